@@ -38,6 +38,7 @@ class Board {
   void submit(Request request, bool is_in);
   void advance();
   std::optional<TimePoint> next_deadline() const;
+  bool holds_far_end() const { return receiver_.holds_far_end(); }
 
   // Ends the chosen transfers, and tells whether there were any.
   template <typename Predicate>

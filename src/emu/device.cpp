@@ -219,6 +219,8 @@ void Device::advance(TimePoint now) {
   }
 }
 
+bool Device::holds_far_end() const { return parts_->board->holds_far_end(); }
+
 std::optional<TimePoint> Device::next_deadline() const {
   const auto deadline = parts_->board->next_deadline();
   return parts_->events.empty() ? deadline : earliest(deadline, parts_->events.begin()->first);

@@ -105,6 +105,8 @@ class Device {
   void advance(TimePoint now);
   // When advance() next has work, if nothing else happens. It may lie in the past.
   std::optional<TimePoint> next_deadline() const;
+  // While this is so, advance() reads nothing from the far end, so its fd() is not worth a wait.
+  bool holds_far_end() const;
 
   ChipState state() const;
   const Counters& counters() const;

@@ -102,7 +102,13 @@ void Receiver::read_far_end_batch() {
   far_end_has_more_ = budget == 0;
 }
 
+// Half of the line's queue outlasts the wait for the next advance().
+bool Receiver::holds_far_end() const {
+  return core_.options.holds_far_end && line_.backlog_bytes() > line_capacity_ / 2;
+}
+
 bool Receiver::read_far_end() {
+  if (holds_far_end()) return false;
   FrameQueue& queue = line_.queue();
   const MutableBytes room = queue.prepare(largest_wire_frame);
   std::size_t size = far_end_.read(room);
@@ -112,7 +118,7 @@ bool Receiver::read_far_end() {
   Counters::Drops& drops = core_.monitor.counters.drops;
   if (!core_.phy.link().up()) {
     ++drops.rx_no_link;
-  } else if (queue.frames() >= min_wire_queue_frames &&
+  } else if (!core_.options.holds_far_end && queue.frames() >= min_wire_queue_frames &&
              line_.backlog_bytes() + size > line_capacity_) {
     ++drops.rx_wire_queue;
   } else {

@@ -3,9 +3,9 @@
 //   far end -> wire queue -> filter -> FIFO -> aggregate -> bulk-IN transfer
 //
 // Frames leave the FIFO only while the host has a transfer queued. A full FIFO pauses the far
-// end, whose queue then drops its tail; without flow control the FIFO itself drops. Frames are
-// handled at the time of their arrival, however late advance() comes, so the aggregation timer
-// cuts the stream at the same places on a busy machine as on an idle one.
+// end, whose queue then drops its tail or takes no more; without flow control the FIFO itself
+// drops. Frames are handled at the time of their arrival, however late advance() comes, so the
+// aggregation timer cuts the stream at the same places on a busy machine as on an idle one.
 #pragma once
 
 #include <optional>
@@ -29,6 +29,7 @@ class Receiver {
   void corrupt();
   void advance();
   std::optional<TimePoint> deadline() const;
+  bool holds_far_end() const;
 
  private:
   bool generator_runs();

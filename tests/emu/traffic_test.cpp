@@ -186,6 +186,17 @@ TEST_P(EachChip, TheWireQueuesAMillisecondAndAtLeast64Frames) {
   EXPECT_EQ(received(unpaced, burst(300)), burst(300));
 }
 
+TEST_P(EachChip, AWireThatHoldsTheFarEndBackLosesNothingAndStaysFull) {
+  Running bench(with({.holds_far_end = true}));
+  for (int i = 0; i < 400; ++i) bench.queue_in();
+  for (const Frame& frame : burst(400)) bench.far_end.push(frame);
+  bench.run_for(1us);
+  EXPECT_TRUE(bench.device.holds_far_end());
+  bench.run_for(5500us);  // 400 frames take 4922
+  EXPECT_EQ(bench.counters().rx_frames, 400U);
+  EXPECT_FALSE(bench.device.holds_far_end());
+}
+
 TEST_P(EachChip, ACallerThatComesLateCostsABusyWireNoFrames) {
   Running bench(with());
   for (int i = 0; i < 200; ++i) bench.queue_in();
