@@ -1,10 +1,28 @@
 #include "cli/driver_options.hpp"
 
+#include <cstdlib>
+
 #include "cli/option_types.hpp"
 #include "drivers/families.hpp"
 #include "usbeth/log.hpp"
 
 namespace usbeth::cli {
+namespace {
+
+// Nothing is "auto". Some versions of CLI11 would pass over a wrong value in the environment.
+std::optional<datapath::BufferMode> buffer_mode(const std::optional<std::string>& option) {
+  const char* variable = std::getenv("USBETH_BUFFERS");
+  const std::string name = option.value_or(variable != nullptr ? variable : "");
+  using enum datapath::BufferMode;
+  for (const auto mode : {mapped, staged, heap}) {
+    if (name == name_of(mode)) return mode;
+  }
+  if (name.empty() || name == "auto") return std::nullopt;
+  throw UsageError(fmt::format("USBETH_BUFFERS: give auto, mapped, staged or heap, not '{}'",
+                               printable(name.substr(0, 40))));
+}
+
+}  // namespace
 
 void DriverOptions::add_adapter(CLI::App& app) {
   app.add_option("--chip", chip_, "r8153 or ax88179; optional with one adapter")
@@ -42,7 +60,8 @@ void DriverOptions::add_receive_tuning(CLI::App& app) {
   app.add_flag("--busy-poll", options.busy_poll, "Never sleep: least delay, for a whole core");
   add_number(app, "--batch-time", batch_time_, 0, 2000,
              "Microseconds of rest between batches while a stream flows (default 200)");
-  app.add_option("--buffers", buffers_, "USB memory: auto, mapped, staged or heap")
+  app.add_option("--buffers", buffers_,
+                 "USB memory: auto, mapped, staged or heap (default: $USBETH_BUFFERS, or auto)")
       ->check(one_of({"auto", "mapped", "staged", "heap"}))
       ->type_name("MODE");
   add_number(app, "--rx-urbs", options.rx_urbs, 2, 128, "Receive URBs in flight")
@@ -121,10 +140,7 @@ service::Config DriverOptions::finish() const {
   }
   if (rx_timer_) done.datapath.chip.rx_timer = std::chrono::microseconds(*rx_timer_);
   if (batch_time_) done.datapath.batch_time = std::chrono::microseconds(*batch_time_);
-  using enum datapath::BufferMode;
-  for (const auto mode : {mapped, staged, heap}) {
-    if (buffers_ == name_of(mode)) done.datapath.buffers = mode;
-  }
+  done.datapath.buffers = buffer_mode(buffers_);
   if (emulate_->count() != 0) {
     if (emulation_.wire == done.tap) {
       throw UsageError("--emulate and --tap name the same interface; give the wire another name");

@@ -35,7 +35,7 @@ class DriverOptions {
   std::optional<std::string> mac_;
   std::optional<unsigned> rx_timer_;
   std::optional<unsigned> batch_time_;
-  std::string buffers_ = "auto";
+  std::optional<std::string> buffers_;
   std::string usb_ = "super";
   CLI::Option* emulate_ = nullptr;
 };

@@ -7,6 +7,7 @@ import subprocess
 import tempfile
 import unittest
 from pathlib import Path
+from unittest import mock
 
 from bed import BUILD
 from commands import command_names, usbeth
@@ -40,6 +41,12 @@ class Usage(unittest.TestCase):
             done = usbeth(*words.split())
             self.assertEqual((done.returncode, done.stdout), (2, ""), words)
             self.assertIn(choice, done.stderr)
+
+    def test_a_wrong_buffer_mode_in_the_environment_is_named_unless_overridden(self) -> None:
+        with mock.patch.dict(os.environ, USBETH_BUFFERS="stage"):
+            words = ["--tap", "tap0", "--emulate", "tap0"]  # wrong too, so that nothing starts
+            self.assertIn("USBETH_BUFFERS: give auto", usbeth(*words).stderr)
+            self.assertIn("the same interface", usbeth(*words, "--buffers", "auto").stderr)
 
     def test_colour_appears_only_on_a_terminal_and_honours_no_color(self) -> None:
         root = Path(self.enterContext(tempfile.TemporaryDirectory()))
