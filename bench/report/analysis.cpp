@@ -12,7 +12,16 @@ namespace usbeth::report {
 namespace {
 
 bool is_emulated(const Input& input) {
-  return input.result.emulated || input.result.instructions_counted;
+  return input.result.emulated || input.result.instructions_counted || !input.result.board.empty();
+}
+
+std::string label_boards(std::span<const Input> inputs) {
+  Words boards;
+  for (const Input& input : inputs) {
+    const std::string board = plain(board_of(input.result));
+    if (!board.empty() && std::ranges::count(boards, board) == 0) boards.push_back(board);
+  }
+  return boards.empty() ? "" : fmt::format("The board is a model: {}.", listed(boards));
 }
 
 std::string label_emulation(std::span<const Input> inputs) {
@@ -24,6 +33,7 @@ std::string label_emulation(std::span<const Input> inputs) {
       {mixed ? "Partly emulated: the figures so marked come from emulated adapters, and do not "
                "predict hardware."
              : "Emulated: these figures come from emulated adapters, and do not predict hardware.",
+       label_boards(inputs),
        counted ? "Where instructions were counted, rates and times mean nothing and are left out."
                : ""},
       " ");

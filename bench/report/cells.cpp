@@ -77,13 +77,14 @@ Cell start_cell(std::string source, const Sample& sample) {
   return cell;
 }
 
-std::string_view kind_of(const result::Result& result) {
+std::string kind_of(const result::Result& result) {
+  if (!result.board.empty()) return "model of " + board_of(result);
   return result.instructions_counted ? "counted" : result.emulated ? "emulated" : "";
 }
 
 void name_subjects(std::vector<Cell>& cells) {
   std::map<std::string, std::set<std::string>> sources_of_device;
-  std::set<std::string_view> kinds;
+  std::set<std::string> kinds;
   for (const Cell& cell : cells) {
     sources_of_device[cell.device].insert(cell.source);
     kinds.insert(kind_of(*cell.first.result));
@@ -93,7 +94,7 @@ void name_subjects(std::vector<Cell>& cells) {
     cell.subject = cell.device.empty() ? cell.source
                    : ambiguous         ? fmt::format("{} in {}", cell.device, cell.source)
                                        : cell.device;
-    const std::string_view kind = kind_of(*cell.first.result);
+    const std::string kind = kind_of(*cell.first.result);
     if (kinds.size() > 1 && !kind.empty()) cell.subject += fmt::format(" ({})", kind);
   }
 }
@@ -129,6 +130,13 @@ void summarise_metrics(Cell& cell) {
 }
 
 }  // namespace
+
+std::string board_of(const result::Result& result) {
+  std::optional<double> mhz;
+  for (const result::Core& core : result.machine.cores) mhz = std::max(mhz, core.max_mhz);
+  if (result.board.empty() || !mhz) return result.board;
+  return fmt::format("{} at {:.0f} MHz", result.board, *mhz);
+}
 
 const Summary* Cell::find(std::string_view metric) const {
   const auto found = metrics.find(metric);
@@ -170,10 +178,10 @@ std::vector<Cell> pool(std::span<const Input> inputs) {
     for (const result::Run& run : result.runs) {
       const Sample sample{&result, &run};
       Cell fresh = start_cell(sources[i], sample);
-      const std::array place{
-          rank({"series", fresh.series}), rank({"point", fresh.series, fresh.point()}),
-          rank({"subject", fresh.source, fresh.device, std::string(kind_of(result))}),
-          rank({"driver", run.driver})};
+      const std::array place{rank({"series", fresh.series}),
+                             rank({"point", fresh.series, fresh.point()}),
+                             rank({"subject", fresh.source, fresh.device, kind_of(result)}),
+                             rank({"driver", run.driver})};
       Cell& cell = ordered.try_emplace(place, std::move(fresh)).first->second;
       (run.status != Status::ok ? cell.bad : run.trace ? cell.traced : cell.good).push_back(sample);
       if (cell.good.size() == 1) cell.first = cell.good.front();

@@ -43,6 +43,9 @@ struct Cell {
   const result::Adapter* adapter() const;
 };
 
+// Such as "pi4 at 1500 MHz", if the result comes from the lab's model of a board; or nothing.
+std::string board_of(const result::Result& result);
+
 // Ordered by test, then subject, then driver, each as it first appears.
 std::vector<Cell> pool(std::span<const Input> inputs);
 

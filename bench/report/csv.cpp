@@ -1,6 +1,8 @@
-// One row for each cell and metric, so the columns never change, and one for each run that gave
-// no figures.
+// One row for each cell and metric, so that a new figure needs no new column, and one for each run
+// that gave no figures.
 #include <fmt/core.h>
+
+#include <algorithm>
 
 #include "report/formats.hpp"
 #include "result/file.hpp"
@@ -42,22 +44,26 @@ std::string to_csv(const Analysis& analysis) {
   std::string text =
       "source,emulated,adapter,driver,workload,sweep_parameter,sweep_value,status,metric,runs,"
       "median,min,max,"
-      "against,ratio,ratio_low,ratio_high,difference,reason\n";
+      "against,ratio,ratio_low,ratio_high,difference,reason";
+  const bool has_boards = std::ranges::any_of(
+      analysis.inputs, [](const Input& input) { return !input.result.board.empty(); });
+  text += has_boards ? ",board_model\n" : "\n";
   for (const Cell& cell : analysis.cells) {
     const result::SweepPoint point = cell.sweep.value_or(result::SweepPoint());
     const std::string start =
         fmt::format("{},{},{},{},{},{},{}", csv_text(cell.source), cell.first.result->emulated,
                     csv_text(cell.device), csv_text(cell.driver), csv_text(cell.workload),
                     csv_text(point.parameter), csv_text(point.value));
+    const std::string end = has_boards ? "," + csv_text(board_of(*cell.first.result)) : "";
     for (const auto& [metric, summary] : cell.metrics) {
       text +=
-          fmt::format("{},ok,{},{},{},{},{},{},\n", start, csv_text(metric), summary.values.size(),
-                      csv_number(summary.median), csv_number(summary.least),
-                      csv_number(summary.most), csv_ratio(analysis.driver_pair(cell), metric));
+          fmt::format("{},ok,{},{},{},{},{},{},{}\n", start, csv_text(metric),
+                      summary.values.size(), csv_number(summary.median), csv_number(summary.least),
+                      csv_number(summary.most), csv_ratio(analysis.driver_pair(cell), metric), end);
     }
     for (const Sample& sample : cell.bad) {
-      text += fmt::format("{},{},,,,,,,,,,,{}\n", start, result::status_name(sample.run->status),
-                          csv_text(sample.run->reason));
+      text += fmt::format("{},{},,,,,,,,,,,{}{}\n", start, result::status_name(sample.run->status),
+                          csv_text(sample.run->reason), end);
     }
   }
   return text;

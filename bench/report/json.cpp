@@ -15,6 +15,7 @@ std::string dump(const Json& json, int indent) {
 }
 
 Json identity_of(const Cell& cell) {
+  const std::string board = board_of(*cell.first.result);
   return {{"source", cell.source},
           {"adapter", cell.device},
           {"driver", cell.driver},
@@ -22,7 +23,8 @@ Json identity_of(const Cell& cell) {
           {"sweep", cell.sweep
                         ? Json{{"parameter", cell.sweep->parameter}, {"value", cell.sweep->value}}
                         : Json()},
-          {"emulated", cell.first.result->emulated}};
+          {"emulated", cell.first.result->emulated},
+          {"board_model", board.empty() ? Json() : Json(board)}};
 }
 
 Json json_of(const Ratio& ratio) {

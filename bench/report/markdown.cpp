@@ -83,7 +83,8 @@ std::string markdown_table(const Table& table) {
 std::string to_markdown(const Analysis& analysis) {
   const Tables tables = make_tables(analysis);
   std::string text = fmt::format("# {}\n", markdown_text(title_of(analysis)));
-  if (!analysis.emulation.empty()) text += fmt::format("\n**{}**\n", analysis.emulation);
+  if (!analysis.emulation.empty())
+    text += fmt::format("\n**{}**\n", markdown_text(analysis.emulation));
   for (const Passage& passage : analysis.verdict)
     text += markdown_list(passage.heading, passage.sentences);
   text += markdown_list("Warnings", analysis.warnings);

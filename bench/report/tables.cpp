@@ -123,7 +123,7 @@ Table main_table(const Analysis& analysis, bool brief) {
                             spread_field("TX Mbit/s", "tx_mbit"),
                             spread_field("RX Mbit/s", "rx_mbit"),
                             median_field("p99 ms", {"rtt_p99_ms"}),
-                            when_counted("Instr./byte", "instructions_per_byte"),
+                            spread_field("Instr./byte", "instructions_per_byte"),
                             when_counted("IRQs/MiB", "interrupts_per_mib")};
   if (brief) {
     fields.push_back(median_field("Lost %", {"loss_pct"}));

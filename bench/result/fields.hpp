@@ -35,7 +35,7 @@ USBETH_FIELDS(Flow, bytes, seconds, packets, stream_bits_per_second, intervals,
               intervals_from_sender, retransmits, target_bits_per_second, offered_bytes,
               offered_packets, lost_packets, jitter_ms)
 USBETH_FIELDS(RoundTrips, samples_ms, sent)
-USBETH_FIELDS(CpuTime, cpu, busy_seconds, total_seconds, controller_interrupts)
+USBETH_FIELDS(CpuTime, cpu, busy_seconds, total_seconds, controller_interrupts, instructions)
 USBETH_FIELDS(Traffic, packets, bytes, frames, urbs, pause_frames)
 USBETH_FIELDS(Window, seconds, cpus, tx, rx, urbs, urb_source, drops, recoveries)
 USBETH_FIELDS(HealthSample, at, cpu_mhz, celsius, throttled, under_voltage)
@@ -45,6 +45,6 @@ USBETH_FIELDS(UrbTrace, source, seconds, lost_events, tx, rx)
 USBETH_FIELDS(Run, adapter, driver, workload, sweep, repeat, status, reason, tx, rx, round_trips,
               window, health, placement, trace)
 USBETH_FIELDS(Result, usbeth_version, label, started, command, complete, emulated,
-              instructions_counted, machine, adapters, drivers, runs)
+              instructions_counted, board, machine, adapters, drivers, runs)
 
 }  // namespace usbeth::result

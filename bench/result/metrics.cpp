@@ -63,6 +63,7 @@ class Deriver {
   Deriver(const Result& result, const Run& run)
       : run_(run),
         counted_(result.instructions_counted),
+        on_board_(!result.board.empty()),
         ceiling_mbit_(ceiling_mbit(find_adapter(result, run.adapter), run.workload)) {}
 
   Metrics derive() && {
@@ -85,6 +86,8 @@ class Deriver {
  private:
   // Clocks mean nothing while instructions are counted.
   double timed(double value) const { return counted_ ? unknown : value; }
+
+  double bytes_in(double seconds) const { return on_board_ ? bytes_within(run_, seconds) : bytes_; }
 
   double get(const std::string& name) const {
     const auto found = metrics_.find(name);
@@ -145,17 +148,21 @@ class Deriver {
     for (const CpuTime& cpu : window.cpus) {
       const std::string name = fmt::format("cpu{}_", cpu.cpu);
       const double busy_pct = timed(100 * cpu.busy_seconds / cpu.total_seconds);
-      const double ns_per_byte = cpu.busy_seconds * 1e9 / bytes_;
+      const double ns_per_byte = cpu.busy_seconds * 1e9 / bytes_in(cpu.total_seconds);
+      const double instructions = real(cpu.instructions) / bytes_in(cpu.total_seconds);
       const double interrupts = real(cpu.controller_interrupts);
       set(name + "busy_pct", busy_pct);
       set(name + per_byte, ns_per_byte);
+      set(name + "instructions_per_byte", instructions);
       set(name + "interrupts_per_s", timed(interrupts / window.seconds));
       raise("busiest_core_pct", busy_pct);
       add(per_byte, ns_per_byte);
+      add("instructions_per_byte", instructions);
       add("interrupts", interrupts);
       if (cpu.cpu == interrupted) {
         set("interrupt_core_pct", busy_pct);
         set("interrupt_core_" + per_byte, ns_per_byte);
+        set("interrupt_core_instructions_per_byte", instructions);
       }
     }
     set("cores_per_gbit", get("busy_ns_per_byte") / 8);
@@ -163,7 +170,7 @@ class Deriver {
                                        plus(run_.tx ? real(run_.tx->packets) : unknown,
                                             run_.rx ? real(run_.rx->packets) : unknown));
     set("interrupts_per_s", timed(get("interrupts") / window.seconds));
-    set("interrupts_per_mib", get("interrupts") * mebibyte / bytes_);
+    set("interrupts_per_mib", get("interrupts") * mebibyte / bytes_in(window.seconds));
   }
 
   void add_counters(const Window& window) {
@@ -210,6 +217,7 @@ class Deriver {
 
   const Run& run_;
   bool counted_;
+  bool on_board_;
   double ceiling_mbit_;
   double bytes_ = unknown;  // delivered in both directions
   Metrics metrics_;
@@ -219,6 +227,14 @@ class Deriver {
 
 Metrics derive_metrics(const Result& result, const Run& run) {
   return run.status == Status::ok ? Deriver(result, run).derive() : Metrics();
+}
+
+double bytes_within(const Run& run, double seconds) {
+  double bytes = 0;
+  for (const auto* flow : {&run.tx, &run.rx}) {
+    if (*flow && (*flow)->seconds > 0) bytes += real((*flow)->bytes) * seconds / (*flow)->seconds;
+  }
+  return bytes;
 }
 
 std::optional<unsigned> interrupt_cpu(const Window& window) {

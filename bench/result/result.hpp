@@ -112,6 +112,7 @@ struct CpuTime {
   double busy_seconds = 0;
   double total_seconds = 0;
   std::optional<Count> controller_interrupts;
+  std::optional<Count> instructions;  // on the lab's board
 };
 
 // One direction of the interface, over the window.
@@ -202,6 +203,7 @@ struct Result {
   std::vector<Adapter> adapters;
   std::vector<DriverSetup> drivers;
   std::vector<Run> runs;
+  std::string board;  // such as "pi4", if the machine was the lab's model of that board
 };
 
 }  // namespace usbeth::result

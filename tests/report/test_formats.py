@@ -96,6 +96,16 @@ class Formats(ReportTest):
             for sentence in [*report["verdict"], "the server is busy"]:
                 self.assertIn(sentence, " ".join(text.split()))
 
+    def test_all_say_which_board_was_modelled(self) -> None:
+        made = made_up.result() | {"board": "pi4"}
+        name = "pi4 at 1500 MHz"
+        self.assertEqual({cell["board_model"] for cell in self.report(made)["cells"]}, {name})
+        self.assertEqual({row["board_model"] for row in self.rows(made)}, {name})
+        texts = ["\n".join(self.page(made, form).texts) for form in ("markdown", "html")]
+        for text in [self.printed(made), *texts]:
+            self.assertIn(f"The board is a model: {name}.", " ".join(text.split()))
+        self.assertEqual(list(self.rows(made_up.result())[0])[-1], "reason")
+
     def test_csv_has_a_failed_run_without_a_number(self) -> None:
         (row,) = (row for row in self.rows(made_up.result()) if row["status"] != "ok")
         self.assertEqual((row["median"], row["reason"]), ("", "the server is busy"))
