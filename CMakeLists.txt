@@ -3,6 +3,8 @@ project(usbeth VERSION 0.1.0 LANGUAGES CXX
         DESCRIPTION "USB Ethernet driver in user space, and a test rig")
 
 option(USBETH_LAB "Build usbeth-lab, the virtual machine" ON)
+option(USBETH_BOARD "Cross-build for the lab's board, on what scripts/build has unpacked" OFF)
+set(USBETH_JOBS 1 CACHE STRING "Compilers to run at once for the board")
 option(USBETH_TESTS "Build the tests" ON)
 option(USBETH_WERROR "Treat warnings as errors" ON)
 set(USBETH_SANITIZE "" CACHE STRING "Value for -fsanitize=, such as address,undefined")
@@ -16,15 +18,15 @@ include(cmake/Modules.cmake)
 
 find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)
-find_package(Boost 1.74 REQUIRED)
+find_package(Boost 1.74 CONFIG REQUIRED)
 find_package(fmt REQUIRED)
 find_package(spdlog REQUIRED)
 find_package(CLI11 REQUIRED)
 find_package(nlohmann_json REQUIRED)
 
 foreach(folder src/base src/net src/host src/usb src/takeover src/emu drivers src/datapath
-        src/capture src/control src/service src/diagnose src/trace bench/result bench/machine
-        bench/report bench/rig bench/selftest bench/top src/cli)
+        src/capture src/control src/service src/diagnose src/trace bench/board bench/result
+        bench/machine bench/report bench/rig bench/selftest bench/top src/cli)
   add_subdirectory(${folder})
 endforeach()
 if(USBETH_LAB)

@@ -10,14 +10,18 @@ packages_for() {
       libspdlog-dev libcli11-dev nlohmann-json3-dev libmnl-dev libpcap-dev zlib1g-dev liburing-dev \
       liblzma-dev libzstd-dev libssl-dev libncurses-dev libjs-chart.js help2man iperf3 \
       iproute2 iputils-ping ;;
-    lab) echo libusbredirparser-dev qemu-system-x86 kmod xz-utils zstd ethtool netsniff-ng \
-      python3 ;;
+    lab) echo libusbredirparser-dev libfdt-dev libdw-dev qemu-system-x86 kmod xz-utils zstd \
+      ethtool netsniff-ng python3 ;;
+    board) echo g++-aarch64-linux-gnu qemu-system-arm ;;
+    # For arm64, and only unpacked. libc6-dbg names the C library's functions in a profile.
+    on-board) echo bash dash coreutils diffutils findutils grep sed gzip tar util-linux mount \
+      libc-bin procps kmod iproute2 iputils-ping iperf3 ethtool tcpdump nftables python3 libc6-dbg ;;
     test) echo libgtest-dev libgmock-dev libbenchmark-dev python3 ethtool busybox tcpdump tshark \
       chromium cmark-gfm udev xz-utils zstd tmux procps ;;
     guest) echo network-manager dbus-daemon systemd ;;
     package) echo dpkg-dev file ;;
     roots) echo debootstrap git ;;
-    cross) echo g++-aarch64-linux-gnu qemu-user ;;
+    cross) echo qemu-user ;;
     lint) echo git clang-19 libclang-rt-19-dev clang-format-19 clang-tidy-22 shellcheck python3-venv ;;
   esac
 }
@@ -69,19 +73,37 @@ unpack_packages() {
   [[ $(cat "$root.done" 2>/dev/null) != "$2" ]] || return 0
   read -ra packages <<<"$2"
   say "unpacking into $1, without installing: $2"
+  rm -rf "$root" "$root.done"
   mkdir -p "$state"/{lists,archives}/partial "$root"/usr/{bin,lib,sbin}
   ln -sft "$root" usr/{bin,lib,sbin}
   local apt=(apt-get -qq -o Debug::NoLocking=1 -o APT::Sandbox::User=root
     -o "Dir::State::lists=$state/lists" -o "Dir::Cache=$state" "${@:3}")
-  "${apt[@]}" update >&2
-  "${apt[@]}" install -y --download-only --no-install-recommends "${packages[@]}" >&2
+  "${apt[@]}" update >&2 || say "apt-get update failed; trying with the lists that it got"
+  "${apt[@]}" install -y --download-only --no-install-recommends "${packages[@]}" >&2 || return
   for package in "$state"/archives/*.deb; do
     [[ -f $package ]] || continue
     dpkg-deb --fsys-tarfile "$package" | tar -x -C "$root" --keep-directory-symlink \
-      --no-same-owner --exclude=./usr/share/{doc,locale,man}
+      --no-same-owner --exclude=./usr/share/{doc,locale,man} || return
   done
   rm -r "$state"
   echo "$2" >"$root.done"
+}
+
+# The board's /usr, which is also what cross builds compile against.
+arm64_root=build/board/root
+
+unpack_arm64_root() {
+  local libraries link
+  command -v apt-get >/dev/null || return
+  libraries=$(for job in build lab test; do packages_for $job; done | xargs -n 1 | grep -e '-dev$')
+  unpack_packages $arm64_root "$(xargs <<<"$libraries $(packages_for on-board)")" \
+    -o APT::Architecture=arm64 -o APT::Architectures=arm64 -o Dir::State::status=/dev/null || return
+  # Absolute links would lead the linker to this machine's own libraries.
+  find $arm64_root/usr/lib -lname '/*' -name '*.so*' -print0 | while IFS= read -r -d '' link; do
+    ln -sfnr "$arm64_root$(readlink "$link")" "$link"
+  done
+  # As installing would. The board's Python starts several times faster for it.
+  /usr/bin/python3 -m compileall -qq -s $arm64_root -p / $arm64_root/usr/lib/python3.*/ || true
 }
 
 # One compiler for each core, as far as memory allows: the largest files take about 800 MB.

@@ -12,10 +12,12 @@ namespace {
 
 constexpr std::size_t most_register_writes = 1'000'000;
 
-UsbredirServer::Settings server_settings(Adapter& adapter, const RunOptions& options) {
+UsbredirServer::Settings server_settings(Adapter& adapter, const RunOptions& options,
+                                         const Board* board) {
   using namespace std::chrono_literals;
   // A guest that counts instructions lives several times slower than the host.
   UsbredirServer::Settings settings{adapter.settings, options.count_instructions ? 2s : 200ms};
+  if (board != nullptr) settings.now = [board] { return board->now(); };
   if (adapter.logs_registers) {
     settings.wrote = [&writes = adapter.register_writes](const emu::RegisterWrite& write) {
       if (writes.size() < most_register_writes) writes.push_back(write);
@@ -112,12 +114,13 @@ Adapter& take_adapter(const Adapters& adapters, std::vector<std::string>& argume
 
 }  // namespace
 
-Adapter::Adapter(EventLoop& loop, Fd socket, const RunOptions& options, std::size_t index)
+Adapter::Adapter(EventLoop& loop, Fd socket, CompletionGate& gate, const RunOptions& options,
+                 std::size_t index, const Board* board)
     : network(networks.at(index)),
       settings(options.adapters.at(index)),
       logs_registers(options.log_registers),
-      far(network),
-      server(loop, std::move(socket), far.wire(), server_settings(*this, options)) {}
+      far(network, board),
+      server(loop, std::move(socket), far.wire(), gate, server_settings(*this, options, board)) {}
 
 std::string emulator_report(const Adapters& adapters, const std::vector<std::string>& arguments) {
   if (!arguments.empty()) throw UsageError(fmt::format("usage: {}", emulator_tool));

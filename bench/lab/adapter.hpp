@@ -13,8 +13,9 @@
 namespace usbeth::lab {
 
 struct Adapter {
-  // `socket` leads to QEMU's usb-redir device.
-  Adapter(EventLoop& loop, Fd socket, const RunOptions& options, std::size_t index);
+  // `socket` leads to QEMU's usb-redir device. `board` is null in the x86 lab.
+  Adapter(EventLoop& loop, Fd socket, CompletionGate& gate, const RunOptions& options,
+          std::size_t index, const Board* board);
 
   const Network& network;
   const emu::Options& settings;

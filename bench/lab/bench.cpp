@@ -5,6 +5,8 @@
 
 #include <algorithm>
 
+#include "lab/board/installation.hpp"
+#include "lab/files.hpp"
 #include "lab/process.hpp"
 #include "lab/run.hpp"
 #include "usbeth/error.hpp"
@@ -64,13 +66,17 @@ RunOptions with_bench_command(RunOptions options, const std::filesystem::path& u
 }
 
 int run_bench(const RunOptions& options) {
-  const auto usbeth = std::filesystem::read_symlink("/proc/self/exe").replace_filename("usbeth");
+  const auto usbeth = beside_this_program("usbeth");
   if (::access(usbeth.c_str(), X_OK) != 0) {
     throw Error(printable(usbeth.string()) + " is missing: run scripts/build");
   }
   const RunOptions whole = with_bench_command(options, usbeth);
   // A dry run needs no guest, and finds wrong usage before one is booted.
   std::vector<std::string> dry = whole.command;
+  if (options.board) {
+    find_board_files();  // so that a dry run tells whether the board can run here
+    dry.emplace_back("--as-on-board");
+  }
   if (has_option(dry, "--dry-run")) return execute(dry);
   dry.emplace_back("--dry-run");
   const int status = wait_for_exit(spawn([&] {

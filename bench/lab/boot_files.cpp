@@ -3,14 +3,13 @@
 #include <fcntl.h>
 #include <fmt/core.h>
 #include <sys/file.h>
-#include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include <cstdlib>
-#include <fstream>
-#include <sstream>
 
+#include "lab/files.hpp"
+#include "lab/kernel_symbols.hpp"
 #include "lab/process.hpp"
 #include "lab/scripts.hpp"
 #include "usbeth/bytes.hpp"
@@ -33,14 +32,6 @@ fs::path cache_folder() {
   throw Error("there is no place for the guest's kernel: set HOME or XDG_CACHE_HOME");
 }
 
-std::string contents_of(const fs::path& path) {
-  std::ostringstream text;
-  if (!(text << std::ifstream(path, std::ios::binary).rdbuf())) {
-    throw_errno(fmt::format("cannot read {}", path.string()));
-  }
-  return std::move(text).str();
-}
-
 // Appends an entry in cpio's "newc" format, the only one that Linux reads.
 void add_entry(std::string& archive, std::string_view name, unsigned mode,
                std::string_view data = {}) {
@@ -56,9 +47,12 @@ void add_entry(std::string& archive, std::string_view name, unsigned mode,
 
 }  // namespace
 
-fs::path cached_kernel(const std::string& series) {
+fs::path cached_kernel(const RunOptions& options) {
+  const std::string& series = options.kernel;
+  const char* architecture = options.board ? "arm64" : "amd64";
   const fs::path cache = cache_folder();
-  const fs::path folder = cache / fmt::format("linux-{}-v{}", series, cache_layout);
+  const fs::path folder =
+      cache / fmt::format("linux-{}{}-v{}", series, options.board ? "-arm64" : "", cache_layout);
   std::error_code ignored;
   if (fs::exists(folder, ignored)) return fs::canonical(folder);
 
@@ -74,7 +68,8 @@ fs::path cached_kernel(const std::string& series) {
         [&] {
           redirect(STDIN_FILENO);
           redirect(STDOUT_FILENO, STDERR_FILENO);
-          return execute({"sh", "-c", fetch_kernel_script, "fetch-kernel", series, folder});
+          return execute(
+              {"sh", "-c", fetch_kernel_script, "fetch-kernel", series, architecture, folder});
         },
         {lock.get()});
     if (wait_for_exit(fetch) != 0) throw Error(fmt::format("cannot get Linux {}", series));
@@ -82,7 +77,7 @@ fs::path cached_kernel(const std::string& series) {
   return fs::canonical(folder);
 }
 
-Fd make_initramfs(const fs::path& kernel, const RunOptions& options) {
+Fd make_initramfs(const fs::path& kernel, const RunOptions& options, const BoardFiles* board) {
   // Linux unpacks one archive after another.
   std::string archive = contents_of(kernel / "boot.cpio");
   const auto add_file = [&](const std::string& name, std::string_view data) {
@@ -90,7 +85,14 @@ Fd make_initramfs(const fs::path& kernel, const RunOptions& options) {
   };
   add_file("init", init_script);
   add_entry(archive, "lab", S_IFDIR | 0755);
-  add_file("lab/agent", contents_of("/proc/self/exe"));
+  add_file("lab/agent", contents_of(board != nullptr ? board->agent : "/proc/self/exe"));
+  if (board != nullptr) {
+    add_file("lab/board-root", fs::canonical(board->root).string());
+    add_file("lab/board-usbeth", fs::canonical(board->usbeth).string());
+    add_file("lab/usbeth", beside_this_program("usbeth").string());
+    if (!options.board->interrupt_moves) add_file("lab/interrupt-stays", "");
+  }
+  if (!has_cached_symbols(kernel)) add_file("lab/wants-symbols", "");
   add_file("lab/kernel", kernel.string());
   add_file("lab/directory", fs::current_path().string());
   for (std::size_t i = 0; i < options.shares.size(); ++i) {
@@ -106,10 +108,7 @@ Fd make_initramfs(const fs::path& kernel, const RunOptions& options) {
   }
   add_file("lab/adapters", adapters);
   add_entry(archive, "TRAILER!!!", 0);
-
-  Fd file(::memfd_create("initramfs", MFD_CLOEXEC));
-  if (!file || !write_all(file.get(), archive)) throw_errno("cannot make the initramfs");
-  return file;
+  return memory_file(archive);
 }
 
 }  // namespace usbeth::lab

@@ -1,6 +1,6 @@
 #include "lab/command_line.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <CLI/CLI.hpp>
 #include <algorithm>
@@ -21,16 +21,18 @@ constexpr const char* run_footer =
   lab-fault KIND               injects a fault at once
   lab-replug VARIANT...        swaps the adapter for another
   lab-emulator                 prints the emulators' counters as JSON
+  lab-board [fixed|full]       on a board: sets its speed, or prints its instruction counts
 
-Example:
-  usbeth-lab run --chip r8153 -- iperf3 -c 198.18.0.2)";
+Examples:
+  usbeth-lab run --chip r8153 -- iperf3 -c 198.18.0.2
+  usbeth-lab run --board pi4 --chip r8153 -- iperf3 -c 198.18.0.2 -t 1)";
 
 constexpr const char* bench_footer =
     R"(Every other option goes to usbeth bench; see its --help. Each adapter is given its far end's
 servers and prefix, and with two, each routes to the other's far end.
 
 Example:
-  usbeth-lab bench --chip ax88179 --chip r8153 --preset quick --output result.json)";
+  usbeth-lab bench --board pi4 --chip ax88179 --chip r8153 --preset quick --output result.json)";
 
 // With two adapters a variant goes to each one that it fits, and must fit at least one.
 std::vector<emu::Options> make_adapters(const std::vector<std::string>& chips,
@@ -90,6 +92,10 @@ std::optional<RunOptions> parse_command_line(const std::vector<std::string>& arg
   std::string bench_output;
   auto timeout = static_cast<unsigned>(options.timeout.count());
   unsigned wire_rate = 0;
+  std::optional<unsigned> cpus;
+  std::optional<std::string> board;
+  std::optional<unsigned> board_mhz;
+  std::string profile_file;
 
   CLI::App app("A virtual machine with emulated USB Ethernet adapters", "usbeth-lab");
   app.set_version_flag("--version", "usbeth-lab " USBETH_LAB_VERSION);
@@ -115,7 +121,8 @@ std::optional<RunOptions> parse_command_line(const std::vector<std::string>& arg
       ->check(CLI::IsMember({"6.1", "6.12"}));
   repeatable("--kernel-option", options.kernel_options, "For its command line, such as threadirqs")
       ->type_name("WORD");
-  run.add_option("--cpus", options.cpus, "The guest's cores (default 1)")->check(CLI::Range(1, 16));
+  run.add_option("--cpus", cpus, "The guest's cores (default 1, or all of the board's)")
+      ->check(CLI::Range(1, 16));
   run.add_option("--usb", usb, "The port's speed: super (default) or high")->type_name("SPEED");
   run.add_option("--link-speed", adapter.link_speed,
                  "The far end's best: 10, 100 or 1000 (default)")
@@ -135,8 +142,19 @@ std::optional<RunOptions> parse_command_line(const std::vector<std::string>& arg
                                "Make each instruction take one nanosecond of the guest's time");
   auto* serial = run.add_flag("--serial-cpus", options.serial_cpus,
                               "The cores take turns: safer for tests, useless for measuring");
-  run.add_flag("--kvm", options.kvm, "Use KVM in place of software emulation")
-      ->excludes(counted, serial);
+  auto* kvm = run.add_flag("--kvm", options.kvm, "Use KVM in place of software emulation")
+                  ->excludes(counted, serial);
+  auto* on_board = run.add_option("--board", board,
+                                  fmt::format("A model of an arm64 board, of fixed speed: {}",
+                                              fmt::join(board_names(), " or ")))
+                       ->type_name("NAME")
+                       ->excludes(counted, serial, kvm);
+  run.add_option("--board-mhz", board_mhz, "The clock of its fastest cores")
+      ->check(CLI::Range(100, 10000))
+      ->needs(on_board);
+  run.add_option("--profile", profile_file, "Save its instructions per byte, by function and core")
+      ->type_name("FILE")
+      ->needs(on_board);
   run.add_option("--timeout", timeout,
                  fmt::format("Fail after this many seconds (default {})", timeout))
       ->check(CLI::Range(1U, longest_timeout));
@@ -163,6 +181,13 @@ std::optional<RunOptions> parse_command_line(const std::vector<std::string>& arg
 
   adapter.usb = emu::parse_usb_speed(usb);
   if (paced->count() > 0) adapter.wire_rate = wire_rate;
+  options.cpus = cpus.value_or(1);
+  if (board) {
+    options.board = make_board_model(*board, board_mhz, cpus);
+    options.cpus = static_cast<unsigned>(options.board->cores.size());
+    options.profile_file = profile_file;
+    adapter.holds_far_end = true;
+  }
   options.adapters = make_adapters(chips, adapter);
   for (const auto& fault : faults) options.faults.push_back(emu::parse_fault(fault));
   options.shares = resolve_shares(shares);

@@ -13,12 +13,20 @@
 namespace usbeth::lab {
 
 Connection::Connection(EventLoop& loop, Fd fd, EventLoop::Callback received)
-    : fd_(std::move(fd)),
+    : loop_(loop),
+      fd_(std::move(fd)),
       write_fd_(::fcntl(fd_.get(), F_DUPFD_CLOEXEC, 0)),
       received_(std::move(received)) {
   set_nonblocking(fd_.get());
-  readable_ = loop.watch(fd_.get(), EventLoop::Ready::read, [this] { poll(); });
+  set_watching(true);
   writable_ = loop.watch(write_fd_.get(), EventLoop::Ready::write, [this] { flush(); });
+}
+
+// A watch that is only disabled would still wake the loop.
+void Connection::set_watching(bool watching) {
+  readable_.reset();
+  if (watching && !closed_)
+    readable_ = loop_.watch(fd_.get(), EventLoop::Ready::read, [this] { poll(); });
 }
 
 bool Connection::poll() {
@@ -34,7 +42,7 @@ bool Connection::poll() {
     end_ += static_cast<std::size_t>(count);
   } else {
     closed_ = true;
-    readable_->set_enabled(false);
+    set_watching(false);
   }
   received_();
   return count > 0;
@@ -56,12 +64,9 @@ void Connection::flush() {
   writable_->set_enabled(!output_.empty());
 }
 
-bool Connection::all_read() const {
-  const auto empty = [this](int queue) {
-    int unread = 0;
-    return io_control(fd_.get(), static_cast<unsigned>(queue), &unread) == 0 && unread == 0;
-  };
-  return output_.empty() && input().empty() && empty(SIOCOUTQ) && empty(SIOCINQ);
+bool Connection::all_delivered() const {
+  int unread = 0;
+  return output_.empty() && io_control(fd_.get(), SIOCOUTQ, &unread) == 0 && unread == 0;
 }
 
 }  // namespace usbeth::lab

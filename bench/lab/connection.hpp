@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <memory>
+#include <string_view>
 #include <vector>
 
 #include "usbeth/bytes.hpp"
@@ -19,18 +20,24 @@ class Connection {
   Connection(EventLoop& loop, Fd fd, EventLoop::Callback received);
 
   Bytes input() const { return Bytes(input_).subspan(begin_, end_ - begin_); }
+  std::string_view text() const {
+    return {reinterpret_cast<const char*>(input().data()), input().size()};
+  }
   void consume(std::size_t count) { begin_ += count; }
   bool closed() const { return closed_; }
   // Reads once, ahead of the loop. False if there was nothing.
   bool poll();
+  // While it is off, only poll() reads.
+  void set_watching(bool watching);
 
   void queue(Bytes data);
   // Sends what it can now, and the rest when there is room.
   void flush();
-  // Whether each side of a socket has read everything that the other has sent.
-  bool all_read() const;
+  // Whether the other side of a socket has read everything that was queued.
+  bool all_delivered() const;
 
  private:
+  EventLoop& loop_;
   Fd fd_;
   Fd write_fd_;  // the loop takes one watch for each descriptor
   EventLoop::Callback received_;

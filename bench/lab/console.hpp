@@ -16,6 +16,8 @@ class Console {
   void append(std::string_view text);
   // The first line that reported an oops, a BUG or a panic.
   const std::optional<std::string>& crash() const { return crash_; }
+  // Whether the xHCI driver was told that its event ring had overflowed.
+  bool lost_usb_events() const { return lost_usb_events_; }
   // The last lines, indented and safe for a terminal.
   std::string tail() const;
 
@@ -25,6 +27,7 @@ class Console {
   std::deque<std::string> lines_;
   std::string partial_;
   std::optional<std::string> crash_;
+  bool lost_usb_events_ = false;
 };
 
 }  // namespace usbeth::lab

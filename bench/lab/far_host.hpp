@@ -1,8 +1,11 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 
 #include "emu/far_end.hpp"
+#include "host/tap.hpp"
+#include "lab/board/board.hpp"
 #include "lab/options.hpp"
 #include "usbeth/fd.hpp"
 
@@ -12,8 +15,12 @@ namespace usbeth::lab {
 // the interface `wire` and two iperf3 servers. It lasts until it and its processes are gone.
 class FarHost {
  public:
-  // Leaves this process in the new namespace. Needs a Sandbox.
-  explicit FarHost(const Network& network);
+  // Leaves this process in the new namespace. Needs a Sandbox. Opposite a board, which may be null,
+  // it behaves as a PC on a direct cable, and its programs have the board's clock.
+  FarHost(const Network& network, const Board* board);
+
+  // Whether a full wire holds its queue back. If not, only the size of its sockets' buffers does.
+  bool has_backpressure() const { return tap_->backpressure(); }
 
   emu::FarEnd& wire() { return *wire_; }
   // For spawn()'s `keep`.
@@ -22,7 +29,9 @@ class FarHost {
   void enter() const;
 
  private:
+  const Board* board_;
   Fd namespace_;
+  std::optional<host::Tap> tap_;
   std::unique_ptr<emu::FarEnd> wire_;
 };
 

@@ -1,5 +1,5 @@
 #!/bin/sh
-# fetch-kernel.sh SERIES FOLDER: downloads Debian's kernel of that series and unpacks it.
+# fetch-kernel.sh SERIES ARCHITECTURE FOLDER: downloads that kernel of Debian's and unpacks it.
 #
 #   FOLDER/vmlinux        uncompressed, because an emulated CPU takes seconds to unpack it
 #   FOLDER/lib/modules/   every module
@@ -9,7 +9,8 @@
 # FOLDER appears whole or not at all. The caller holds a lock.
 set -eu
 series=$1
-folder=$2
+architecture=$2
+folder=$3
 export LC_ALL=C
 
 fail() {
@@ -34,29 +35,40 @@ download() {
 
 # The metapackages name the current build; which of the two has a series depends on the release.
 find_package() {
-  apt-cache depends "linux-image-$series-amd64" linux-image-amd64 2>/dev/null |
+  apt-cache depends "linux-image-$series-$architecture" "linux-image-$architecture" 2>/dev/null |
     awk -v name="linux-image-$series." '$1 == "Depends:" && index($2, name) == 1 { print $2; exit }'
 }
 
-# Debian 12's security suite has both series, but a minimal system does not list it. This reads
-# it from the machine's own mirror, into lists of our own.
-use_security_suite() {
-  # shellcheck disable=SC2016 # the field is apt's
-  mirror=$(apt-get indextargets --format '$(REPO_URI)' 'Origin: Debian' | grep -m 1 '/debian/$') ||
-    return 0
+# use_own_lists [APT SETTING...]: from here on, apt reads lists of our own, for the architecture.
+use_own_lists() {
   mkdir -p apt/lists/partial
-  echo "deb [signed-by=/usr/share/keyrings/debian-archive-keyring.gpg]" \
-    "${mirror%/}-security bookworm-security main" >apt/sources.list
-  cat >apt/config <<END
-Dir::Etc::SourceList "$work/apt/sources.list";
-Dir::Etc::SourceParts "/dev/null";
-Dir::State::Lists "$work/apt/lists";
-Dir::Cache "$work/apt";
-END
+  printf '%s\n' "Dir::State::Lists \"$work/apt/lists\";" "Dir::Cache \"$work/apt\";" \
+    'Dir::State::status "/dev/null";' "APT::Architecture \"$architecture\";" \
+    "APT::Architectures { \"$architecture\"; };" "$@" >apt/config
   export APT_CONFIG="$work/apt/config"
   apt-get update >apt.log 2>&1 || true
 }
 
+# Debian 12's security suite has both series, but a minimal system does not list it. This reads
+# it from the machine's own mirror.
+use_security_suite() {
+  # shellcheck disable=SC2016 # the field is apt's
+  mirror=$(apt-get indextargets --format '$(REPO_URI)' 'Origin: Debian' | grep -m 1 '/debian/$') ||
+    return 0
+  echo "deb [signed-by=/usr/share/keyrings/debian-archive-keyring.gpg]" \
+    "${mirror%/}-security bookworm-security main" >security.list
+  use_own_lists "Dir::Etc::SourceList \"$work/security.list\";" 'Dir::Etc::SourceParts "/dev/null";'
+}
+
+# The x86 boot header says where the compressed kernel lies; its last four bytes are a length.
+unpack_x86_kernel() {
+  field() { od -An -j "$1" -N "$2" -t "u$2" "$image" | tr -d ' '; }
+  start=$((($(field 497 1) + 1) * 512 + $(field 584 4)))
+  if grep -q '^CONFIG_KERNEL_ZSTD=y' "image/boot/config-$version"; then unpack=zstd; else unpack=xz; fi
+  tail -c "+$((start + 1))" "$image" | head -c "$(($(field 588 4) - 4))" | $unpack -dc
+}
+
+[ "$architecture" = "$(dpkg --print-architecture)" ] || use_own_lists
 download busybox-static
 [ -n "$(find_package)" ] || use_security_suite
 package=$(find_package)
@@ -71,16 +83,18 @@ mkdir kernel/lib kernel/busybox
 mv "$(find image -type d -path '*/lib/modules' -prune)" kernel/lib/modules
 depmod --basedir kernel "$version"
 
-# The x86 boot header says where the compressed kernel lies; its last four bytes are a length.
 image=image/boot/vmlinuz-$version
-field() { od -An -j "$1" -N "$2" -t "u$2" "$image" | tr -d ' '; }
-start=$((($(field 497 1) + 1) * 512 + $(field 584 4)))
-if grep -q '^CONFIG_KERNEL_ZSTD=y' "image/boot/config-$version"; then unpack=zstd; else unpack=xz; fi
-tail -c "+$((start + 1))" "$image" | head -c "$(($(field 588 4) - 4))" | $unpack -dc >kernel/vmlinux
+if [ "$architecture" = amd64 ]; then unpack_x86_kernel; else cat "$image"; fi >kernel/vmlinux
 
-busybox=$work/boot/bin/busybox
-cp "$(find busybox -type f -path '*/bin/busybox')" "$busybox"
-cp "$busybox" kernel/busybox/
+cp "$(find busybox -type f -path '*/bin/busybox')" boot/bin/busybox
+cp boot/bin/busybox kernel/busybox/
+# This machine's own busybox tells the applets, and makes the archive.
+if [ "$architecture" != "$(dpkg --print-architecture)" ]; then
+  rm -r busybox busybox-static_*.deb
+  (unset APT_CONFIG && download busybox-static)
+  dpkg-deb --extract busybox-static_*.deb busybox
+fi
+busybox=$(find "$work/busybox" -type f -path '*/bin/busybox')
 for applet in $("$busybox" --list); do
   [ "$applet" = busybox ] || ln -s busybox "kernel/busybox/$applet"
 done

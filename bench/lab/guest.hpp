@@ -1,6 +1,7 @@
 // The parts of usbeth-lab that run in the guest.
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -9,10 +10,11 @@ namespace usbeth::lab {
 // The service for which the agent asks once the guest is up. The answer is a request for COMMAND.
 inline constexpr const char* ready_service = "ready";
 
-// The guest's first process: holds the tunnel's end, and runs COMMAND.
-int run_agent();
+// The conversation in which the agent echoes what it gets, to show that the guest is alive.
+inline constexpr const char* echo_service = "echo";
 
-// `far` and its siblings, which the host carries out.
-int run_guest_tool(const std::string& name, const std::vector<std::string>& arguments);
+// The guest's first process: holds the tunnel's end, and runs COMMAND.
+// Under its other names it is `far` or one of its siblings. Nothing if `name` is none of those.
+std::optional<int> run_in_guest(const std::string& name, const std::vector<std::string>& arguments);
 
 }  // namespace usbeth::lab

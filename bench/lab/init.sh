@@ -39,6 +39,26 @@ mount_9p() {
   mount -t 9p -o "trans=virtio,version=9p2000.L,msize=512000,noxattr,$3" "$1" "$2"
 }
 
+set_up_board() {
+  # The arm64 usbeth takes the place of the one beside the lab.
+  usbeth=$(cat /lab/usbeth)
+  [ -e "/new$usbeth" ] || { mkdir -p "/new${usbeth%/*}" && touch "/new$usbeth"; }
+  mount --bind "/host$(cat /lab/board-usbeth)" "/new$usbeth"
+  ln -s "$usbeth" /new/run/lab/bin/usbeth
+  mount -o remount,bind,ro,nosuid /new/usr
+
+  # The control page is ivshmem's memory. Mapped write-combining, it allows unaligned access.
+  page=$(grep -l 0x1110 /sys/bus/pci/devices/*/device)
+  echo 1 >"${page%/*}/enable"
+  ln -s "${page%/*}/resource2_wc" /new/run/lab/board
+
+  # The GIC sends each interrupt to the first core of its mask, so this keeps all on CPU0.
+  if [ -e /lab/interrupt-stays ]; then
+    mount --bind /new/proc/irq /new/proc/irq
+    mount -o remount,bind,ro /new/proc/irq
+  fi
+}
+
 export PATH=/bin
 # Ending without this would bury the reason under a panic.
 trap 'busybox reboot -f' EXIT
@@ -56,6 +76,12 @@ mount_9p host /host ro,cache=loose
 mount -t tmpfs -o size=75%,mode=755 scratch /scratch
 mkdir /scratch/upper /scratch/work
 mount -t overlay -o nosuid,lowerdir=/host,upperdir=/scratch/upper,workdir=/scratch/work root /new
+if [ -e /lab/board-root ]; then
+  mkdir /scratch/usr-upper /scratch/usr-work /board-usr
+  mount --bind "/host$(cat /lab/board-root)/usr" /board-usr
+  mount -t overlay -o nosuid,lowerdir=/board-usr,upperdir=/scratch/usr-upper,workdir=/scratch/usr-work \
+    usr /new/usr
+fi
 mount --bind /new/tmp /new/tmp
 mount -t tmpfs -o mode=755 run /new/run
 mkdir -p /dev/pts /dev/shm /new/lib/modules /new/lib/firmware /new/etc/modprobe.d
@@ -76,7 +102,7 @@ mount -t tmpfs firmware /new/lib/firmware
 mount -t tmpfs modprobe /new/etc/modprobe.d
 
 directory=$(cat /lab/directory)
-if [ ! -d "/new$directory" ]; then # it lies under /run or /dev
+if [ ! -d "/new$directory" ]; then # it lies under /run, /dev or the board's /usr
   mkdir -p "/new$directory"
   mount --bind "/host$directory" "/new$directory"
 fi
@@ -88,11 +114,17 @@ mkdir -p /new/run/lab/bin /new/run/lab/busybox
 mount --bind "$kernel/busybox" /new/run/lab/busybox
 mv /lab/agent /new/run/lab/lab-agent
 while read -r tool; do ln -s ../lab-agent "/new/run/lab/bin/$tool"; done </lab/tools
+mkdir /new/run/lab/ports
+for port in /sys/class/virtio-ports/*; do
+  wait_for "the name of $port" grep -q . "$port/name"
+  ln -s "/dev/${port##*/}" "/new/run/lab/ports/$(cat "$port/name")"
+done
+[ ! -e /lab/board-root ] || set_up_board
 mount -o remount,bind,ro,nosuid /new
 
-# Switching a tracepoint patches the kernel's code, and QEMU 7.2 can leave another core running the
-# half-patched form, which is an oops. With usbmon loaded, usbeth needs no tracepoint.
-[ "$(nproc)" = 1 ] || chroot /new /sbin/modprobe usbmon
+# Switching a tracepoint patches the kernel's code, and on x86 QEMU 7.2 can leave another core
+# running the half-patched form, which is an oops. With usbmon loaded, usbeth needs no tracepoint.
+[ "$(nproc)" = 1 ] || [ -e /lab/board-root ] || chroot /new /sbin/modprobe usbmon
 
 hostname lab
 ip link set lo up
@@ -109,5 +141,10 @@ while read -r port name ipv4 ipv6; do
   ip address add "$ipv6" dev "$name"
 done </lab/adapters
 while read -r _ name _; do wait_for "carrier on $name" is_up "$name"; done </lab/adapters
+
+{
+  cat /proc/modules
+  [ ! -e /lab/wants-symbols ] || cat /proc/kallsyms
+} >/new/run/lab/ports/symbols
 
 exec switch_root /new /run/lab/lab-agent

@@ -1,4 +1,3 @@
-#include <algorithm>
 #include <filesystem>
 
 #include "lab/bench.hpp"
@@ -12,10 +11,7 @@ int main(int argc, char** argv) {
   return run_reporting([&] {
     const std::string name = std::filesystem::path(argv[0]).filename();
     const std::vector<std::string> arguments(argv + 1, argv + argc);
-    if (name == agent_name) return run_agent();
-    if (std::ranges::find(guest_tools, name) != guest_tools.end()) {
-      return run_guest_tool(name, arguments);
-    }
+    if (const auto status = run_in_guest(name, arguments)) return *status;
     const auto options = parse_command_line(arguments);
     if (!options) return 0;
     return options->bench ? run_bench(*options) : run(*options);

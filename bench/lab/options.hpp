@@ -4,10 +4,12 @@
 #include <array>
 #include <chrono>
 #include <filesystem>
+#include <optional>
 #include <string>
 #include <vector>
 
 #include "emu/options.hpp"
+#include "lab/board/model.hpp"
 
 namespace usbeth::lab {
 
@@ -16,6 +18,7 @@ struct RunOptions {
   std::vector<emu::Fault> faults;  // for every adapter, timed from the command's start
   std::string kernel = "6.12";
   std::vector<std::string> kernel_options;
+  std::optional<BoardModel> board;  // none is the x86 lab
   unsigned cpus = 1;
   bool serial_cpus = false;
   bool count_instructions = false;
@@ -24,6 +27,7 @@ struct RunOptions {
   std::chrono::seconds timeout{600};
   std::vector<std::filesystem::path> shares;  // absolute, without links
   std::filesystem::path console_file;
+  std::filesystem::path profile_file;
   std::vector<std::string> command;
   bool bench = false;  // `command` is then the options for `usbeth bench`
   std::filesystem::path bench_output;
@@ -57,7 +61,9 @@ inline constexpr const char* emulator_tool = "lab-emulator";
 inline constexpr const char* cable_tool = "lab-cable";
 inline constexpr const char* fault_tool = "lab-fault";
 inline constexpr const char* replug_tool = "lab-replug";
-inline constexpr std::array guest_tools{networks[0].far_tool, networks[1].far_tool, emulator_tool,
-                                        cable_tool,           fault_tool,           replug_tool};
+inline constexpr const char* board_tool = "lab-board";
+inline constexpr std::array guest_tools{
+    networks[0].far_tool, networks[1].far_tool, emulator_tool, cable_tool,
+    fault_tool,           replug_tool,          board_tool};
 
 }  // namespace usbeth::lab

@@ -2,13 +2,45 @@
 
 #include <fmt/format.h>
 
+#include "lab/board/installation.hpp"
+#include "lab/files.hpp"
+
 namespace usbeth::lab {
 namespace {
 
 // An oops ends the run at once. The rest skips checks of clocks and ciphers, which are slow
 // under emulation and fail on a busy host.
-constexpr const char* kernel_arguments =
-    "console=ttyS0 quiet oops=panic panic=-1 tsc=reliable no_timer_check cryptomgr.notests";
+std::string kernel_arguments(const RunOptions& options) {
+  const char* machine =
+      options.board ? "console=ttyAMA0 nokaslr" : "console=ttyS0 tsc=reliable no_timer_check";
+  // By this word a result knows that it comes from the lab, and what its times mean.
+  const char* clock = options.count_instructions ? "instructions" : "time";
+  return fmt::format("{} quiet oops=panic panic=-1 cryptomgr.notests usbeth.lab={} {}", machine,
+                     clock, fmt::join(options.kernel_options, " "));
+}
+
+std::vector<std::string> x86_machine(const RunOptions& options) {
+  // With a thread for each core, QEMU 7.2 can run code that another core has half patched.
+  const char* emulation = options.serial_cpus ? "tcg,thread=single" : "tcg";
+  std::vector<std::string> command{
+      "qemu-system-x86_64", "-machine", "q35,sata=off,smbus=off,i8042=off", "-accel",
+      options.kvm ? "kvm" : emulation,
+      // Emulation runs `rep movsb` byte by byte, which would make every copy look dear.
+      // QEMU 7.2's cmpxchg16b can leave an operand in the flags, which crashes the guest.
+      "-cpu", options.kvm ? "host" : "max,-erms,-fsrm,-la57,-cx16",
+      // Unlike SeaBIOS, qboot leaves USB devices alone.
+      "-bios", "qboot.rom"};
+  if (options.count_instructions) command.insert(command.end(), {"-icount", "shift=0,sleep=on"});
+  return command;
+}
+
+std::vector<std::string> board_machine() {
+  return {board_qemu,         "-machine", "virt,gic-version=2", "-accel",
+          "tcg,thread=multi", "-cpu",     "cortex-a72",         "-rtc",
+          "clock=vm"};
+}
+
+}  // namespace
 
 std::string escape_commas(const std::string& text) {
   std::string escaped;
@@ -16,13 +48,18 @@ std::string escape_commas(const std::string& text) {
   return escaped;
 }
 
-}  // namespace
+std::vector<std::string> qemu_machine(const RunOptions& options) {
+  std::vector<std::string> command = options.board ? board_machine() : x86_machine(options);
+  command.insert(command.end(),
+                 {"-nodefaults", "-no-user-config", "-no-reboot", "-display", "none", "-nic",
+                  "none", "-m", "1536", "-smp", std::to_string(options.cpus)});
+  return command;
+}
 
 std::vector<std::string> qemu_command(const RunOptions& options,
                                       const std::filesystem::path& kernel,
                                       const QemuDescriptors& fds) {
-  std::vector<std::string> command{"qemu-system-x86_64", "-nodefaults", "-no-user-config",
-                                   "-no-reboot"};
+  std::vector<std::string> command = qemu_machine(options);
   const auto add = [&](const char* option, std::string value) {
     command.emplace_back(option);
     command.push_back(std::move(value));
@@ -36,33 +73,19 @@ std::vector<std::string> qemu_command(const RunOptions& options,
     add("-device", fmt::format("virtio-9p-pci,fsdev={0},mount_tag={0}", tag));
   };
 
-  add("-machine", "q35,sata=off,smbus=off,i8042=off");
-  add("-display", "none");
-  add("-nic", "none");
-  add("-m", "1536");
-  add("-smp", std::to_string(options.cpus));
-  // With a thread for each core, QEMU 7.2 can run code that another core has half patched.
-  const char* emulation = options.serial_cpus ? "tcg,thread=single" : "tcg";
-  add("-accel", options.kvm ? "kvm" : emulation);
-  // Emulation runs `rep movsb` byte by byte, which would make every copy look dear.
-  // QEMU 7.2's cmpxchg16b can leave an operand in the flags, which crashes the guest.
-  add("-cpu", options.kvm ? "host" : "max,-erms,-fsrm,-la57,-cx16");
-  if (options.count_instructions) add("-icount", "shift=0,sleep=on");
-
-  // Unlike SeaBIOS, qboot leaves USB devices alone.
-  add("-bios", "qboot.rom");
   add("-kernel", kernel / "vmlinux");
-  add("-initrd", fmt::format("/proc/self/fd/{}", fds.initramfs));
-  // By this word a result knows that it comes from the lab, and what its times mean.
-  const char* clock = options.count_instructions ? "instructions" : "time";
-  add("-append", fmt::format("{} usbeth.lab={} {}", kernel_arguments, clock,
-                             fmt::join(options.kernel_options, " ")));
+  add("-initrd", path_of(fds.initramfs));
+  add("-append", kernel_arguments(options));
 
   add_socket("console", fds.console);
   add("-serial", "chardev:console");
+  add_socket("monitor", fds.monitor);
+  add("-mon", "monitor");
   add_socket("tunnel", fds.tunnel);
-  add("-device", "virtio-serial-pci,max_ports=2");
+  add("-device", "virtio-serial-pci,max_ports=3");
   add("-device", "virtserialport,chardev=tunnel,name=lab");
+  add("-chardev", "file,id=symbols,path=" + path_of(fds.symbols));
+  add("-device", "virtserialport,chardev=symbols,name=symbols");
 
   add_folder("host", "/", true);
   for (std::size_t i = 0; i < options.shares.size(); ++i) {

@@ -13,8 +13,16 @@ struct QemuDescriptors {
   int initramfs = -1;
   int console = -1;
   int tunnel = -1;
+  int monitor = -1;
+  int symbols = -1;  // a file, for what the guest tells of its kernel
   std::vector<int> adapters;
 };
+
+// For a value within an option of QEMU.
+std::string escape_commas(const std::string& text);
+
+// The start of the command: the machine and its cores.
+std::vector<std::string> qemu_machine(const RunOptions& options);
 
 std::vector<std::string> qemu_command(const RunOptions& options,
                                       const std::filesystem::path& kernel,

@@ -3,7 +3,6 @@
 // process that copies COMMAND's output to ours.
 #include "lab/run.hpp"
 
-#include <fcntl.h>
 #include <fmt/core.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
@@ -16,16 +15,18 @@
 
 #include "host/process.hpp"
 #include "lab/adapter.hpp"
+#include "lab/board/board.hpp"
 #include "lab/boot_files.hpp"
+#include "lab/command_request.hpp"
 #include "lab/console.hpp"
+#include "lab/files.hpp"
 #include "lab/guest.hpp"
 #include "lab/qemu.hpp"
 #include "lab/remote.hpp"
 #include "lab/sandbox.hpp"
 #include "lab/tunnel.hpp"
+#include "lab/watchdog.hpp"
 #include "usbeth/error.hpp"
-
-extern "C" char** environ;  // NOLINT(readability-redundant-declaration)
 
 namespace usbeth::lab {
 namespace {
@@ -35,40 +36,19 @@ constexpr std::chrono::seconds kvm_boot_limit{20};
 // Lets the kernel finish printing a trace.
 constexpr std::chrono::seconds trace_time{1};
 
-Request command_request(const RunOptions& options) {
-  Request request{"command", std::filesystem::current_path(), {}, options.command};
-  for (char** entry = environ; *entry != nullptr; ++entry) {
-    // These name folders that the guest lacks or cannot write.
-    const std::string_view text = *entry;
-    if (text.empty() || text.starts_with("TMPDIR=") || text.starts_with("XDG_RUNTIME_DIR=")) {
-      continue;
-    }
-    request.environment.emplace_back(text);
-  }
-  request.environment.push_back(
-      fmt::format("PATH=/run/lab/bin:{}:/run/lab/busybox", std::getenv("PATH")));
-  encode(request);  // refuses an oversized command before the guest boots
-  return request;
-}
-
-Fd open_console_file(const std::filesystem::path& path) {
-  if (path.empty()) return {};
-  Fd file(::open(path.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666));
-  if (!file) throw_errno(fmt::format("cannot write the console to {}", path.string()));
-  return file;
-}
-
 class Run {
  public:
   explicit Run(const RunOptions& options)
       : options_(options),
         command_(command_request(options)),
-        console_file_(open_console_file(options.console_file)),
-        kernel_(cached_kernel(options.kernel)) {}
+        console_file_(create_file(options.console_file, "the console")),
+        board_(options.board ? std::make_unique<Board>(options) : nullptr),
+        kernel_(cached_kernel(options)) {}
 
   int finish() {
     const auto signals = loop_->watch_signals({SIGCHLD, SIGINT, SIGTERM, SIGHUP}, [&](int signal) {
       if (signal == SIGCHLD) return reap();
+      save_profile();
       throw Error(fmt::format("stopped by a signal: {}", ::strsignal(signal)));
     });
     const auto deadline = loop_->timer([&] {
@@ -85,6 +65,7 @@ class Run {
     power_on();
     loop_->run();
 
+    save_profile();
     while (serial_->poll()) continue;
     if (console_.crash()) failure_ = "the guest's kernel crashed: " + *console_.crash();
     const std::string violations = list_violations();
@@ -107,17 +88,31 @@ class Run {
       return std::move(near);
     };
     QemuDescriptors fds;
-    fds.initramfs = for_qemu.emplace_back(make_initramfs(kernel_, options_)).get();
+    const BoardFiles* board_files = board_ ? &board_->files() : nullptr;
+    fds.initramfs = for_qemu.emplace_back(make_initramfs(kernel_, options_, board_files)).get();
+    fds.symbols = symbols_.get();
     serial_.emplace(*loop_, connect(fds.console), [this] { read_console(); });
     tunnel_.emplace(*loop_, connect(fds.tunnel),
                     [this](std::string_view message) { return accept(decode_request(message)); });
+    monitor_.emplace(*loop_, connect(fds.monitor));
+    watchdog_.emplace(*loop_, *monitor_, [this](const std::string& registers) {
+      fail("the guest has stopped responding: " + describe_cores(registers, kernel_symbols()));
+    });
     for (std::size_t i = 0; i < options_.adapters.size(); ++i) {
-      adapters_.push_back(
-          std::make_unique<Adapter>(*loop_, connect(fds.adapters.emplace_back()), options_, i));
+      adapters_.push_back(std::make_unique<Adapter>(*loop_, connect(fds.adapters.emplace_back()),
+                                                    gate_, options_, i, board_.get()));
     }
 
+    std::vector<std::string> command = qemu_command(options_, kernel_, fds);
     std::vector<int> keep;
-    keep.reserve(for_qemu.size());
+    if (board_) {
+      host::append(command, board_->qemu_options());
+      keep = board_->qemu_descriptors();
+      board_->set_far_end(adapters_.front()->far.has_backpressure() ? "backpressure"
+                                                                    : "send buffers");
+      board_messages_ = board_->watch(*loop_, [this](bool fixed) { serve_board(fixed); });
+    }
+    keep.push_back(fds.symbols);
     for (const Fd& fd : for_qemu) keep.push_back(fd.get());
     qemu_ = spawn(
         [&] {
@@ -126,19 +121,43 @@ class Run {
           // Its warnings join the console: our own output belongs to COMMAND.
           redirect(STDOUT_FILENO, fds.console);
           redirect(STDERR_FILENO, fds.console);
-          return execute(qemu_command(options_, kernel_, fds));
+          if (board_) board_->preload_for_qemu();
+          return execute(command);
         },
         keep);
   }
 
+  void serve_board(bool fixed_speed) {
+    monitor_->poll();
+    for (const auto& adapter : adapters_) {
+      fixed_speed ? adapter->server.step() : adapter->server.run_freely();
+    }
+  }
+
+  std::string symbols_told() const { return contents_of(path_of(symbols_.get())); }
+  KernelSymbols kernel_symbols() const { return load_symbols(kernel_, symbols_told()); }
+
+  void save_profile() {
+    if (options_.profile_file.empty()) return;
+    std::uint64_t bytes = 0;
+    for (const auto& adapter : adapters_) {
+      const emu::Counters& counters = adapter->server.device().counters();
+      bytes += counters.bulk_in.bytes + counters.bulk_out.bytes;
+    }
+    board_->write_profile(kernel_symbols(), bytes);
+  }
+
   void read_console() {
-    const Bytes input = serial_->input();
-    const std::string_view text(reinterpret_cast<const char*>(input.data()), input.size());
+    const std::string_view text = serial_->text();
     if (console_file_) write_all(console_file_.get(), text);
     const bool crashed_before = console_.crash().has_value();
     console_.append(text);
-    serial_->consume(input.size());
+    watchdog_->note_console_output();
+    serial_->consume(text.size());
     if (console_.crash() && !crashed_before) crash_timer_->start(trace_time);
+    if (console_.lost_usb_events()) {
+      fail("QEMU lost USB completions, as the xHCI event ring was full: a fault of the lab");
+    }
   }
 
   void reap() {
@@ -158,9 +177,11 @@ class Run {
 
   // Starts the process that answers a request from the guest.
   Fd accept(const Request& request) {
+    if (request.service == echo_service) return watchdog_->connect_agent();
     auto [ours, theirs] = socket_pair(SOCK_SEQPACKET);
     const int socket = theirs.get();
     if (request.service == ready_service && client_ < 0) {
+      cache_symbols(kernel_, symbols_told());
       client_ = spawn([&] { return call_remote(socket, command_); }, {socket});
       for (const auto& adapter : adapters_) {
         for (const emu::Fault& fault : options_.faults) adapter->server.inject(fault);
@@ -225,13 +246,21 @@ class Run {
   const RunOptions& options_;
   const Request command_;
   const Fd console_file_;
+  const std::unique_ptr<Board> board_;  // null in the x86 lab
   const std::filesystem::path kernel_;
+  const Fd symbols_ = memory_file();
   const std::unique_ptr<EventLoop> loop_ = make_event_loop();
   const std::unique_ptr<EventLoop::Timer> crash_timer_ = loop_->timer([this] { loop_->stop(); });
   Console console_;
   std::optional<Connection> serial_;
   std::optional<Tunnel> tunnel_;
+  std::optional<Monitor> monitor_;
+  CompletionGate gate_{[this](std::string_view command, Monitor::Reader reader) {
+    monitor_->ask(command, std::move(reader));
+  }};
+  std::optional<Watchdog> watchdog_;
   Adapters adapters_;
+  std::unique_ptr<EventLoop::Watch> board_messages_;
   pid_t qemu_ = -1;
   pid_t client_ = -1;
   int status_ = 1;

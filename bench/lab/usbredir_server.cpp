@@ -8,7 +8,6 @@
 #include <map>
 #include <unordered_map>
 
-#include "lab/completion_gate.hpp"
 #include "lab/connection.hpp"
 #include "usbeth/error.hpp"
 #include "usbeth/log.hpp"
@@ -19,6 +18,8 @@ namespace {
 // QEMU's ids are addresses in the guest's memory, so this bit is free to mark our own polls.
 constexpr std::uint64_t poll_id = std::uint64_t{1} << 63;
 constexpr auto gate_retry = std::chrono::milliseconds(1);
+// Asking whether QEMU has read its answers costs a system call.
+constexpr unsigned delivery_batch = 16;
 
 constexpr bool is_in(std::uint8_t endpoint) { return (endpoint & 0x80) != 0; }
 constexpr std::size_t slot_of(std::uint8_t endpoint) {
@@ -51,23 +52,41 @@ std::uint8_t* unconst(Bytes data) {
 
 class UsbredirServer::Session {
  public:
-  Session(EventLoop& loop, Fd socket, emu::FarEnd& far_end, Settings settings)
+  Session(EventLoop& loop, Fd socket, emu::FarEnd& far_end, CompletionGate& gate, Settings settings)
       : loop_(loop),
+        now_(std::move(settings.now)),
         far_end_(far_end),
+        gate_(gate),
         report_repeat_(settings.report_repeat),
         device_(settings.adapter, far_end,
                 {.completed = [this](const emu::Completion& done) { completed(done); },
                  .wrote = std::move(settings.wrote)},
-                loop.now()),
+                now_()),
         qemu_(loop, std::move(socket), [this] { parse(); }),
         timer_(loop.timer([this] {
           armed_for_.reset();
           advance();
         })) {
-    if (far_end.fd() >= 0) {
-      frames_ = loop.watch(far_end.fd(), EventLoop::Ready::read, [this] { advance(); });
-    }
     start_parser();
+    run_freely();
+  }
+
+  void step() {
+    if (!std::exchange(stepped_, true)) {
+      qemu_.set_watching(false);
+      frames_.reset();
+      timer_->cancel();
+      armed_for_.reset();
+    }
+    if (!qemu_.poll()) advance();
+  }
+
+  void run_freely() {
+    if (!std::exchange(stepped_, false)) return;
+    qemu_.set_watching(true);
+    if (far_end_.fd() >= 0) {
+      frames_ = loop_.watch(far_end_.fd(), EventLoop::Ready::read, [this] { advance(); });
+    }
     advance();
   }
 
@@ -75,7 +94,7 @@ class UsbredirServer::Session {
 
   template <typename Action>
   void act(Action action) {
-    action(device_, loop_.now());
+    action(device_, now_());
     advance();
   }
 
@@ -85,6 +104,12 @@ class UsbredirServer::Session {
     void operator()(std::uint8_t* data) const { usbredirparser_free_packet_data(parser, data); }
   };
   using Packet = std::unique_ptr<std::uint8_t, FreePacket>;
+
+  // A bulk completion that waits at the gate, with its own copy of the data.
+  struct Held {
+    emu::Completion done;
+    std::vector<std::uint8_t> data;
+  };
 
   struct Poll {
     std::size_t length = 0;
@@ -149,13 +174,12 @@ class UsbredirServer::Session {
   }
 
   void advance() {
-    if (gate_.wants_review()) gate_.review(qemu_.all_read(), loop_.now());
-    device_.advance(loop_.now());
-    follow_connection();
-    for (; !sent_.empty() && gate_.open(); sent_.pop_front()) {
-      gate_.pass();
-      answer(sent_.front());
+    if ((undelivered_ >= delivery_batch || !held_.empty()) && qemu_.all_delivered()) {
+      gate_.delivered(std::exchange(undelivered_, 0));
     }
+    device_.advance(now_());
+    follow_connection();
+    while (!held_.empty() && try_answer(held_.front().done, held_.front().data)) held_.pop_front();
     for (auto& [endpoint, poll] : polls_) {
       if (!std::exchange(poll.queued, true)) {
         device_.submit_in(poll_id | endpoint, endpoint, poll.length);
@@ -163,16 +187,21 @@ class UsbredirServer::Session {
     }
     usbredirparser_do_write(parser_.get());
     qemu_.flush();
+    if (!stepped_) await_work();
+  }
+
+  void await_work() {
     if (far_end_.fd() < 0) frames_.reset();
+    if (frames_) frames_->set_enabled(!device_.holds_far_end());
 
     // Setting the timer costs a system call, and waking early does no harm.
     auto deadline = device_.next_deadline();
-    if (!sent_.empty()) {
-      deadline = std::min(deadline.value_or(TimePoint::max()), loop_.now() + gate_retry);
+    if (!held_.empty()) {
+      deadline = std::min(deadline.value_or(TimePoint::max()), now_() + gate_retry);
     }
     if (deadline && (!armed_for_ || *deadline < *armed_for_)) {
       armed_for_ = deadline;
-      timer_->start(*deadline - loop_.now());
+      timer_->start(*deadline - now_());
     }
   }
 
@@ -186,7 +215,7 @@ class UsbredirServer::Session {
     if (connection_ != 0) usbredirparser_send_device_disconnect(parser_.get());
     polls_.clear();
     unanswered_.clear();
-    sent_.clear();
+    held_.clear();
     connection_ = device_.connection();
     if (connection_ != 0) connect();
   }
@@ -236,12 +265,12 @@ class UsbredirServer::Session {
   }
 
   void reset() {
-    device_.bus_reset(loop_.now());
+    device_.bus_reset(now_());
     polls_.clear();
   }
 
   void set_configuration(std::uint64_t id, usb_redir_set_configuration_header* request) {
-    const UsbStatus status = device_.set_configuration(loop_.now(), request->configuration);
+    const UsbStatus status = device_.set_configuration(now_(), request->configuration);
     describe_interfaces();
     report_configuration(id, status);
   }
@@ -253,7 +282,7 @@ class UsbredirServer::Session {
   }
 
   void set_alt_setting(std::uint64_t id, usb_redir_set_alt_setting_header* request) {
-    const UsbStatus status = device_.set_alt_setting(loop_.now(), request->interface, request->alt);
+    const UsbStatus status = device_.set_alt_setting(now_(), request->interface, request->alt);
     describe_interfaces();
     report_alt_setting(id, request->interface, status);
   }
@@ -276,7 +305,7 @@ class UsbredirServer::Session {
     const emu::Setup setup{header->requesttype, header->request, header->value, header->index};
     std::vector<std::uint8_t> buffer(data, data + length);
     buffer.resize(header->length);
-    const emu::ControlResult result = device_.control(loop_.now(), setup, buffer);
+    const emu::ControlResult result = device_.control(now_(), setup, buffer);
     if (!is_connected()) return;
     if (result.status == UsbStatus::timeout) {
       unanswered_[id] = *header;
@@ -296,7 +325,6 @@ class UsbredirServer::Session {
       device_.submit_in(id, header->endpoint,
                         std::size_t{header->length_high} << 16 | header->length);
     } else {
-      gate_.note_submission();
       outgoing_.emplace(id, std::move(packet));
       device_.submit_out(id, header->endpoint, {data, static_cast<std::size_t>(length)});
     }
@@ -336,17 +364,22 @@ class UsbredirServer::Session {
       return;
     }
     if ((done.id & poll_id) != 0) return polled(done);
-    if (is_in(done.endpoint)) return answer(done);
-    outgoing_.erase(done.id);
-    sent_.push_back(done);
+    if (!is_in(done.endpoint)) outgoing_.erase(done.id);
+    if (held_.empty() && try_answer(done, done.data)) return;
+    held_.push_back({done, {done.data.begin(), done.data.end()}});
   }
 
-  void answer(const emu::Completion& done) {
+  bool try_answer(const emu::Completion& done, Bytes data) {
+    // A short transfer can give one event where its data ends, and one where its buffer does.
+    const unsigned events = is_in(done.endpoint) ? 2 : 1;
+    if (!gate_.admit(events)) return false;
+    undelivered_ += events;
     usb_redir_bulk_packet_header header{done.endpoint, redir_status(done.status),
                                         static_cast<std::uint16_t>(done.actual), 0,
                                         static_cast<std::uint16_t>(done.actual >> 16)};
-    usbredirparser_send_bulk_packet(parser_.get(), done.id, &header, unconst(done.data),
-                                    static_cast<int>(done.data.size()));
+    usbredirparser_send_bulk_packet(parser_.get(), done.id, &header, unconst(data),
+                                    static_cast<int>(data.size()));
+    return true;
   }
 
   void polled(const emu::Completion& done) {
@@ -360,7 +393,7 @@ class UsbredirServer::Session {
       polls_.erase(done.endpoint);
       return;
     }
-    const TimePoint now = loop_.now();
+    const TimePoint now = now_();
     if (std::ranges::equal(done.data, poll.last_report) && now - poll.last_sent < report_repeat_) {
       return;
     }
@@ -373,15 +406,18 @@ class UsbredirServer::Session {
   }
 
   EventLoop& loop_;
+  std::function<TimePoint()> now_;
   emu::FarEnd& far_end_;
+  CompletionGate& gate_;
   Duration report_repeat_;
   std::unique_ptr<usbredirparser, void (*)(usbredirparser*)> parser_{usbredirparser_create(),
                                                                      usbredirparser_destroy};
   std::unordered_map<std::uint64_t, Packet> outgoing_;  // bulk-OUT data that the device still reads
-  std::deque<emu::Completion> sent_;  // bulk-OUT completions that wait at the gate
-  CompletionGate gate_;
+  std::deque<Held> held_;
+  unsigned undelivered_ = 0;  // events that the gate has admitted, and QEMU may not have read
   std::map<std::uint8_t, Poll> polls_;
   std::map<std::uint64_t, usb_redir_control_packet_header> unanswered_;  // until QEMU cancels them
+  bool stepped_ = true;
   bool greeted_ = false;
   std::uint64_t connection_ = 0;  // the one that QEMU knows of
   std::exception_ptr failure_;
@@ -392,10 +428,16 @@ class UsbredirServer::Session {
   std::unique_ptr<EventLoop::Watch> frames_;
 };
 
-UsbredirServer::UsbredirServer(EventLoop& loop, Fd socket, emu::FarEnd& far_end, Settings settings)
-    : session_(std::make_unique<Session>(loop, std::move(socket), far_end, std::move(settings))) {}
+UsbredirServer::UsbredirServer(EventLoop& loop, Fd socket, emu::FarEnd& far_end,
+                               CompletionGate& gate, Settings settings)
+    : session_(
+          std::make_unique<Session>(loop, std::move(socket), far_end, gate, std::move(settings))) {}
 
 UsbredirServer::~UsbredirServer() = default;
+
+void UsbredirServer::step() { session_->step(); }
+
+void UsbredirServer::run_freely() { session_->run_freely(); }
 
 const emu::Device& UsbredirServer::device() const { return session_->device(); }
 

@@ -9,6 +9,7 @@
 #include <memory>
 
 #include "emu/device.hpp"
+#include "lab/completion_gate.hpp"
 #include "usbeth/event_loop.hpp"
 #include "usbeth/fd.hpp"
 
@@ -22,10 +23,16 @@ class UsbredirServer {
     // them, news of the link would wait behind ever more of them.
     Duration report_repeat{};
     std::function<void(const emu::RegisterWrite&)> wrote;
+    std::function<TimePoint()> now = Clock::now;
   };
 
-  UsbredirServer(EventLoop& loop, Fd socket, emu::FarEnd& far_end, Settings settings);
+  UsbredirServer(EventLoop& loop, Fd socket, emu::FarEnd& far_end, CompletionGate& gate,
+                 Settings settings);
   ~UsbredirServer();
+
+  // Does what is due, and then nothing more until the next step() or run_freely().
+  void step();
+  void run_freely();
 
   const emu::Device& device() const;
   // Plugs the cable into a port of that speed, or with 0 pulls it.

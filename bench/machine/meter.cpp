@@ -139,6 +139,7 @@ void Meter::read_stack(Snapshot& snapshot) const {
 
 // These are divided by one another, so they are read close together.
 void Meter::read_traffic(Snapshot& snapshot) const {
+  snapshot.traffic_at = std::chrono::steady_clock::now().time_since_epoch();
   const auto qdisc = hides_segments_ ? host::root_qdisc(target_.interface) : std::nullopt;
   if (qdisc && qdisc->kind != "noqueue") snapshot.counters["qdisc_frames"] = qdisc->frames;
   for (const auto& [name, count] : host::read_interface_counters(target_.interface, files_)) {
@@ -177,7 +178,7 @@ result::Window Meter::window(const Snapshot& start, const Snapshot& stop) const 
         .pause_frames = growth(way + "_pause"),
     };
   };
-  result::Window window{.seconds = seconds_of(stop.cpu_times.at - start.cpu_times.at),
+  result::Window window{.seconds = seconds_of(stop.traffic_at - start.traffic_at),
                         .tx = traffic("tx"),
                         .rx = traffic("rx"),
                         .urbs = growth("urbnum"),

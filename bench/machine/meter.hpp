@@ -14,6 +14,7 @@ namespace usbeth::machine {
 // Only the difference of two means anything.
 struct Snapshot {
   host::CpuTimes cpu_times;
+  host::CpuTimes::Time traffic_at{};  // when the packets, URBs and interrupts were read
   std::map<unsigned, std::map<unsigned, result::Count>> interrupts;  // by CPU, then by line
   std::map<std::string, result::Count> counters;
 };

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 
+#include "board/control.hpp"
 #include "drivers/families.hpp"
 #include "host/cpus.hpp"
 #include "host/ethtool.hpp"
@@ -92,6 +93,17 @@ void describe_controller(result::Adapter& adapter, const host::Controller& contr
               fmt::to_string(fmt::join(controller.interrupt_cpus(), ",")));
 }
 
+void describe_board(result::Result& result, const board::ControlPage& page) {
+  result.emulated = true;
+  result.board = page.name.get();
+  result.machine.model = "usbeth-lab's model of a " + page.title.get();
+  result.machine.details["busy_time_from"] = "instruction counts";
+  result.machine.details["far_end_held_by"] = page.far_end.get();
+  for (result::Core& core : result.machine.cores) {
+    core.max_mhz = static_cast<double>(page.cores.at(core.cpu).mhz);
+  }
+}
+
 }  // namespace
 
 void describe_machine(result::Result& result, const host::SystemFiles& files) {
@@ -119,6 +131,7 @@ void describe_machine(result::Result& result, const host::SystemFiles& files) {
     result.instructions_counted = word == "usbeth.lab=instructions";
     machine.model = "usbeth-lab (QEMU)";
   }
+  if (const auto board = board::Control::find(files)) describe_board(result, board->page());
 }
 
 result::Adapter describe_adapter(const std::string& interface, const host::SystemFiles& files) {

@@ -8,7 +8,7 @@
 
 namespace usbeth::machine {
 
-// Sets `machine` (all but iperf3_version), `emulated` and `instructions_counted`.
+// Sets `machine` (all but iperf3_version), `emulated`, `instructions_counted` and `board`.
 void describe_machine(result::Result& result, const host::SystemFiles& files = {});
 
 // All but the server's members; `name` is the interface's. Call it on the kernel's driver, with

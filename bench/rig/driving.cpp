@@ -1,6 +1,6 @@
 #include "rig/driving.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <filesystem>
@@ -115,8 +115,16 @@ Words Driving::finish() {
   return failures;
 }
 
+Step with_iperf_cores(Step step) {
+  if (!step.on_board || step.placement.iperf_cpu) return step;
+  const auto cores = host::list_cores();
+  step.placement.iperf_cpu = cores.back().cpu;
+  if (cores.size() > 2) step.placement.second_iperf_cpu = cores[cores.size() - 2].cpu;
+  return step;
+}
+
 result::Settings place(diagnose::Journal& journal, const Step& step, const std::string& interface) {
-  const auto& [iperf_cpu, irq_cpu, clock_mhz] = step.placement;
+  const auto& [iperf_cpu, irq_cpu, clock_mhz, rps_cpus, second_iperf_cpu] = step.placement;
   result::Settings placed;
   if (clock_mhz == 0U) {
     // A machine without frequency scaling is as fixed as it can be.
@@ -127,10 +135,11 @@ result::Settings place(diagnose::Journal& journal, const Step& step, const std::
   }
   if (irq_cpu) {
     const auto controller = machine::find_target(interface).controller;
-    if (!controller || controller->lines.empty()) throw Skipped("it has no interrupt to move");
-    for (const auto& line : controller->lines) {
-      require(diagnose::move_interrupt(journal, line, *irq_cpu));
-    }
+    auto lines = controller.value_or(host::Controller{}).lines;
+    // A spare vector that no driver has asked for has no affinity to set.
+    std::erase_if(lines, [](const host::InterruptLine& line) { return line.handlers.empty(); });
+    if (lines.empty()) throw Skipped("it has no interrupt to move");
+    for (const auto& line : lines) require(diagnose::move_interrupt(journal, line, *irq_cpu));
     placed["interrupt"] = std::to_string(*irq_cpu);
   }
   if (iperf_cpu) {
@@ -138,6 +147,13 @@ result::Settings place(diagnose::Journal& journal, const Step& step, const std::
       throw Skipped(fmt::format("there is no CPU {} for iperf3", *iperf_cpu));
     }
     placed["iperf3"] = std::to_string(*iperf_cpu);
+  }
+  if (second_iperf_cpu && step.load.tx && step.load.rx) {
+    placed["second iperf3"] = std::to_string(*second_iperf_cpu);
+  }
+  if (rps_cpus) {
+    require(diagnose::set_rps(journal, interface, *rps_cpus));
+    placed["rps"] = rps_cpus->empty() ? "none" : fmt::to_string(fmt::join(*rps_cpus, ","));
   }
   for (const auto& option : step.usbeth_options) {
     if (option.starts_with("--cpu=")) placed["driver"] = option.substr(option.find('=') + 1);

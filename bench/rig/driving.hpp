@@ -34,8 +34,11 @@ class Driving {
   std::optional<Child> usbeth_;  // after the journal, which needs the interface back
 };
 
-// Sets the clock and the interrupt's core for as long as the journal lasts, and says what it set.
-// Throws Skipped.
+// On the lab's board iperf3 is pinned, by default to the last cores, so that runs repeat.
+Step with_iperf_cores(Step step);
+
+// Sets the clock, the interrupt's core and RPS for as long as the journal lasts, and says what it
+// set. Throws Skipped.
 result::Settings place(diagnose::Journal& journal, const Step& step, const std::string& interface);
 
 }  // namespace usbeth::rig

@@ -37,6 +37,8 @@ struct Options {
   std::optional<double> warm_up;
   Words settings;  // NAME=VALUE, as a sweep of one value
   bool zero_copy = false;
+  bool no_zero_copy = false;
+  bool on_board = false;  // the lab's model, whose method replaces the preset's
   bool trace = true;
 
   std::filesystem::path output;

@@ -6,6 +6,7 @@
 #include <cmath>
 #include <map>
 
+#include "host/cpus.hpp"
 #include "host/fields.hpp"
 #include "rig/text.hpp"
 #include "usbeth/error.hpp"
@@ -22,18 +23,33 @@ constexpr double longest_trace = 1;
 constexpr double seconds_to_switch = 5;
 constexpr double seconds_to_start = 0.3;
 
+// The board's figures are steady, and each of its seconds takes the host about this many.
+constexpr double board_slowdown = 10;
+constexpr double board_seconds = 0.8;
+constexpr double board_ping_seconds = 1;
+constexpr double board_soak_seconds = 3;
+constexpr double board_trace_seconds = 0.1;
+constexpr double board_warm_up = 0.25;
+constexpr unsigned board_streams = 10;
+
+constexpr std::string_view rps_setting = "rps-cpus";
+
 struct Range {
   unsigned least;
   unsigned most;
 };
 
-// Any other name is an option of the driver.
 const std::map<std::string, Range, std::less<>>& setting_ranges() {
   static const std::map<std::string, Range, std::less<>> ranges{
       {"streams", {1, 128}},   {"payload", {16, 65507}}, {"mbit", {0, 100000}},
       {"pps", {1, 100000000}}, {"iperf-cpu", {0, 1023}}, {"irq-cpu", {0, 1023}},
       {"clock", {1, 100000}}};
   return ranges;
+}
+
+// Any other name is an option of the driver.
+bool is_setting(std::string_view name) {
+  return name == rps_setting || setting_ranges().contains(name);
 }
 
 SweepPoint read_assignment(std::string_view text) {
@@ -68,6 +84,18 @@ unsigned read_setting(const SweepPoint& setting) {
   return static_cast<unsigned>(*value);
 }
 
+std::vector<unsigned> read_rps_cpus(const std::string& value) {
+  const std::vector<unsigned> cpus = host::parse_cpu_list(value);
+  const bool whole = std::ranges::all_of(split(value, ','), [](const std::string& range) {
+    return !host::parse_cpu_list(range).empty();
+  });
+  if (value != "none" && (cpus.empty() || !whole)) {
+    throw UsageError(fmt::format("for {}, give cores such as 1-3, or none, not '{}'", rps_setting,
+                                 printable(value)));
+  }
+  return cpus;
+}
+
 // The driver judges the name and the value. Its flags take "on" and "off".
 void set_usbeth_option(Step& step, const SweepPoint& option) {
   if (!step.driver.usbeth) return;
@@ -81,8 +109,12 @@ void set_usbeth_option(Step& step, const SweepPoint& option) {
 // False if the workload has no such parameter.
 bool apply_setting(Step& step, const SweepPoint& setting) {
   const std::string& name = setting.parameter;
-  if (!setting_ranges().contains(name)) {
+  if (!is_setting(name)) {
     set_usbeth_option(step, setting);
+    return true;
+  }
+  if (name == rps_setting) {
+    step.placement.rps_cpus = read_rps_cpus(setting.value);
     return true;
   }
   const unsigned value = read_setting(setting);
@@ -169,6 +201,26 @@ std::vector<Entry> choose(std::span<const Entry> table, const Words& names, std:
   return chosen;
 }
 
+// A workload on a driver, before any setting.
+Step make_step(const Options& options, const Preset& preset, const Driver& driver, Load load) {
+  double seconds = load.seconds > 0 ? load.seconds : preset.seconds;
+  double warm_up = preset.warm_up;
+  if (options.on_board) {
+    seconds = load.seconds > 0 ? board_soak_seconds
+              : load.ping      ? board_ping_seconds
+                               : board_seconds;
+    warm_up = board_warm_up;
+    if (load.streams && !load.series.starts_with("streams=")) load.streams = board_streams;
+  }
+  load.seconds = options.seconds.value_or(seconds);
+  load.warm_up = load.kind == Kind::idle ? 0 : options.warm_up.value_or(warm_up);
+  const bool zero_copy = options.zero_copy || preset.zero_copy || options.on_board;
+  return {.driver = driver,
+          .load = load,
+          .zero_copy = zero_copy && !options.no_zero_copy,
+          .on_board = options.on_board};
+}
+
 // One repeat on one driver.
 Plan make_turn(const Options& options, const Preset& preset, const Driver& driver) {
   Words settings = preset.settings.empty() ? Words{} : split(preset.settings, ',');
@@ -176,10 +228,7 @@ Plan make_turn(const Options& options, const Preset& preset, const Driver& drive
   std::vector<Step> bases;
   const Words names = options.workloads.empty() ? split(preset.workloads, ',') : options.workloads;
   for (const Load& load : choose(workloads(), names, "workload")) {
-    Step& step = bases.emplace_back(Step{.driver = driver, .load = load});
-    step.zero_copy = options.zero_copy || preset.zero_copy;
-    step.load.seconds = options.seconds.value_or(load.seconds > 0 ? load.seconds : preset.seconds);
-    step.load.warm_up = load.kind == Kind::idle ? 0 : options.warm_up.value_or(preset.warm_up);
+    Step& step = bases.emplace_back(make_step(options, preset, driver, load));
     for (const auto& text : settings) apply_setting(step, read_assignment(text));
     if (load.kind != Kind::tcp && load.kind != Kind::idle) {
       // iperf3 and trafgen time these themselves, in whole seconds.
@@ -214,7 +263,8 @@ Plan make_turn(const Options& options, const Preset& preset, const Driver& drive
 void add_traced(Plan& plan, Step step) {
   if (step.load.kind == Kind::idle || step.load.kind == Kind::lossless) return;
   step.traced = true;
-  step.load.seconds = std::min(step.load.seconds, longest_trace);
+  const bool brief = step.on_board && step.load.kind == Kind::tcp;
+  step.load.seconds = std::min(step.load.seconds, brief ? board_trace_seconds : longest_trace);
   step.load.warm_up = std::min(step.load.warm_up, 1.0);
   step.workload.seconds = step.load.seconds;
   step.workload.warm_up_seconds = step.load.warm_up;
@@ -231,7 +281,7 @@ Plan make_plan(const Options& options) {
   Words named = options.sweeps;
   append(named, options.settings);
   for (const auto& text : named) {
-    if (!has_usbeth && !setting_ranges().contains(read_assignment(text).parameter)) {
+    if (!has_usbeth && !is_setting(read_assignment(text).parameter)) {
       throw UsageError(fmt::format(
           "'{}' is no setting of the rig, and an option of usbeth needs usbeth among the drivers",
           printable(text)));
@@ -262,15 +312,20 @@ bool same_driver(const Step& one, const Step& other) {
   return one.driver.name == other.driver.name && one.usbeth_options == other.usbeth_options;
 }
 
+bool runs_out(const Step& step) {
+  const Load& load = step.load;
+  return load.kind == Kind::tcp && load.rx && !load.ping && !step.traced && !step.on_board;
+}
+
 double estimate_seconds(const Plan& plan, std::size_t first, std::size_t end) {
   double total = 0;
   for (std::size_t i = first; i < std::min(end, plan.size()); ++i) {
     const Load& load = plan[i].load;
     const double trials = load.kind == Kind::lossless ? search_trials : 1;
     total += trials * seconds_to_start;
-    const bool runs_out = load.kind == Kind::tcp && load.rx && !load.ping && !plan[i].traced;
-    total += runs_out ? std::ceil(load.warm_up + load.seconds + tcp_run_out)
-                      : load.warm_up + trials * load.seconds;
+    const double traffic = runs_out(plan[i]) ? std::ceil(load.warm_up + load.seconds + tcp_run_out)
+                                             : load.warm_up + trials * load.seconds;
+    total += plan[i].on_board ? board_slowdown * traffic : traffic;
     if (i == 0 || same_driver(plan[i - 1], plan[i])) continue;
     if (plan[i - 1].driver.usbeth || plan[i].driver.usbeth) total += seconds_to_switch;
   }

@@ -16,6 +16,8 @@ struct Placement {
   std::optional<unsigned> iperf_cpu;
   std::optional<unsigned> irq_cpu;
   std::optional<unsigned> clock_mhz;  // 0 is the highest
+  std::optional<std::vector<unsigned>> rps_cpus;
+  std::optional<unsigned> second_iperf_cpu;  // for the receiving one in duplex, if it differs
 };
 
 struct Step {
@@ -28,6 +30,7 @@ struct Step {
   std::optional<result::SweepPoint> sweep;
   unsigned repeat = 0;
   bool traced = false;
+  bool on_board = false;
 };
 
 using Plan = std::vector<Step>;
@@ -38,6 +41,9 @@ Plan make_plan(const Options& options);
 
 // Whether going from one to the other needs no change of driver.
 bool same_driver(const Step& one, const Step& other);
+
+// Whether iperf3 is left to end by itself after the window, to learn the server's retransmits.
+bool runs_out(const Step& step);
 
 // Of the steps from `first` up to `end`, with the changes of driver before them.
 double estimate_seconds(const Plan& plan, std::size_t first = 0, std::size_t end = SIZE_MAX);

@@ -27,8 +27,10 @@ constexpr double long_run_seconds = 15;
 // One adapter's part of the benchmark. Members go in reverse: the driver, and then the path.
 class Sitting {
  public:
-  Sitting(const Options& options, const Subject& subject, Record& record, bool& restored)
+  Sitting(const Options& options, const Subject& subject, Record& record, bool& restored,
+          const board::Control* board)
       : options_(options),
+        board_(board),
         subject_(subject),
         record_(record),
         restored_(restored),
@@ -135,11 +137,12 @@ class Sitting {
     if (by_far_end && !unattended_.empty()) throw Skipped(unattended_);
     const std::string interface = drive(step);
     diagnose::Journal journal;
-    run.placement = place(journal, step, interface);
+    const Step placed = with_iperf_cores(step);
+    run.placement = place(journal, placed, interface);
     try {
       machine::Meter meter(interface);
-      run_traffic({subject_, step, interface, meter, sluggish_, preflight_.far(), options_.port,
-                   adapter_.link_mbit.value_or(0), static_cast<double>(options_.wait)},
+      run_traffic({subject_, placed, interface, meter, sluggish_, preflight_.far(), options_.port,
+                   adapter_.link_mbit.value_or(0), static_cast<double>(options_.wait), board_},
                   run);
     } catch (const Untraceable&) {
       can_trace_ = false;
@@ -198,6 +201,7 @@ class Sitting {
   }
 
   const Options& options_;
+  const board::Control* board_;
   const Subject& subject_;
   Record& record_;
   bool& restored_;
@@ -218,6 +222,9 @@ class Sitting {
 Finished run_plan(const Options& options, const Plan& plan) {
   const auto subjects = choose_subjects(options, list_candidates());
   if (::geteuid() != 0) throw Error("changing drivers and settings needs root; run it with sudo");
+  const auto found_board = board::Control::find();
+  const board::Control* board = found_board ? &*found_board : nullptr;
+  const board::SpeedGuard full_speed(board, false);
   Record record(options);
   result::Result& result = record.result();
   result.machine.iperf3_version = check_local_iperf3();
@@ -234,7 +241,7 @@ Finished run_plan(const Options& options, const Plan& plan) {
   try {
     for (const Subject& subject : subjects) {
       seconds_after -= seconds_each;
-      Sitting(options, subject, record, sound).run(plan, seconds_after);
+      Sitting(options, subject, record, sound, board).run(plan, seconds_after);
     }
     result.complete = true;
   } catch (const Interrupted& signal) {

@@ -29,6 +29,12 @@ constexpr double ample_seconds = 120;
   throw FalseStart("iperf3 ended before the window did");
 }
 
+std::optional<unsigned> cpu_for(const Step& step, bool sends) {
+  const Placement& placement = step.placement;
+  const bool is_second = !sends && step.load.tx;
+  return is_second && placement.second_iperf_cpu ? placement.second_iperf_cpu : placement.iperf_cpu;
+}
+
 class TcpClient {
  public:
   TcpClient(const Trial& trial, bool sends, unsigned port, double duration, result::Flow& flow)
@@ -37,7 +43,7 @@ class TcpClient {
         sends_(sends),
         port_(port),
         flow_(flow),
-        child_(command(trial, duration), trial.step.placement.iperf_cpu) {
+        child_(command(trial, duration), cpu_for(trial.step, sends)) {
     if (!sends && load_.mbit > 0U) flow.target_bits_per_second = *load_.mbit * 1e6;
   }
 
@@ -129,7 +135,7 @@ void finish_ping(Child& ping, const Trial& trial, result::Run& run) {
 
 void run_tcp(const Trial& trial, result::Run& run) {
   const Load& load = trial.step.load;
-  const bool open_ended = trial.sluggish || trial.step.traced || load.ping || !load.rx;
+  const bool open_ended = trial.sluggish || !runs_out(trial.step);
   const double run_out = open_ended ? ample_seconds : tcp_run_out;
   const double duration = std::ceil(load.warm_up + load.seconds + run_out);
   std::list<TcpClient> clients;

@@ -6,8 +6,9 @@
 #include <thread>
 
 #include "host/system_files.hpp"
-
+#include "machine/instruction_meter.hpp"
 #include "machine/tracer.hpp"
+#include "result/metrics.hpp"
 #include "rig/options.hpp"
 #include "rig/tcp_streams.hpp"
 #include "usbeth/log.hpp"
@@ -67,7 +68,9 @@ void run_once(const Trial& trial, result::Run& run) {
   const result::Count sent = interface_counter(trial.interface, "tx_bytes");
   const result::Count received = interface_counter(trial.interface, "rx_bytes");
   try {
+    const board::SpeedGuard fixed_speed(trial.board, true);
     send_traffic(trial, run);
+    if (trial.step.load.kind != Kind::lossless) profile_window(trial, run);
   } catch (...) {
     let_connections_close(trial);
     throw;
@@ -107,6 +110,14 @@ void run_traffic(const Trial& trial, result::Run& run) {
   }
 }
 
+void profile_window(const Trial& trial, const result::Run& run) {
+  if (trial.board == nullptr || trial.step.traced) return;
+  const double bytes = result::bytes_within(run, run.window.value().cpus.at(0).total_seconds);
+  trial.board->keep_window(
+      fmt::format("{} {}, run {}", trial.subject.interface, describe(trial.step), run.repeat + 1),
+      static_cast<result::Count>(bytes));
+}
+
 void measure_window(const Trial& trial, result::Run& run, double seconds,
                     const std::function<void()>& sample) {
   machine::Meter& meter = trial.meter;
@@ -121,6 +132,8 @@ void measure_window(const Trial& trial, result::Run& run, double seconds,
   const double opened = now();
   sample();
   log::debug("the window is open");
+  std::optional<machine::InstructionMeter> instructions;
+  if (trial.board != nullptr) instructions.emplace(*trial.board);
   const long parts = std::max(1L, std::lround(seconds));
   for (long part = 1; part <= parts; ++part) {
     const double length = seconds / static_cast<double>(parts);
@@ -131,9 +144,11 @@ void measure_window(const Trial& trial, result::Run& run, double seconds,
     pause(end - now());
     if (part < parts) sample();
   }
-  const machine::Snapshot stop = meter.stop();
+  if (instructions) instructions->stop();
+  // First, as the meter ends by asking the chip, which can hold up the traffic.
   sample();
-  run.window = meter.window(start, stop);
+  run.window = meter.window(start, meter.stop());
+  if (instructions) instructions->fill(*run.window);
   if (tracer) run.trace = tracer->finish();
 }
 

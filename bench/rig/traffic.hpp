@@ -4,6 +4,7 @@
 #include <functional>
 #include <string>
 
+#include "board/control.hpp"
 #include "diagnose/tuning.hpp"
 #include "machine/meter.hpp"
 #include "result/result.hpp"
@@ -52,6 +53,7 @@ struct Trial {
   unsigned port = 0;
   double link_mbit = 0;
   double patience = 0;  // for the user to type a command
+  const board::Control* board = nullptr;
 
   const std::string& server() const { return step.load.ipv6 ? subject.server6 : subject.server; }
 };
@@ -67,6 +69,8 @@ void run_traffic(const Trial& trial, result::Run& run);
 void measure_window(
     const Trial& trial, result::Run& run, double seconds,
     const std::function<void()>& sample = [] {});
+// On the lab's board: puts the run's window into the profile, once its flows are known.
+void profile_window(const Trial& trial, const result::Run& run);
 // By a name in /sys/class/net/NAME/statistics.
 result::Count interface_counter(const std::string& interface, const std::string& name);
 

@@ -104,6 +104,7 @@ void run_lossless(const Trial& trial, result::Run& run) {
   const double found = search_rate(top, [&](double mbit) {
     result::Run tried = run;
     const result::Flow& flow = send_udp(trial, tried, mbit);
+    profile_window(trial, tried);
     const bool holds = flow.lost_packets == 0U && flow.bytes > 0;
     log::debug(fmt::format("{:.1f} Mbit/s: {} lost", mbit, flow.lost_packets.value_or(0)));
     if (holds) run = std::move(tried);

@@ -4,6 +4,7 @@
 #include <memory>
 #include <set>
 
+#include "board/control_page.hpp"
 #include "cli/commands.hpp"
 #include "cli/option_types.hpp"
 #include "host/system_files.hpp"
@@ -26,7 +27,8 @@ struct BenchArguments {
 constexpr const char* bench_footer =
     R"(The far end runs `iperf3 -s`, and for duplex also `iperf3 -s -p 5202`. The options under "Far end"
 take ADAPTER=VALUE to give each adapter its own. A NAME for --set and --sweep is streams, payload,
-mbit, pps, iperf-cpu, irq-cpu, clock (MHz or max), or any option of the driver, such as rx-urbs.
+mbit, pps, iperf-cpu, irq-cpu, rps-cpus, clock (MHz or max), or any option of the driver, such as
+rx-urbs.
 
 Examples:
   sudo usbeth bench --server 192.168.1.10
@@ -72,7 +74,9 @@ void add_what_to_run(CLI::App& app, rig::Options& options) {
       ->type_name("S");
   add_repeatable(app, "--set", options.settings, "NAME=V", "Fix a setting; repeatable");
   add_repeatable(app, "--sweep", options.sweeps, "NAME=V1,V2", "Run at each value; repeatable");
-  app.add_flag("--zero-copy", options.zero_copy, "Send TCP with iperf3 -Z");
+  auto* zero_copy = app.add_flag("--zero-copy", options.zero_copy, "Send TCP with iperf3 -Z");
+  app.add_flag("--no-zero-copy", options.no_zero_copy, "Do not, whatever the preset says")
+      ->excludes(zero_copy);
   app.add_flag_callback(
       "--no-trace", [&options] { options.trace = false; },
       "Leave out the extra runs that trace URBs");
@@ -113,6 +117,7 @@ void check_driver_options(const rig::Plan& plan) {
 
 int bench(BenchArguments& arguments) {
   rig::Options& options = arguments.options;
+  options.on_board |= host::SystemFiles().exists(board::control_page_path);
   const rig::Plan plan = rig::make_plan(options);
   check_driver_options(plan);
   if (arguments.dry_run) {
@@ -149,7 +154,10 @@ Action add_bench(CLI::App& app) {
       ->type_name("FILE");
   app.add_option("--label", options.label, "Its name in reports")->type_name("TEXT");
   app.add_flag("--json", arguments->json, "Print the closing report as JSON");
-  app.add_flag("--dry-run", arguments->dry_run, "List the runs and their length, and stop");
+  auto* dry_run =
+      app.add_flag("--dry-run", arguments->dry_run, "List the runs and their length, and stop");
+  // For usbeth-lab, whose dry runs need no guest.
+  app.add_flag("--as-on-board", options.on_board)->needs(dry_run)->group("");
   add_number(app, "--server-port", options.port, 1, 65534,
              "The first server's port (default 5201); the second has the next");
   add_number(app, "--wait", options.wait, 0, 86400,

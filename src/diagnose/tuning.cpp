@@ -129,6 +129,10 @@ Outcome set_rps_away_from(Journal& journal, const std::string& interface,
     if (std::ranges::count(busy, core.cpu) == 0) cpus.push_back(core.cpu);
   }
   if (cpus.empty()) return {"RPS on " + interface, "there is no core besides the interrupt's"};
+  return set_rps(journal, interface, cpus);
+}
+
+Outcome set_rps(Journal& journal, const std::string& interface, const std::vector<unsigned>& cpus) {
   return attempt_step(fmt::format("RPS on {} to CPU {}", interface, fmt::join(cpus, ",")), [&] {
     const auto queues = list_queues(journal.files(), interface, "rx-");
     if (queues.empty()) throw Error("it has no receive queue");

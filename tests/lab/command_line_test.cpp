@@ -53,6 +53,12 @@ TEST(CommandLine, WrongUsageNamesItsCause) {
       {{"run", "--chip", "r8153", "--kvm", "--count-instructions", "--", "x"}, "--kvm"},
       {{"run", "--chip", "r8153", "--kvm", "--serial-cpus", "--", "x"}, "--kvm"},
       {{"run", "--chip", "r8153", "--chip", "r8153", "--chip", "r8153", "--", "x"}, "at most 2"},
+      {{"run", "--chip", "r8153", "--board", "pi5", "--", "x"}, "pi4, rockpro64"},
+      {{"run", "--chip", "r8153", "--board", "pi4", "--kvm", "--", "x"}, "--kvm"},
+      {{"run", "--chip", "r8153", "--board", "pi4", "--cpus", "5", "--", "x"}, "has 4 cores"},
+      {{"run", "--chip", "r8153", "--board", "pi4", "--board-mhz", "0", "--", "x"}, "--board-mhz"},
+      {{"run", "--chip", "r8153", "--board-mhz", "750", "--", "x"}, "--board"},
+      {{"run", "--chip", "r8153", "--profile", "file", "--", "x"}, "--board"},
   };
   for (const auto& usage : cases) {
     EXPECT_THAT([&] { parse_command_line(usage.first); },

@@ -4,8 +4,6 @@
 
 #include <algorithm>
 
-#include "lab/completion_gate.hpp"
-
 namespace usbeth::lab {
 namespace {
 
@@ -35,27 +33,12 @@ TEST(Console, TheTailIsTheLastLinesMadePrintable) {
   EXPECT_EQ(std::ranges::count(console.tail(), '\n'), Console::kept_lines + 1);
 }
 
-TEST(CompletionGate, OpensOnlyOnceTheGuestHasRunAfterTheBurst) {
-  CompletionGate gate;
-  const TimePoint start;
-  const auto submit_two = [&](bool all_read) {
-    gate.note_submission();
-    gate.note_submission();
-    gate.review(all_read, start);
-  };
-  for (unsigned i = 0; i < CompletionGate::burst; ++i) gate.pass();
-  submit_two(false);
-  submit_two(true);
-  EXPECT_FALSE(gate.open());
-  submit_two(true);
-  EXPECT_TRUE(gate.open());
-
-  for (unsigned i = 0; i < CompletionGate::burst; ++i) gate.pass();
-  gate.review(true, start);
-  gate.review(true, start + CompletionGate::patience / 2);
-  EXPECT_FALSE(gate.open());
-  gate.review(true, start + CompletionGate::patience);
-  EXPECT_TRUE(gate.open());
+TEST(Console, NoticesThatTheEventRingOverflowed) {
+  Console console;
+  console.append("[    5.6] xhci_hcd 0000:00:04.0: xHCI Host Controller\r\n");
+  EXPECT_FALSE(console.lost_usb_events());
+  console.append("[    5.7] xhci_hcd 0000:00:04.0: ERROR unknown event type 37\r\n[    5.8] x\r\n");
+  EXPECT_TRUE(console.lost_usb_events());
 }
 
 }  // namespace

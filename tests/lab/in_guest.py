@@ -1,14 +1,18 @@
 """What the lab promises a command in the guest. test_promises.py runs this there, with an
 AX88179 as eth0 and an RTL8153 as eth1."""
 
+import contextlib
 import errno
 import json
 import os
 import random
 import signal
+import socket
 import subprocess
 import tempfile
+import time
 import unittest
+from collections.abc import Iterator
 from pathlib import Path
 
 from bed import Machine, wait_until
@@ -18,6 +22,21 @@ near, far, far1 = Machine(), Machine("far"), Machine("far1")
 
 def sysfs(interface: str, name: str) -> Path:
     return Path("/sys/class/net", interface, name)
+
+
+@contextlib.contextmanager
+def controller_interrupt_masked() -> Iterator[None]:
+    msi_x, function_mask = 0x11, 0x40
+    with open("/sys/bus/usb/devices/usb1/../config", "r+b", 0) as file:
+        config = file.read()
+        at = config[0x34]
+        while config[at] != msi_x:
+            at = config[at + 1]
+        os.pwrite(file.fileno(), bytes([config[at + 3] | function_mask]), at + 3)
+        try:
+            yield
+        finally:
+            os.pwrite(file.fileno(), bytes([config[at + 3]]), at + 3)
 
 
 class InGuest(unittest.TestCase):
@@ -33,6 +52,20 @@ class InGuest(unittest.TestCase):
             for address, port in zip(addresses, ["5201", "5202"], strict=True):
                 report = near.run("iperf3", "-c", address, "-p", port, "-n", "100K", "--json")
                 self.assertNotIn("error", json.loads(report))
+
+    def test_a_guest_that_is_late_for_its_interrupt_loses_no_usb_completion(self) -> None:
+        def sent() -> int:
+            return int(sysfs("eth0", "statistics/tx_packets").read_text())
+
+        so_sndbufforce = 32
+        wanted = sent() + 300  # more than the event ring holds
+        with socket.socket(socket.AF_PACKET, socket.SOCK_RAW) as raw, controller_interrupt_masked():
+            raw.setsockopt(socket.SOL_SOCKET, so_sndbufforce, 1 << 22)
+            raw.bind(("eth0", 0))
+            for _ in range(300):
+                raw.send(b"\x02" * 60)
+            time.sleep(0.5)
+        wait_until("their completions", lambda: sent() >= wanted, 4)
 
     def test_only_tmp_and_run_are_writable(self) -> None:
         for folder in "/tmp", "/run":

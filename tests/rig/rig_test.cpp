@@ -42,6 +42,35 @@ TEST(Plan, TheArticlesPresetHasTheirMethod) {
   EXPECT_EQ(step.placement.clock_mhz, 0U);
 }
 
+TEST(Plan, TheBoardHasShortWindowsAndTenStreamsUnlessToldOtherwise) {
+  const auto method = [](const Options& options) {
+    const Step step = make_plan(options).front();
+    return std::tuple(step.load.streams, step.load.seconds, step.load.warm_up, step.zero_copy);
+  };
+  EXPECT_EQ(method({.preset = "articles", .on_board = true}), std::tuple(10U, 0.8, 0.25, true));
+  EXPECT_EQ(method({.seconds = 2,
+                    .warm_up = 1,
+                    .settings = {"streams=3"},
+                    .no_zero_copy = true,
+                    .on_board = true}),
+            std::tuple(3U, 2.0, 1.0, false));
+  EXPECT_THAT(titles_of({.drivers = {"kernel"}, .workloads = {"tcp-streams-rx"}, .on_board = true}),
+              testing::SizeIs(3));
+}
+
+TEST(Plan, RpsTakesCoresOrNone) {
+  const auto cores = [](const std::string& value) {
+    return make_plan({.drivers = {"kernel"}, .settings = {"rps-cpus=" + value}})
+        .front()
+        .placement.rps_cpus.value();
+  };
+  EXPECT_THAT(cores("0,2-3"), ElementsAre(0, 2, 3));
+  EXPECT_THAT(cores("none"), ElementsAre());
+  for (const char* wrong : {"", "f", "1,x", "3-1"}) {
+    EXPECT_THAT([&] { cores(wrong); }, ThrowsMessage<UsageError>(HasSubstr("such as 1-3")));
+  }
+}
+
 TEST(Plan, ASeriesYieldsToASetting) {
   Options options{.drivers = {"kernel"}, .workloads = {"route"}};
   EXPECT_THAT(titles_of(options),

@@ -21,6 +21,7 @@ endif()
 # These wait far more than they work, so they run side by side.
 if(TARGET usbeth-lab)
   usbeth_python_test(lab.faults lab side_by_side.py emulated-faults faults)
+  usbeth_python_test(lab.board-traffic lab side_by_side.py board)
 else()
   usbeth_python_test(system.faults system side_by_side.py emulated-faults)
 endif()

@@ -3,6 +3,9 @@
 import os
 import subprocess
 import sys
+from typing import NoReturn
+
+from bed import BUILD
 
 SKIPPED = 77  # ctest's SKIP_RETURN_CODE
 
@@ -13,11 +16,22 @@ def unshare_command() -> list[str]:
     return ["unshare", *user, "--net", "--pid", "--kill-child"]
 
 
+def cannot_run(reason: str) -> NoReturn:
+    """Exits as skipped, or in CI as failed."""
+    print(f"cannot run {reason}", file=sys.stderr)
+    sys.exit(1 if os.environ.get("CI") == "true" else SKIPPED)
+
+
+def require_board() -> None:
+    command = [str(BUILD / "usbeth-lab"), "bench", "--board=pi4", "--chip=r8153", "--dry-run"]
+    probe = subprocess.run(command, capture_output=True, text=True, cwd=BUILD)
+    if probe.returncode != 0:
+        cannot_run(f"without the board: {probe.stderr}")
+
+
 def require_namespaces() -> None:
-    """Exits if this user cannot have them: as skipped, or in CI as failed."""
     probe = subprocess.run(
         [*unshare_command(), "sh", "-c", ": <>/dev/net/tun"], capture_output=True, text=True
     )
     if probe.returncode != 0:
-        print(f"cannot run without namespaces and /dev/net/tun: {probe.stderr}", file=sys.stderr)
-        sys.exit(1 if os.environ.get("CI") == "true" else SKIPPED)
+        cannot_run(f"without namespaces and /dev/net/tun: {probe.stderr}")

@@ -81,6 +81,8 @@ PLANS = {
     "registers": in_lab("--log-registers", kernel("test_register_writes")),
     "bulk-6.12": in_lab("--kernel 6.12", usbeth(BULK)),
     "bulk-6.1": in_lab("--kernel 6.1", kernel(BULK), usbeth(BULK)),
+    "board": in_lab("--board pi4", usbeth("test_traffic.Megabytes")),
+    "bulk-board": in_lab("--board pi4", kernel(TRAFFIC), usbeth(TRAFFIC, BULK)),
     "takeover": in_lab("--chip ax88179", kernel(*TAKEOVER, "test_selftest.TwoPorts")),
     "restore": in_lab("--chip ax88179 --timeout 300", kernel("test_restore")),
     "variants": in_lab("--chip ax88179", kernel(f"{VARIANTS}.test_those_on_sale")),

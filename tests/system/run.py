@@ -12,7 +12,7 @@ import time
 import unittest
 
 from bed import BUILD, Bed, BedTest, EmulatedBed, LabBed
-from namespaces import require_namespaces, unshare_command
+from namespaces import require_board, require_namespaces, unshare_command
 from plans import BEYOND_THE_KERNELS_DRIVER, PLANS, Plan, Stage
 
 
@@ -30,6 +30,8 @@ class TimedResult(unittest.TextTestResult):
 
 def enter_bed(plan: Plan, chip: str) -> None:
     require_namespaces()
+    if "--board" in (plan.lab or ()):
+        require_board()
     if plan.lab is None:
         prefix = unshare_command()
     else:

@@ -69,3 +69,10 @@ class Traffic(ChecksumsHold):
 class Bulk(ChecksumsHold):
     def test_100_mb_each_way_keep_their_sha256(self) -> None:
         traffic.exchange_streams(self.bed, FAR_IPV4, 100_000_000)
+
+
+class Megabytes(ChecksumsHold):
+    """The same in short, for the board."""
+
+    def test_5_mb_each_way_keep_their_sha256(self) -> None:
+        traffic.exchange_streams(self.bed, FAR_IPV4, 5_000_000)

@@ -1,0 +1,1 @@
+usbeth_module(board USES usbeth::base usbeth::host)
