@@ -10,32 +10,7 @@ from pathlib import Path
 
 import traffic
 from bed import BUILD, FAR_IPV4, EmulatedBed, Machine, Usbeth
-from loads import LOAD_TITLES, describe_load, latency_under_load, rates
-from tables import CHIPS, heading, row, spread
-
-REPEATS = 3
-
-
-def throughput() -> None:
-    heading("Mbit/s", "TX", "RX", "Both ways: TX", "Both ways: RX")
-    for chip, name in CHIPS.items():
-        bed = EmulatedBed(chip)
-        with bed.driven_by_usbeth("--wire-rate", "0"):
-            runs = [rates(bed, 3) for _ in range(REPEATS)]
-        row(name, *map(spread, zip(*runs, strict=True)))
-
-
-def full_wire() -> None:
-    heading("1000 Mbit/s", *LOAD_TITLES)
-    for chip, name in CHIPS.items():
-        bed = EmulatedBed(chip)
-        with bed.driven_by_usbeth():
-            rate = rates(bed, 3)
-            row(name, *describe_load(rate, latency_under_load(bed, 6, 100)))
-            # When the emulator's thread falls behind, the far end's TAP adds up to 12 ms.
-            bed.far.ip("link set wire txqueuelen 128")
-            ping = latency_under_load(bed, 6, 100, "--congestion=cubic")
-            row(f"{name}, CUBIC and a short queue at the far end", *describe_load(rate, ping))
+from tables import CHIPS, heading, row
 
 
 def proc_of(usbeth: Usbeth) -> Path:

@@ -3,28 +3,26 @@
 import subprocess
 import sys
 
-import cost
+import board
+import capture_cost
 import in_process
 import micro
-import wall_clock
 from namespaces import require_namespaces, unshare_command
 
 # These run inside namespaces of their own.
 NATIVE = {
-    "throughput": in_process.throughput,
-    "full-wire": in_process.full_wire,
     "footprint": in_process.footprint,
     "line-rate": in_process.line_rate,
     "micro": micro.table,
 }
 # These boot the lab themselves.
 LAB = {
-    "cost": cost.unpaced,
-    "paced-cost": cost.paced,
-    "capture-cost": cost.capture,
-    "wall-clock": wall_clock.throughput,
-    "isolation": wall_clock.isolation,
-    "slow-wire": wall_clock.slow_wire,
+    "headline": board.headline,
+    "published": board.published,
+    "findings": board.findings,
+    "small-frames": board.small_frames,
+    "repeatability": board.repeatability,
+    "capture-cost": capture_cost.table,
 }
 
 
