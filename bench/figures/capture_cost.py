@@ -11,6 +11,7 @@ import time
 from pathlib import Path
 
 import peer
+import traffic
 from bed import BUILD, LabBed, wait_until
 from tables import CHIPS, heading, row
 
@@ -25,17 +26,6 @@ def instructions_so_far() -> int:
     return now - sum(map(int, re.findall(r"_sleeptime *: (\d+)", timers)))
 
 
-def flood() -> None:
-    """At the far end: 60-byte frames for somebody else, in bursts that tcpdump can keep up with."""
-    to, source = peer.mac_bytes("02:00:00:00:00:77"), peer.mac_bytes("02:00:00:00:00:99")
-    frames = peer.make_frames(to, source, [60] * 64)
-    with peer.RawPort("wire") as port:
-        deadline = time.monotonic() + 300
-        while time.monotonic() < deadline:
-            port.send(frames)
-            time.sleep(0.004)
-
-
 def measure_capture(bed: LabBed) -> list[float]:
     """Instructions per frame written, by tcpdump and by usbeth."""
     record = 16 + 60
@@ -46,15 +36,8 @@ def measure_capture(bed: LabBed) -> list[float]:
     ):
         output = Path(command[-1])
         output.write_bytes(b"")
-        far = f"import sys; sys.path[:0] = {sys.path}; import capture_cost; capture_cost.flood()"
-        with (
-            subprocess.Popen(command, stdout=subprocess.DEVNULL) as process,
-            bed.far.background(sys.executable, "-B", "-c", far),
-        ):
-            try:
-                costs.append(record * cost_of_file(output))
-            finally:
-                process.terminate()
+        with bed.near.background(*command), traffic.far_service(bed, peer.serve_bursts):
+            costs.append(record * cost_of_file(output))
     return costs
 
 

@@ -226,6 +226,17 @@ def send_frames(frames: list[str]) -> None:
         port.send([bytes.fromhex(frame) for frame in frames])
 
 
+def serve_bursts() -> None:
+    """60-byte frames for somebody else, in bursts that tcpdump can keep up with."""
+    frames = make_frames(mac_bytes("02:00:00:00:00:77"), mac_bytes("02:00:00:00:00:99"), [60] * 64)
+    with RawPort("wire") as port:
+        say_ready()
+        deadline = time.monotonic() + 300
+        while time.monotonic() < deadline:
+            port.send(frames)
+            time.sleep(0.004)
+
+
 if __name__ == "__main__":
     function: Callable[..., Any] = globals()[sys.argv[1]]
     print(json.dumps(function(*json.loads(sys.argv[2]))))
