@@ -47,12 +47,10 @@ void add_entry(std::string& archive, std::string_view name, unsigned mode,
 
 }  // namespace
 
-fs::path cached_kernel(const RunOptions& options) {
-  const std::string& series = options.kernel;
-  const char* architecture = options.board ? "arm64" : "amd64";
+fs::path cached_kernel(const std::string& series, const std::string& architecture) {
+  const std::string suffix = architecture == "amd64" ? "" : "-" + architecture;
   const fs::path cache = cache_folder();
-  const fs::path folder =
-      cache / fmt::format("linux-{}{}-v{}", series, options.board ? "-arm64" : "", cache_layout);
+  const fs::path folder = cache / fmt::format("linux-{}{}-v{}", series, suffix, cache_layout);
   std::error_code ignored;
   if (fs::exists(folder, ignored)) return fs::canonical(folder);
 

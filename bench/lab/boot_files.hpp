@@ -2,6 +2,7 @@
 #pragma once
 
 #include <filesystem>
+#include <string>
 
 #include "lab/board/installation.hpp"
 #include "lab/options.hpp"
@@ -10,10 +11,11 @@
 namespace usbeth::lab {
 
 // The folder in the user's cache that fetch-kernel.sh describes. Downloads it on first use.
-std::filesystem::path cached_kernel(const RunOptions& options);
+std::filesystem::path cached_kernel(const std::string& series,
+                                    const std::string& architecture = "amd64");
 
 // A file in memory with init.sh, this run's settings and the agent. `board` is null for x86.
 Fd make_initramfs(const std::filesystem::path& kernel, const RunOptions& options,
-                  const BoardFiles* board);
+                  const BoardFiles* board = nullptr);
 
 }  // namespace usbeth::lab

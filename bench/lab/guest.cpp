@@ -36,6 +36,27 @@ Fd open_host_port() {
   return port;
 }
 
+int run_board_tool(const std::vector<std::string>& arguments) {
+  const auto board = board::Control::find();
+  if (!board) throw UsageError(fmt::format("{} needs a board: give the lab --board", board_tool));
+  if (arguments.empty()) {
+    Json state{{"board", board->page().name.get()},
+               {"speed", board->page().fixed_speed.actual ? "fixed" : "full"}};
+    for (const auto& core : board->cores()) {
+      state["instructions_per_second"].push_back(core.instructions_per_second);
+      state["instructions"].push_back(core.instructions.load());
+    }
+    return write_all(STDOUT_FILENO, state.dump() + "\n") ? 0 : 1;
+  }
+  if (arguments.size() > 1 || (arguments[0] != "fixed" && arguments[0] != "full")) {
+    throw UsageError(fmt::format("usage: {} [fixed|full]", board_tool));
+  }
+  board->set_fixed_speed(arguments[0] == "fixed");
+  return 0;
+}
+
+}  // namespace
+
 int run_agent() {
   const auto loop = make_event_loop();
   Tunnel tunnel(*loop, open_host_port());
@@ -78,27 +99,7 @@ int run_agent() {
   return 1;
 }
 
-int run_board_tool(const std::vector<std::string>& arguments) {
-  const auto board = board::Control::find();
-  if (!board) throw UsageError(fmt::format("{} needs a board: give the lab --board", board_tool));
-  if (arguments.empty()) {
-    Json state{{"board", board->page().name.get()},
-               {"speed", board->page().fixed_speed.actual ? "fixed" : "full"}};
-    for (const auto& core : board->cores()) {
-      state["instructions_per_second"].push_back(core.instructions_per_second);
-      state["instructions"].push_back(core.instructions.load());
-    }
-    return write_all(STDOUT_FILENO, state.dump() + "\n") ? 0 : 1;
-  }
-  if (arguments.size() > 1 || (arguments[0] != "fixed" && arguments[0] != "full")) {
-    throw UsageError(fmt::format("usage: {} [fixed|full]", board_tool));
-  }
-  board->set_fixed_speed(arguments[0] == "fixed");
-  return 0;
-}
-
-// The host carries it out.
-int run_host_tool(const std::string& name, const std::vector<std::string>& arguments) {
+int run_guest_tool(const std::string& name, const std::vector<std::string>& arguments) {
   const Fd socket = message_socket();
   if (::connect(socket.get(), generic(agent_address), sizeof agent_address) < 0) {
     throw_errno(name + " works only inside the lab's guest");
@@ -107,13 +108,11 @@ int run_host_tool(const std::string& name, const std::vector<std::string>& argum
   return call_remote(socket.get(), {name, std::filesystem::current_path(ignored), {}, arguments});
 }
 
-}  // namespace
-
 std::optional<int> run_in_guest(const std::string& name,
                                 const std::vector<std::string>& arguments) {
   if (name == agent_name) return run_agent();
   if (name == board_tool) return run_board_tool(arguments);
-  if (std::ranges::count(guest_tools, name) != 0) return run_host_tool(name, arguments);
+  if (std::ranges::count(guest_tools, name) != 0) return run_guest_tool(name, arguments);
   return std::nullopt;
 }
 

@@ -14,7 +14,12 @@ inline constexpr const char* ready_service = "ready";
 inline constexpr const char* echo_service = "echo";
 
 // The guest's first process: holds the tunnel's end, and runs COMMAND.
-// Under its other names it is `far` or one of its siblings. Nothing if `name` is none of those.
+int run_agent();
+
+// `far` and its siblings, which the host carries out.
+int run_guest_tool(const std::string& name, const std::vector<std::string>& arguments);
+
+// Runs the agent or the guest's tool of that name. Empty if there is none.
 std::optional<int> run_in_guest(const std::string& name, const std::vector<std::string>& arguments);
 
 }  // namespace usbeth::lab

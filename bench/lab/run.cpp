@@ -43,7 +43,7 @@ class Run {
         command_(command_request(options)),
         console_file_(create_file(options.console_file, "the console")),
         board_(options.board ? std::make_unique<Board>(options) : nullptr),
-        kernel_(cached_kernel(options)) {}
+        kernel_(cached_kernel(options.kernel, options.board ? "arm64" : "amd64")) {}
 
   int finish() {
     const auto signals = loop_->watch_signals({SIGCHLD, SIGINT, SIGTERM, SIGHUP}, [&](int signal) {
