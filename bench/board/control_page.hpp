@@ -16,7 +16,7 @@ inline constexpr std::size_t control_page_size = 4096;
 // In the guest. Elsewhere there is no such file.
 inline constexpr const char* control_page_path = "/run/lab/board";
 
-// Cut to fit.
+// A string in a buffer of fixed size. A longer one is truncated.
 class Text {
  public:
   void set(std::string_view text) { bytes_.at(text.copy(bytes_.data(), bytes_.size() - 1)) = 0; }
@@ -45,7 +45,7 @@ struct ControlPage {
   };
 
   Text name;
-  Text title;
+  Text description;
   Text far_end;  // how it is held back, which depends on the host's kernel
   std::uint64_t core_count = 0;
   std::array<Core, most_cores> cores;

@@ -96,7 +96,7 @@ void describe_controller(result::Adapter& adapter, const host::Controller& contr
 void describe_board(result::Result& result, const board::ControlPage& page) {
   result.emulated = true;
   result.board = page.name.get();
-  result.machine.model = "usbeth-lab's model of a " + page.title.get();
+  result.machine.model = page.description.get();
   result.machine.details["busy_time_from"] = "instruction counts";
   result.machine.details["far_end_held_by"] = page.far_end.get();
   for (result::Core& core : result.machine.cores) {

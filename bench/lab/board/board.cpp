@@ -58,7 +58,7 @@ Board::Board(const RunOptions& options)
   host_cpus_.remember();
   const BoardModel& model = *options.board;
   page_->name.set(model.name);
-  page_->title.set(model.title);
+  page_->description.set(model.description());
   page_->core_count = model.cores.size();
   for (std::size_t i = 0; i < model.cores.size(); ++i) {
     page_->cores.at(i).mhz = model.cores[i].mhz;
@@ -93,7 +93,7 @@ std::vector<int> Board::qemu_descriptors() const {
           counts_file_.get()};
 }
 
-// LD_PRELOAD cannot hold a path with a space, so these two go round it.
+// LD_PRELOAD cannot hold a path with a space, so these two give a descriptor or a bare file name.
 void Board::preload_for_qemu() const {
   ::setenv(clock_variable, std::to_string(clock_id_).c_str(), 1);
   ::setenv("LD_PRELOAD", path_of(plugin_.get()).c_str(), 1);

@@ -42,7 +42,7 @@ std::string make_device_tree(const BoardModel& board, std::vector<std::string> q
   void* tree = text.data();
   checked(fdt_open_into(tree, tree, static_cast<int>(text.size())));
 
-  const std::string model = fmt::format("usbeth-lab's model of a {}", board.title);
+  const std::string model = board.description();
   checked(fdt_setprop(tree, 0, "model", model.c_str(), static_cast<int>(model.size() + 1)));
   for (int node = 0; node >= 0; node = fdt_next_node(tree, node, nullptr)) {
     fdt_delprop(tree, node, "dma-coherent");

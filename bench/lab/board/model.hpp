@@ -33,6 +33,8 @@ struct BoardModel {
   std::string title;
   std::vector<BoardCore> cores;
   bool interrupt_moves = false;
+
+  std::string description() const { return "usbeth-lab's model of a " + title; }
 };
 
 std::vector<std::string> board_names();

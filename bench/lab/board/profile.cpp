@@ -11,9 +11,7 @@
 namespace usbeth::lab {
 namespace {
 
-using CoreCounts = std::array<std::uint64_t, board::most_cores>;
-
-// A function with less than this share of a window joins the rest of its file.
+// A function with less than 1/N of a window's instructions gets no row of its own.
 constexpr std::uint64_t smallest_share = 10'000;
 
 std::uint64_t sum_of(const CoreCounts& counts) {
@@ -77,7 +75,7 @@ void Profile::close_window() {
   for (std::size_t i = 0; i < runs_at_opening_.size(); ++i) {
     const BlockCounts::Block& block = counts_.blocks[i];
     if (block.runs == runs_at_opening_[i]) continue;
-    ByCore& instructions = last_.blocks.emplace_back(i, ByCore{}).second;
+    CoreCounts& instructions = last_.blocks.emplace_back(i, CoreCounts{}).second;
     std::ranges::transform(
         block.runs, runs_at_opening_[i], instructions.begin(),
         [&](auto now, auto before) { return (now - before) * block.instructions; });
@@ -91,8 +89,8 @@ void Profile::keep_window(std::string label, std::uint64_t bytes) {
 }
 
 std::string Profile::to_text(const std::function<Symbol(const BlockCounts::Block&)>& name) const {
-  std::string text = fmt::format("# Instructions on usbeth-lab's model of a {}, not on hardware.\n",
-                                 page_.title.get());
+  std::string text =
+      fmt::format("# Instructions on {}, not on hardware.\n", page_.description.get());
   std::map<std::size_t, Symbol> names;
   for (const Window& window : kept_) {
     std::map<Symbol, CoreCounts> functions;

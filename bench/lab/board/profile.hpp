@@ -24,18 +24,17 @@ class Profile {
   std::string to_text(const std::function<Symbol(const BlockCounts::Block&)>& name) const;
 
  private:
-  using ByCore = std::array<std::uint64_t, board::most_cores>;
   struct Window {
     std::string label;
     std::uint64_t bytes = 0;
-    std::vector<std::pair<std::size_t, ByCore>> blocks;  // by index; those that ran
+    std::vector<std::pair<std::size_t, CoreCounts>> blocks;  // by index; those that ran
   };
 
   std::size_t block_count() const;
 
   const BlockCounts& counts_;
   const board::ControlPage& page_;
-  std::vector<ByCore> runs_at_opening_;
+  std::vector<CoreCounts> runs_at_opening_;
   Window last_;
   std::vector<Window> kept_;
 };

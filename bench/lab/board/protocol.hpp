@@ -28,13 +28,15 @@ inline std::uint64_t hash_page(const char* page) {
   return std::hash<std::string_view>()({page, guest_page_size});
 }
 
+using CoreCounts = std::array<std::uint64_t, board::most_cores>;
+
 // How often each translated block of code has run at fixed speed.
 struct BlockCounts {
   struct Block {
     std::uint64_t address;
     std::uint64_t page_hash;  // 0 for the kernel's code
     std::uint64_t instructions;
-    std::array<std::uint64_t, board::most_cores> runs;
+    CoreCounts runs;
   };
 
   std::atomic<std::uint64_t> size;
