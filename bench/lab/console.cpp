@@ -32,7 +32,7 @@ void Console::append(std::string_view text) {
 void Console::end_line() {
   lines_.push_back(printable(std::exchange(partial_, {})));
   if (!crash_ && reports_crash(lines_.back())) crash_ = lines_.back();
-  // That is the controller's own kind of event, which QEMU sends for nothing else.
+  // Type 37 is xHCI's Host Controller Event, which QEMU sends only when the ring is full.
   lost_usb_events_ |= lines_.back().ends_with("ERROR unknown event type 37");
   if (lines_.size() > kept_lines) lines_.pop_front();
 }

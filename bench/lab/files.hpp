@@ -12,10 +12,10 @@ namespace usbeth::lab {
 // These throw Error.
 std::string contents_of(const std::filesystem::path& path);
 Fd memory_file(std::string_view contents = {});
-// Empty or new, for writing. Closed if the path is empty.
+// Creates or truncates it. An empty path gives a closed Fd.
 Fd create_file(const std::filesystem::path& path, std::string_view purpose);
 
-// By which this process, or a child that inherits the descriptor, can open it again.
+// A path that opens the descriptor's file, in this process or in a child that inherits it.
 std::string path_of(int fd);
 std::filesystem::path beside_this_program(std::string_view name);
 

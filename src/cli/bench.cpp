@@ -75,7 +75,7 @@ void add_what_to_run(CLI::App& app, rig::Options& options) {
   add_repeatable(app, "--set", options.settings, "NAME=V", "Fix a setting; repeatable");
   add_repeatable(app, "--sweep", options.sweeps, "NAME=V1,V2", "Run at each value; repeatable");
   auto* zero_copy = app.add_flag("--zero-copy", options.zero_copy, "Send TCP with iperf3 -Z");
-  app.add_flag("--no-zero-copy", options.no_zero_copy, "Do not, whatever the preset says")
+  app.add_flag("--no-zero-copy", options.no_zero_copy, "Send TCP without -Z, whatever the preset")
       ->excludes(zero_copy);
   app.add_flag_callback(
       "--no-trace", [&options] { options.trace = false; },

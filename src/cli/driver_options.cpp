@@ -9,7 +9,7 @@
 namespace usbeth::cli {
 namespace {
 
-// Nothing is "auto". Some versions of CLI11 would pass over a wrong value in the environment.
+// Empty for "auto". The variable is read here, as some versions of CLI11 ignore a wrong value.
 std::optional<datapath::BufferMode> buffer_mode(const std::optional<std::string>& option) {
   const char* variable = std::getenv("USBETH_BUFFERS");
   const std::string name = option.value_or(variable != nullptr ? variable : "");

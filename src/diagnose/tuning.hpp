@@ -27,7 +27,7 @@ Outcome move_interrupt(Journal& journal, const host::InterruptLine& line, unsign
 // An interrupt has a thread under `threadirqs`. Some recent kernels forbid pinning it.
 Outcome pin_interrupt_thread(Journal& journal, unsigned number, unsigned cpu);
 
-// No cores turn it off.
+// An empty list turns RPS off.
 Outcome set_rps(Journal& journal, const std::string& interface, const std::vector<unsigned>& cpus);
 // RPS on every core but those.
 Outcome set_rps_away_from(Journal& journal, const std::string& interface,
