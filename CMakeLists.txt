@@ -24,7 +24,7 @@ find_package(spdlog REQUIRED)
 find_package(CLI11 REQUIRED)
 find_package(nlohmann_json REQUIRED)
 
-foreach(folder src/base src/net src/host src/usb src/takeover src/emu drivers src/datapath
+foreach(folder src/base src/net src/host src/netlink src/usb src/takeover src/emu drivers src/datapath
         src/capture src/control src/service src/diagnose src/trace bench/board bench/result
         bench/machine bench/report bench/rig bench/selftest bench/top src/cli)
   add_subdirectory(${folder})

@@ -6,7 +6,7 @@ find_library(LIBFDT fdt REQUIRED)
 set(guest_sources connection.cpp guest.cpp process.cpp remote.cpp tunnel.cpp)
 add_library(usbeth_lab_guest STATIC ${guest_sources})
 target_include_directories(usbeth_lab_guest PUBLIC ${PROJECT_BINARY_DIR}/views/lab)
-target_link_libraries(usbeth_lab_guest PUBLIC usbeth::board usbeth::emu
+target_link_libraries(usbeth_lab_guest PUBLIC usbeth::board usbeth::emu usbeth::netlink
                       PRIVATE nlohmann_json::nlohmann_json)
 
 file(GLOB sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *.cpp board/*.cpp)

@@ -62,7 +62,7 @@ FarHost::FarHost(const Network& network, const Board* board) : board_(board) {
   if (::unshare(CLONE_NEWNET) < 0) throw_errno("cannot make a network namespace for the far end");
   namespace_.reset(::open("/proc/self/ns/net", O_RDONLY | O_CLOEXEC));
   if (!namespace_) throw_errno("cannot open the far end's network namespace");
-  tap_.emplace("wire", host::TapOptions{.backpressure = board != nullptr});
+  tap_.emplace("wire", netlink::TapOptions{.backpressure = board != nullptr});
   wire_ = emu::make_tap_far_end(Fd(::fcntl(tap_->fd(), F_DUPFD_CLOEXEC, 0)));
 
   std::string script = far_set_up;

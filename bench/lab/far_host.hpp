@@ -4,9 +4,9 @@
 #include <optional>
 
 #include "emu/far_end.hpp"
-#include "host/tap.hpp"
 #include "lab/board/board.hpp"
 #include "lab/options.hpp"
+#include "netlink/tap.hpp"
 #include "usbeth/fd.hpp"
 
 namespace usbeth::lab {
@@ -31,7 +31,7 @@ class FarHost {
  private:
   const Board* board_;
   Fd namespace_;
-  std::optional<host::Tap> tap_;
+  std::optional<netlink::Tap> tap_;
   std::unique_ptr<emu::FarEnd> wire_;
 };
 

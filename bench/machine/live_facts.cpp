@@ -6,14 +6,14 @@
 
 #include "drivers/families.hpp"
 #include "host/cpus.hpp"
-#include "host/ethtool.hpp"
 #include "host/fields.hpp"
 #include "host/interrupts.hpp"
 #include "host/process.hpp"
-#include "host/qdisc.hpp"
 #include "host/threads.hpp"
 #include "machine/target.hpp"
-#include "takeover/selection.hpp"
+#include "netlink/ethtool.hpp"
+#include "netlink/qdisc.hpp"
+#include "usb/selection.hpp"
 #include "usbeth/log.hpp"
 
 namespace usbeth::machine {
@@ -29,9 +29,9 @@ void gather_chips(LiveFacts& live) {
   for (const auto& device : devices) {
     live[device.info.port + ".access"] = yes_or_no(may_open(device.node()));
   }
-  for (const auto& adapter : takeover::find_adapters(devices, drivers::families())) {
+  for (const auto& adapter : usb::find_adapters(devices, drivers::families())) {
     try {
-      const ChipIdentity chip = takeover::identify(adapter);
+      const ChipIdentity chip = usb::identify(adapter);
       live[adapter.device.info.port + ".chip"] =
           fmt::format("{}, version {}", chip.name, chip.version);
     } catch (const Error& error) {
@@ -51,10 +51,10 @@ void gather_interface(LiveFacts& live, const Target& target) {
     note("rx_missed", status["chip.rx_missed"]);
     return;
   }
-  note("firmware", host::driver_info(target.interface).value_or(host::DriverInfo{}).firmware);
-  if (const auto qdisc = host::root_qdisc(target.interface)) note("qdisc", qdisc->kind);
-  const auto statistics = host::driver_statistics(target.interface);
-  const auto pauses = host::pause_frames_in(statistics);
+  note("firmware", netlink::driver_info(target.interface).value_or(netlink::DriverInfo{}).firmware);
+  if (const auto qdisc = netlink::root_qdisc(target.interface)) note("qdisc", qdisc->kind);
+  const auto statistics = netlink::driver_statistics(target.interface);
+  const auto pauses = netlink::pause_frames_in(statistics);
   if (pauses.received) note("rx_pause", std::to_string(*pauses.received));
   if (pauses.sent) note("tx_pause", std::to_string(*pauses.sent));
   if (statistics.contains("rx_missed"))

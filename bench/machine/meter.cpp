@@ -6,12 +6,12 @@
 // control and status transfers each second.
 #include "machine/meter.hpp"
 
-#include "host/ethtool.hpp"
 #include "host/fields.hpp"
 #include "host/health.hpp"
 #include "host/interrupts.hpp"
 #include "host/net_counters.hpp"
-#include "host/qdisc.hpp"
+#include "netlink/ethtool.hpp"
+#include "netlink/qdisc.hpp"
 
 namespace usbeth::machine {
 namespace {
@@ -26,7 +26,7 @@ bool counts_wire_frames(std::string_view driver) {
 // usbnet counts a packet for the chip to segment as one, so only the qdisc knows its frames.
 bool hides_segments(const std::string& interface, const host::SystemFiles& files) {
   return files.link_name("/sys/class/net/" + interface + "/device/driver") == "ax88179_178a" &&
-         host::list_features(interface)["tx-tcp-segmentation"].active;
+         netlink::list_features(interface)["tx-tcp-segmentation"].active;
 }
 
 double seconds_of(host::CpuTimes::Time time) { return std::chrono::duration<double>(time).count(); }
@@ -122,9 +122,9 @@ Snapshot Meter::traffic_only() const {
 
 // Furthest from the window, because asking the chip takes time and URBs.
 void Meter::read_chip(Snapshot& snapshot) const {
-  const auto statistics = host::driver_statistics(target_.interface);
+  const auto statistics = netlink::driver_statistics(target_.interface);
   for (const auto& [name, count] : statistics) snapshot.counters["ethtool." + name] = count;
-  const auto pauses = host::pause_frames_in(statistics);
+  const auto pauses = netlink::pause_frames_in(statistics);
   if (pauses.received) snapshot.counters["rx_pause"] = *pauses.received;
   if (pauses.sent) snapshot.counters["tx_pause"] = *pauses.sent;
 }
@@ -133,14 +133,14 @@ void Meter::read_stack(Snapshot& snapshot) const {
   const auto stack = host::read_stack_counters(files_);
   snapshot.counters["backlog_drops"] = stack.backlog_drops;
   snapshot.counters["udp_receive_overflows"] = stack.udp_receive_overflows;
-  if (const auto qdisc = host::root_qdisc(target_.interface))
+  if (const auto qdisc = netlink::root_qdisc(target_.interface))
     snapshot.counters["qdisc_drops"] = qdisc->drops;
 }
 
 // These are divided by one another, so they are read close together.
 void Meter::read_traffic(Snapshot& snapshot) const {
   snapshot.traffic_at = std::chrono::steady_clock::now().time_since_epoch();
-  const auto qdisc = hides_segments_ ? host::root_qdisc(target_.interface) : std::nullopt;
+  const auto qdisc = hides_segments_ ? netlink::root_qdisc(target_.interface) : std::nullopt;
   if (qdisc && qdisc->kind != "noqueue") snapshot.counters["qdisc_frames"] = qdisc->frames;
   for (const auto& [name, count] : host::read_interface_counters(target_.interface, files_)) {
     snapshot.counters["link." + name] = count;

@@ -8,13 +8,13 @@
 #include "board/control.hpp"
 #include "drivers/families.hpp"
 #include "host/cpus.hpp"
-#include "host/ethtool.hpp"
 #include "host/fields.hpp"
-#include "host/link.hpp"
-#include "host/qdisc.hpp"
 #include "machine/target.hpp"
-#include "takeover/selection.hpp"
+#include "netlink/ethtool.hpp"
+#include "netlink/link.hpp"
+#include "netlink/qdisc.hpp"
 #include "usb/discovery.hpp"
+#include "usb/selection.hpp"
 #include "usbeth/log.hpp"
 
 namespace usbeth::machine {
@@ -48,12 +48,12 @@ std::string processor_name(const host::SystemFiles& files) {
 
 void describe_chip(result::Adapter& adapter, const usb::Device& device,
                    const host::SystemFiles& files) {
-  const auto found = takeover::find_adapters({&device, 1}, drivers::families());
+  const auto found = usb::find_adapters({&device, 1}, drivers::families());
   if (found.empty()) return;
   adapter.chip = found.front().family->title;
   if (!files.locate("").empty()) return;  // a copy of sysfs has no chip to ask
   try {
-    const ChipIdentity identity = takeover::identify(found.front());
+    const ChipIdentity identity = usb::identify(found.front());
     adapter.chip_version = fmt::format("{} ({})", identity.name, identity.version);
   } catch (const Error& error) {
     log::debug(error.what());
@@ -137,13 +137,13 @@ void describe_machine(result::Result& result, const host::SystemFiles& files) {
 result::Adapter describe_adapter(const std::string& interface, const host::SystemFiles& files) {
   const Target target = find_target(interface, files);
   result::Adapter adapter{.name = interface};
-  if (const auto info = host::driver_info(interface); info && !target.usbeth) {
+  if (const auto info = netlink::driver_info(interface); info && !target.usbeth) {
     adapter.kernel_driver = info->driver;
     adapter.firmware = info->firmware;
   }
-  if (const auto mbit = host::link_mbit(interface)) adapter.link_mbit = *mbit;
-  host::Netlink netlink;
-  if (const auto link = host::find_link(netlink, interface)) adapter.mtu = link->mtu;
+  if (const auto mbit = netlink::link_mbit(interface)) adapter.link_mbit = *mbit;
+  netlink::Netlink netlink;
+  if (const auto link = netlink::find_link(netlink, interface)) adapter.mtu = link->mtu;
   describe_usb(adapter, target, files);
   if (target.controller) describe_controller(adapter, *target.controller, files);
   return adapter;
@@ -153,8 +153,8 @@ result::DriverSetup describe_driver(const result::Adapter& adapter, const std::s
                                     const std::string& interface, const host::SystemFiles& files) {
   const Target target = find_target(interface, files);
   result::DriverSetup setup{.adapter = adapter.name, .driver = driver};
-  const auto features = host::list_features(interface);
-  for (const auto& [name, members] : host::feature_groups()) {
+  const auto features = netlink::list_features(interface);
+  for (const auto& [name, members] : netlink::feature_groups()) {
     for (const auto& member : members) {
       const auto found = features.find(member);
       if (found != features.end()) setup.offloads[name] |= found->second.active;
@@ -166,7 +166,7 @@ result::DriverSetup describe_driver(const result::Adapter& adapter, const std::s
       if (name.starts_with("settings.")) setup.details[name.substr(name.find('.') + 1)] = value;
       if (name == "adapter.firmware") setup.firmware = value;
     }
-  } else if (const auto info = host::driver_info(interface)) {
+  } else if (const auto info = netlink::driver_info(interface)) {
     setup.firmware = info->firmware;
     note_detail(setup.details, "version", info->version);
   }
@@ -174,7 +174,7 @@ result::DriverSetup describe_driver(const result::Adapter& adapter, const std::s
   const std::string folder = "/sys/class/net/" + interface;
   note_detail(setup.details, "rps_cpus", file_text(files, folder + "/queues/rx-0/rps_cpus"));
   note_detail(setup.details, "threaded_napi", file_text(files, folder + "/threaded"));
-  if (const auto qdisc = host::root_qdisc(interface)) setup.details["qdisc"] = qdisc->kind;
+  if (const auto qdisc = netlink::root_qdisc(interface)) setup.details["qdisc"] = qdisc->kind;
   return setup;
 }
 

@@ -6,7 +6,7 @@
 #include <nlohmann/json.hpp>
 
 #include "control/client.hpp"
-#include "host/link.hpp"
+#include "netlink/link.hpp"
 #include "usb/discovery.hpp"
 #include "usbeth/error.hpp"
 #include "usbeth/log.hpp"
@@ -36,9 +36,9 @@ DriverStatus ask_driver(const std::string& tap) {
 
 Target find_target(const std::string& interface, const host::SystemFiles& files) {
   // Netlink too, because /sys may show another network namespace.
-  host::Netlink netlink;
+  netlink::Netlink netlink;
   const bool exists =
-      host::is_interface_name(interface) &&
+      netlink::is_interface_name(interface) &&
       (files.exists("/sys/class/net/" + interface) || find_link(netlink, interface));
   if (!exists) throw Error(fmt::format("there is no interface '{}'; see `ip link`", interface));
 

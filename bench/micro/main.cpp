@@ -4,8 +4,8 @@
 #include <unistd.h>
 
 #include "datapath/tap_port.hpp"
-#include "host/tap.hpp"
 #include "net/checksum.hpp"
+#include "netlink/tap.hpp"
 #include "packets/packets.hpp"
 
 namespace usbeth {
@@ -33,7 +33,7 @@ std::vector<Frame> short_datagrams(std::int64_t flows, Make make) {
 
 Frame as_from_tap(const packets::Spec& spec) { return packets::tap_packet(spec); }
 
-struct UpTap : host::Tap {
+struct UpTap : netlink::Tap {
   UpTap() : Tap("micro0", {.virtio_header = true}) { change({.up = true}); }
 };
 

@@ -7,9 +7,9 @@
 
 #include "diagnose/tuner.hpp"
 #include "host/cpus.hpp"
-#include "host/ethtool.hpp"
-#include "host/link.hpp"
 #include "machine/target.hpp"
+#include "netlink/ethtool.hpp"
+#include "netlink/link.hpp"
 #include "rig/path.hpp"
 #include "rig/text.hpp"
 #include "rig/traffic.hpp"
@@ -21,10 +21,10 @@ constexpr double carrier_seconds = 30;
 constexpr double hand_back_seconds = 90;
 
 std::string unused_tap_name() {
-  host::Netlink netlink;
+  netlink::Netlink netlink;
   for (unsigned i = 0;; ++i) {
     std::string name = fmt::format("bench{}", i);
-    if (!host::find_link(netlink, name)) return name;
+    if (!netlink::find_link(netlink, name)) return name;
   }
 }
 
@@ -62,7 +62,7 @@ void Driving::start_usbeth(const Subject& subject, const Words& options, bool fo
 
 // The kernel's driver comes back with its defaults, and the user may have tuned it.
 void Driving::remember_what_a_hand_back_loses() {
-  for (const auto& [name, feature] : host::list_features(interface_)) {
+  for (const auto& [name, feature] : netlink::list_features(interface_)) {
     if (feature.changeable)
       journal_.record({"feature", interface_, name, feature.requested ? "on" : "off"});
   }

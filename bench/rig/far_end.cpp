@@ -2,8 +2,8 @@
 
 #include <fmt/core.h>
 
-#include "host/ethtool.hpp"
 #include "host/fields.hpp"
+#include "netlink/ethtool.hpp"
 #include "rig/options.hpp"
 #include "rig/text.hpp"
 #include "usbeth/error.hpp"
@@ -44,14 +44,14 @@ std::optional<result::Count> FarEnd::pause_frames_received(const std::string& in
 }
 
 std::optional<result::Count> read_pause_frames_received(std::string_view statistics) {
-  host::Statistics counters;
+  netlink::Statistics counters;
   for (const auto& line : split(statistics, '\n')) {
     const Words words = split(line, ':');
     if (words.size() != 2) continue;
     const auto count = host::number_in(host::trimmed(words[1]));
     if (count) counters[std::string(host::trimmed(words[0]))] = *count;
   }
-  return host::pause_frames_in(counters).received;
+  return netlink::pause_frames_in(counters).received;
 }
 
 }  // namespace usbeth::rig

@@ -9,8 +9,8 @@
 
 #include "diagnose/tuning.hpp"
 #include "host/fields.hpp"
-#include "host/link.hpp"
-#include "host/network_manager.hpp"
+#include "netlink/link.hpp"
+#include "netlink/network_manager.hpp"
 #include "rig/options.hpp"
 #include "rig/text.hpp"
 #include "usbeth/log.hpp"
@@ -23,19 +23,19 @@ constexpr double stale_carrier_seconds = 1;
 constexpr double negotiation_seconds = 8;
 constexpr double dhcp_seconds = 20;
 
-host::Link require_link(host::Netlink& netlink, const std::string& interface) {
-  auto link = host::find_link(netlink, interface);
+netlink::Link require_link(netlink::Netlink& netlink, const std::string& interface) {
+  auto link = netlink::find_link(netlink, interface);
   if (!link) throw Error(interface + " has gone; replug the adapter");
   return *link;
 }
 
 }  // namespace
 
-host::Address read_address(const std::string& text) {
+netlink::Address read_address(const std::string& text) {
   const Words parts = split(text, '/');
   const bool ipv6 = text.find(':') != std::string::npos;
-  host::Address address{.family = ipv6 ? std::uint8_t{AF_INET6} : std::uint8_t{AF_INET},
-                        .local = std::vector<std::uint8_t>(ipv6 ? 16 : 4)};
+  netlink::Address address{.family = ipv6 ? std::uint8_t{AF_INET6} : std::uint8_t{AF_INET},
+                           .local = std::vector<std::uint8_t>(ipv6 ? 16 : 4)};
   const std::uint64_t length = parts.size() == 2 ? host::number_in(parts[1]).value_or(0) : 0;
   if (length == 0 || length > address.local.size() * 8 ||
       ::inet_pton(address.family, parts[0].c_str(), address.local.data()) != 1) {
@@ -48,25 +48,25 @@ host::Address read_address(const std::string& text) {
 }
 
 bool has_carrier(const std::string& interface) {
-  host::Netlink netlink;
-  const auto link = host::find_link(netlink, interface);
+  netlink::Netlink netlink;
+  const auto link = netlink::find_link(netlink, interface);
   return link && link->up && link->carrier;
 }
 
 bool is_managed(const std::string& interface) {
-  host::Netlink netlink;
-  const auto link = host::find_link(netlink, interface);
-  return link && host::network_manager::is_connected(*link);
+  netlink::Netlink netlink;
+  const auto link = netlink::find_link(netlink, interface);
+  return link && netlink::network_manager::is_connected(*link);
 }
 
 std::string address_of(const std::string& interface, int family) {
-  host::Netlink netlink;
+  netlink::Netlink netlink;
   for (const auto& address :
-       host::list_addresses(netlink, require_link(netlink, interface).index)) {
+       netlink::list_addresses(netlink, require_link(netlink, interface).index)) {
     if (address.family != family) continue;
     // Two PCs on a bare cable give themselves 169.254 addresses, of link scope.
     if (family == AF_INET || address.scope == RT_SCOPE_UNIVERSE)
-      return host::format_ip(address.local);
+      return netlink::format_ip(address.local);
   }
   return {};
 }
@@ -80,10 +80,10 @@ std::string interface_toward(const std::string& ipv4) {
 void Path::keep_network_manager_away() {
   const std::string& name = subject_.interface;
   const bool by_hand = !subject_.addresses.empty() || !address_of(name, AF_INET).empty();
-  if (!by_hand || !host::network_manager::is_running() || is_managed(name)) return;
-  host::Netlink netlink;
-  const host::Link link = require_link(netlink, name);
-  set_by_hand_ = host::save_network_state(link.index);
+  if (!by_hand || !netlink::network_manager::is_running() || is_managed(name)) return;
+  netlink::Netlink netlink;
+  const netlink::Link link = require_link(netlink, name);
+  set_by_hand_ = netlink::save_network_state(link.index);
   const auto outcome = diagnose::keep_from_network_manager(journal_, link.mac);
   if (!outcome.applied()) log::warning(fmt::format("no {}: {}", outcome.what, outcome.refusal));
   add_again_what_was_set_by_hand();
@@ -92,28 +92,28 @@ void Path::keep_network_manager_away() {
 // NetworkManager clears the interface in letting go of it, and again in taking it back.
 void Path::add_again_what_was_set_by_hand() const {
   std::this_thread::sleep_for(std::chrono::seconds(1));
-  host::Netlink netlink;
+  netlink::Netlink netlink;
   const int index = require_link(netlink, subject_.interface).index;
-  if (set_by_hand_->base.link.up) host::change_link(netlink, index, {.up = true});
-  for (const auto& problem : host::add_addresses_and_routes(*set_by_hand_, index)) {
+  if (set_by_hand_->base.link.up) netlink::change_link(netlink, index, {.up = true});
+  for (const auto& problem : netlink::add_addresses_and_routes(*set_by_hand_, index)) {
     log::warning(problem);
   }
 }
 
 void Path::open(double patience) {
   keep_network_manager_away();
-  host::Netlink netlink;
-  const host::Link link = require_link(netlink, subject_.interface);
+  netlink::Netlink netlink;
+  const netlink::Link link = require_link(netlink, subject_.interface);
   if (!link.up) {
-    host::change_link(netlink, link.index, {.up = true});
+    netlink::change_link(netlink, link.index, {.up = true});
     raised_ = true;
     pause(stale_carrier_seconds);
   }
-  const auto present = host::list_addresses(netlink, link.index);
+  const auto present = netlink::list_addresses(netlink, link.index);
   for (const auto& text : subject_.addresses) {
-    const host::Address address = read_address(text);
-    if (std::ranges::count(present, address.local, &host::Address::local) != 0) continue;
-    host::add_address(netlink, link.index, link.name, address);
+    const netlink::Address address = read_address(text);
+    if (std::ranges::count(present, address.local, &netlink::Address::local) != 0) continue;
+    netlink::add_address(netlink, link.index, link.name, address);
     added_.push_back(address);
   }
   const bool was_plugged = has_carrier(link.name);
@@ -163,11 +163,12 @@ void Path::keep_arp_apart() {
 Path::~Path() {
   if (added_.empty() && !raised_ && !set_by_hand_) return;
   try {
-    host::Netlink netlink;
+    netlink::Netlink netlink;
     const int index = require_link(netlink, subject_.interface).index;
     // Newest first, as a primary address takes its secondaries with it.
-    for (std::size_t i = added_.size(); i-- > 0;) host::delete_address(netlink, index, added_[i]);
-    if (raised_) host::change_link(netlink, index, {.up = false});
+    for (std::size_t i = added_.size(); i-- > 0;)
+      netlink::delete_address(netlink, index, added_[i]);
+    if (raised_) netlink::change_link(netlink, index, {.up = false});
     if (!set_by_hand_) return;
     for (const auto& problem : journal_.undo().failed) log::warning(problem);
     add_again_what_was_set_by_hand();

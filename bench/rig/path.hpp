@@ -8,14 +8,14 @@
 #include <vector>
 
 #include "diagnose/journal.hpp"
-#include "host/ip.hpp"
-#include "host/network_state.hpp"
+#include "netlink/ip.hpp"
+#include "netlink/network_state.hpp"
 #include "rig/subject.hpp"
 
 namespace usbeth::rig {
 
 // Reads "192.168.1.5/24". Throws UsageError.
-host::Address read_address(const std::string& text);
+netlink::Address read_address(const std::string& text);
 
 bool has_carrier(const std::string& interface);
 // Whether NetworkManager has connected it.
@@ -44,8 +44,8 @@ class Path {
 
   const Subject& subject_;
   diagnose::Journal journal_;
-  std::vector<host::Address> added_;
-  std::optional<host::NetworkState> set_by_hand_;  // while NetworkManager is kept away
+  std::vector<netlink::Address> added_;
+  std::optional<netlink::NetworkState> set_by_hand_;  // while NetworkManager is kept away
   bool raised_ = false;
 };
 

@@ -6,12 +6,12 @@
 #include "diagnose/tuning.hpp"
 #include "drivers/families.hpp"
 #include "host/fields.hpp"
-#include "host/link.hpp"
-#include "host/reliance.hpp"
+#include "netlink/link.hpp"
+#include "netlink/reliance.hpp"
 #include "rig/clients.hpp"
 #include "rig/path.hpp"
 #include "rig/text.hpp"
-#include "takeover/selection.hpp"
+#include "usb/selection.hpp"
 #include "usbeth/log.hpp"
 
 namespace usbeth::rig {
@@ -124,15 +124,15 @@ std::string Preflight::check(Need need) {
 
 std::string Preflight::check_usbeth() const {
   if (subject_.usb_port.empty()) return "usbeth drives only AX88179 and RTL8153 adapters";
-  const auto identity = takeover::identify(takeover::select_adapter(
-      usb::list_devices(), drivers::families(), {.port = subject_.usb_port}));
+  const auto identity = usb::identify(
+      usb::select_adapter(usb::list_devices(), drivers::families(), {.port = subject_.usb_port}));
   if (!identity.supported)
     return fmt::format("usbeth does not support the {} (version {})", identity.name,
                        identity.version);
-  host::Netlink netlink;
-  const auto link = host::find_link(netlink, subject_.interface);
+  netlink::Netlink netlink;
+  const auto link = netlink::find_link(netlink, subject_.interface);
   if (options_.force || !link) return {};
-  const host::Reliance reliance = host::find_reliance(link->index);
+  const netlink::Reliance reliance = netlink::find_reliance(link->index);
   if (!reliance.any()) return {};
   return fmt::format("{} carries {}; add --force to let usbeth take it anyway", subject_.interface,
                      reliance.default_route ? "the default route" : "an SSH connection");

@@ -10,11 +10,11 @@
 #include <memory>
 
 #include "drivers/families.hpp"
-#include "host/ip.hpp"
-#include "host/link.hpp"
 #include "machine/target.hpp"
+#include "netlink/ip.hpp"
+#include "netlink/link.hpp"
 #include "rig/path.hpp"
-#include "takeover/selection.hpp"
+#include "usb/selection.hpp"
 #include "usbeth/log.hpp"
 
 namespace usbeth::rig {
@@ -67,10 +67,10 @@ std::string resolve(const std::string& name, int family) {
   sockaddr_in6 ipv6{};
   if (family == AF_INET) {
     std::memcpy(&ipv4, found->ai_addr, sizeof ipv4);
-    return host::format_ip(host::bytes_of(ipv4.sin_addr));
+    return netlink::format_ip(netlink::bytes_of(ipv4.sin_addr));
   }
   std::memcpy(&ipv6, found->ai_addr, sizeof ipv6);
-  return host::format_ip(host::bytes_of(ipv6.sin6_addr));
+  return netlink::format_ip(netlink::bytes_of(ipv6.sin6_addr));
 }
 
 Subject make_subject(const Candidate& chosen, const Options& options,
@@ -116,13 +116,13 @@ Subject make_subject(const Candidate& chosen, const Options& options,
 Candidates list_candidates() {
   Candidates candidates;
   for (const auto& [device, family] :
-       takeover::find_adapters(usb::list_devices(), drivers::families())) {
+       usb::find_adapters(usb::list_devices(), drivers::families())) {
     Words names(family->aliases.begin(), family->aliases.end());
     names.emplace_back(family->name);
     candidates.push_back({device.network_interface, device.info.port, names});
   }
-  host::Netlink netlink;
-  for (const auto& link : host::list_links(netlink)) {
+  netlink::Netlink netlink;
+  for (const auto& link : netlink::list_links(netlink)) {
     if (link.name != "lo" &&
         std::ranges::count(candidates, link.name, &Candidate::interface) == 0) {
       candidates.push_back(

@@ -13,8 +13,8 @@
 #include <cstring>
 
 #include "host/fields.hpp"
-#include "host/netlink.hpp"
 #include "host/system_files.hpp"
+#include "netlink/netlink.hpp"
 
 namespace usbeth::rig {
 namespace {
@@ -24,16 +24,16 @@ constexpr unsigned established = 1U << 1U;
 constexpr unsigned closing = 1U << 4U | 1U << 9U | 1U << 11U;  // FIN-WAIT-1, LAST-ACK and CLOSING
 
 // `peer_port` 0 is any.
-std::vector<host::Message<inet_diag_msg>> list_connections(bool ipv6, unsigned states,
-                                                           unsigned peer_port) {
-  host::Message<inet_diag_req_v2> request{
+std::vector<netlink::Message<inet_diag_msg>> list_connections(bool ipv6, unsigned states,
+                                                              unsigned peer_port) {
+  netlink::Message<inet_diag_req_v2> request{
       {.sdiag_family = ipv6 ? std::uint8_t{AF_INET6} : std::uint8_t{AF_INET},
        .sdiag_protocol = IPPROTO_TCP,
        .idiag_ext = 1U << (INET_DIAG_INFO - 1),
        .idiag_states = states}};
   request.header.id.idiag_dport = htons(static_cast<std::uint16_t>(peer_port));
   try {
-    host::Netlink netlink(host::Netlink::open_socket(NETLINK_SOCK_DIAG));
+    netlink::Netlink netlink(netlink::Netlink::open_socket(NETLINK_SOCK_DIAG));
     return netlink.dump<inet_diag_msg>(SOCK_DIAG_BY_FAMILY, request);
   } catch (const Error& error) {
     throw Error(
@@ -71,7 +71,7 @@ TcpStreams read_tcp_streams(pid_t process, bool ipv6, unsigned server_port) {
   TcpStreams all;
   for (const auto& [socket, attributes] : list_connections(ipv6, established, server_port)) {
     // Its length depends on the kernel's version.
-    const Bytes data = host::data_of(attributes, INET_DIAG_INFO);
+    const Bytes data = netlink::data_of(attributes, INET_DIAG_INFO);
     if (data.empty()) continue;
     tcp_info info{};
     std::memcpy(&info, data.data(), std::min(data.size(), sizeof info));

@@ -6,8 +6,8 @@
 #include <algorithm>
 #include <filesystem>
 
-#include "host/link.hpp"
 #include "host/process.hpp"
+#include "netlink/link.hpp"
 #include "rig/far_end.hpp"
 #include "selftest/checks.hpp"
 #include "selftest/mirror.hpp"
@@ -47,28 +47,28 @@ class PeerPort {
  public:
   explicit PeerPort(const std::string& name) {
     if (name.empty()) return;
-    const auto link = host::find_link(netlink_, name);
+    const auto link = netlink::find_link(netlink_, name);
     if (!link) throw Error(fmt::format("--peer: there is no interface '{}'; see `ip link`", name));
     if (link->up) return;
-    host::change_link(netlink_, link->index, {.up = true});
+    netlink::change_link(netlink_, link->index, {.up = true});
     raised_ = link->index;
   }
   ~PeerPort() {
     try {
-      if (raised_ != 0) host::change_link(netlink_, raised_, {.up = false});
+      if (raised_ != 0) netlink::change_link(netlink_, raised_, {.up = false});
     } catch (const Error& error) {
       log::warning(error.what());
     }
   }
 
  private:
-  host::Netlink netlink_;
+  netlink::Netlink netlink_;
   int raised_ = 0;
 };
 
 Ipv4 own_address(const Request& request, const takeover::Takeover* takeover) {
   if (request.own_address) return *request.own_address;
-  for (const auto& each : takeover ? takeover->addresses() : std::vector<host::Address>{}) {
+  for (const auto& each : takeover ? takeover->addresses() : std::vector<netlink::Address>{}) {
     if (each.family == AF_INET) return {each.local[0], each.local[1], each.local[2], each.local[3]};
   }
   throw UsageError("the adapter has no IPv4 address to reach --server from; give --address");

@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "control/client.hpp"
-#include "host/ethtool.hpp"
+#include "netlink/ethtool.hpp"
 #include "usbeth/error.hpp"
 
 namespace usbeth::top {
@@ -76,7 +76,7 @@ void Sampler::attach(const std::string& interface) {
   port_ = meter_->target().usb_port;
   driver_ = meter_->target().usbeth
                 ? "usbeth"
-                : host::driver_info(interface).value_or(host::DriverInfo{"?"}).driver;
+                : netlink::driver_info(interface).value_or(netlink::DriverInfo{"?"}).driver;
   last_ = meter_->start();
 }
 

@@ -120,9 +120,9 @@ void DriverOptions::add_emulation(CLI::App& app) {
 
 service::Config DriverOptions::finish() const {
   service::Config done = config;
-  takeover::Selector& selector = done.request.selector;
+  usb::Selector& selector = done.request.selector;
   if (chip_) selector.family = &drivers::find_family(*chip_);
-  if (usb_id_) selector.usb_id = takeover::parse_usb_id(*usb_id_);
+  if (usb_id_) selector.usb_id = usb::parse_usb_id(*usb_id_);
   LinkOptions& link = done.datapath.chip.link;
   if (speed_) link.mbit = static_cast<unsigned>(std::stoul(*speed_));
   if (duplex_) link.full_duplex = duplex_ == "full";

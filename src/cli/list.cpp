@@ -7,7 +7,7 @@
 
 #include "cli/commands.hpp"
 #include "drivers/families.hpp"
-#include "takeover/selection.hpp"
+#include "usb/selection.hpp"
 #include "usbeth/json.hpp"
 #include "usbeth/log.hpp"
 
@@ -15,16 +15,16 @@ namespace usbeth::cli {
 namespace {
 
 struct Listed {
-  takeover::Adapter adapter;
+  usb::Adapter adapter;
   std::optional<ChipIdentity> identity;  // unset if the chip could not be asked
 };
 
 std::vector<Listed> survey_adapters() {
   std::vector<Listed> found;
-  for (const auto& adapter : takeover::find_adapters(usb::list_devices(), drivers::families())) {
+  for (const auto& adapter : usb::find_adapters(usb::list_devices(), drivers::families())) {
     Listed& listed = found.emplace_back(Listed{adapter});
     try {
-      listed.identity = takeover::identify(adapter);
+      listed.identity = usb::identify(adapter);
     } catch (const UsbError& error) {
       log::warning(fmt::format("a chip's version is not shown: {}", error.what()));
     }

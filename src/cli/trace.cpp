@@ -9,10 +9,10 @@
 #include "cli/option_types.hpp"
 #include "drivers/families.hpp"
 #include "machine/target.hpp"
-#include "takeover/selection.hpp"
 #include "trace/capture_file.hpp"
 #include "trace/recording.hpp"
 #include "trace/table.hpp"
+#include "usb/selection.hpp"
 #include "usbeth/error.hpp"
 #include "usbeth/event_loop.hpp"
 #include "usbeth/log.hpp"
@@ -37,7 +37,7 @@ std::string port_to_trace(const TraceArguments& arguments) {
     throw UsageError(fmt::format("--port takes a path such as 2-1, not '{}'", *arguments.port));
   }
   if (arguments.interface) return machine::usb_port_of(machine::find_target(*arguments.interface));
-  const auto adapters = takeover::find_adapters(usb::list_devices(), drivers::families());
+  const auto adapters = usb::find_adapters(usb::list_devices(), drivers::families());
   if (adapters.size() == 1) return adapters.front().device.info.port;
   if (adapters.empty()) {
     throw Error("there is no adapter; name another USB device with --port, or a file with --read");

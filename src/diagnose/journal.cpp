@@ -13,7 +13,7 @@
 #include <iomanip>
 #include <sstream>
 
-#include "host/namespaces.hpp"
+#include "netlink/namespaces.hpp"
 #include "usbeth/error.hpp"
 #include "usbeth/log.hpp"
 
@@ -23,7 +23,7 @@ namespace {
 constexpr std::string_view journal_folder = "/run/usbeth/journal/";
 
 // Ends the name of a journal, because the same interface name means something else elsewhere.
-std::string namespace_suffix() { return fmt::format(".net{}", host::this_network_namespace()); }
+std::string namespace_suffix() { return fmt::format(".net{}", netlink::this_network_namespace()); }
 
 std::string journal_line(const Setting& setting) {
   std::ostringstream line;

@@ -8,18 +8,18 @@
 #include <unistd.h>
 
 #include "host/cpus.hpp"
-#include "host/ethtool.hpp"
 #include "host/fields.hpp"
-#include "host/link.hpp"
-#include "host/network_manager.hpp"
-#include "host/qdisc.hpp"
 #include "host/threads.hpp"
+#include "netlink/ethtool.hpp"
+#include "netlink/link.hpp"
+#include "netlink/network_manager.hpp"
+#include "netlink/qdisc.hpp"
 
 namespace usbeth::diagnose {
 namespace {
 
-host::Link link_named(host::Netlink& netlink, const std::string& name) {
-  auto link = host::find_link(netlink, name);
+netlink::Link link_named(netlink::Netlink& netlink, const std::string& name) {
+  auto link = netlink::find_link(netlink, name);
   if (!link) throw Error("there is no such interface");
   return *link;
 }
@@ -32,34 +32,34 @@ std::string read_file_setting(const std::string& path, const host::SystemFiles& 
   return close == std::string::npos ? *text : text->substr(open + 1, close - open - 1);
 }
 
-std::string read_root_qdisc(host::Netlink& netlink, int index) {
+std::string read_root_qdisc(netlink::Netlink& netlink, int index) {
   std::string value = "default";
-  for (const auto& qdisc : host::list_qdiscs(netlink, index)) {
+  for (const auto& qdisc : netlink::list_qdiscs(netlink, index)) {
     if (qdisc.handle == 0) continue;
-    if (!qdisc.root || !host::is_simple_qdisc(qdisc.kind)) {
+    if (!qdisc.root || !netlink::is_simple_qdisc(qdisc.kind)) {
       throw Error(fmt::format("its {} qdisc could not be put back afterwards", qdisc.kind));
     }
     value = fmt::format("{} {:x} {:02x}", qdisc.kind, qdisc.handle,
-                        fmt::join(host::encode(qdisc.settings), " "));
+                        fmt::join(netlink::encode(qdisc.settings), " "));
   }
   return value;
 }
 
-void write_root_qdisc(host::Netlink& netlink, int index, std::string_view value) {
+void write_root_qdisc(netlink::Netlink& netlink, int index, std::string_view value) {
   const auto words = host::words_of(value);
   if (words.empty()) throw Error("no qdisc is named");
   if (words.size() == 1 && words[0] != "default") {
-    host::set_root_qdisc(netlink, index, 0, {host::text_attribute(TCA_KIND, words[0])});
+    netlink::set_root_qdisc(netlink, index, 0, {netlink::text_attribute(TCA_KIND, words[0])});
     return;
   }
-  host::reset_root_qdisc(netlink, index);
+  netlink::reset_root_qdisc(netlink, index);
   if (words.size() == 1) return;
   std::vector<std::uint8_t> bytes;
   for (std::size_t i = 2; i < words.size(); ++i) {
     bytes.push_back(host::number_in<std::uint8_t>(words[i], 16).value_or(0));
   }
-  host::set_root_qdisc(netlink, index, host::number_in<std::uint32_t>(words[1], 16).value_or(0),
-                       host::decode(bytes));
+  netlink::set_root_qdisc(netlink, index, host::number_in<std::uint32_t>(words[1], 16).value_or(0),
+                          netlink::decode(bytes));
 }
 
 // The kernel pads masks with zeros, and writes lists of cores as ranges.
@@ -93,15 +93,15 @@ std::string read_setting(const Setting& setting, const host::SystemFiles& files)
     return fmt::to_string(fmt::join(host::cores_of(thread_of(setting, files)), ","));
   }
   if (setting.kind == "unmanaged")
-    return host::network_manager::is_ignoring(setting.target) ? "on" : "off";
-  host::Netlink netlink;
-  const host::Link link = link_named(netlink, setting.target);
+    return netlink::network_manager::is_ignoring(setting.target) ? "on" : "off";
+  netlink::Netlink netlink;
+  const netlink::Link link = link_named(netlink, setting.target);
   if (setting.kind == "qdisc") return read_root_qdisc(netlink, link.index);
   if (setting.kind == "promiscuous") return (link.modes & IFF_PROMISC) != 0 ? "on" : "off";
-  const auto features = host::list_features(setting.target);
+  const auto features = netlink::list_features(setting.target);
   const auto found = features.find(setting.name);
   if (found == features.end()) throw Error("this kernel has no such feature");
-  const host::Feature& feature = found->second;
+  const netlink::Feature& feature = found->second;
   return (feature.changeable ? feature.requested : feature.active) ? "on" : "off";
 }
 
@@ -117,18 +117,18 @@ void write_setting(const Setting& setting, const host::SystemFiles& files) {
   }
   const bool on = setting.value == "on";
   if (setting.kind == "unmanaged") {
-    host::network_manager::set_ignoring(setting.target, on);
+    netlink::network_manager::set_ignoring(setting.target, on);
     return;
   }
-  host::Netlink netlink;
-  const host::Link link = link_named(netlink, setting.target);
+  netlink::Netlink netlink;
+  const netlink::Link link = link_named(netlink, setting.target);
   if (setting.kind == "feature") {
-    throw_if_failed(host::request_feature(setting.target, setting.name, on));
+    throw_if_failed(netlink::request_feature(setting.target, setting.name, on));
   } else if (setting.kind == "qdisc") {
     write_root_qdisc(netlink, link.index, setting.value);
   } else if (setting.kind == "promiscuous") {
     const unsigned others = link.modes & ~unsigned{IFF_PROMISC};
-    host::change_link(netlink, link.index, {.modes = on ? others | IFF_PROMISC : others});
+    netlink::change_link(netlink, link.index, {.modes = on ? others | IFF_PROMISC : others});
   } else {
     throw Error("this version of usbeth does not know that kind of setting");
   }
@@ -146,8 +146,8 @@ bool setting_exists(const Setting& setting, const host::SystemFiles& files) {
   if (setting.kind == "file") return files.exists(setting.target);
   if (setting.kind == "irq-thread") return files.exists("/proc/irq/" + setting.target);
   if (setting.kind == "unmanaged") return true;
-  host::Netlink netlink;
-  return host::find_link(netlink, setting.target).has_value();
+  netlink::Netlink netlink;
+  return netlink::find_link(netlink, setting.target).has_value();
 }
 
 std::string describe(const Setting& setting) {

@@ -6,9 +6,9 @@
 #include <thread>
 
 #include "host/cpus.hpp"
-#include "host/ethtool.hpp"
 #include "host/fields.hpp"
-#include "host/qdisc.hpp"
+#include "netlink/ethtool.hpp"
+#include "netlink/qdisc.hpp"
 #include "usbeth/error.hpp"
 
 namespace usbeth::diagnose {
@@ -46,7 +46,7 @@ void change_file(Journal& journal, const std::string& path, const std::string& v
 const char* on_or_off(bool on) { return on ? "on" : "off"; }
 
 std::vector<std::string> features_called(const std::string& name) {
-  const auto& short_names = host::feature_groups();
+  const auto& short_names = netlink::feature_groups();
   const auto found = short_names.find(name);
   return found != short_names.end() ? found->second : std::vector{name};
 }
@@ -173,8 +173,8 @@ Outcome set_feature(Journal& journal, const std::string& interface, const std::s
     for (const auto& each : features_called(name)) {
       const Setting wanted{"feature", interface, each, on_or_off(on)};
       read_setting(wanted, journal.files());  // names what is missing
-      if (host::list_features(interface)[each].changeable) change_setting(journal, wanted);
-      any_active |= host::list_features(interface)[each].active;
+      if (netlink::list_features(interface)[each].changeable) change_setting(journal, wanted);
+      any_active |= netlink::list_features(interface)[each].active;
     }
     if (any_active != on) throw Error(fmt::format("its driver keeps it {}", on_or_off(!on)));
   });
@@ -201,7 +201,7 @@ bool is_fair_queue(std::string_view kind) {
 }
 
 Outcome set_fair_queue(Journal& journal, const std::string& interface) {
-  const std::string kind = host::root_qdisc(interface).value_or(host::QdiscStatus{}).kind;
+  const std::string kind = netlink::root_qdisc(interface).value_or(netlink::QdiscStatus{}).kind;
   if (is_fair_queue(kind)) return {fmt::format("{} on {}", kind, interface), ""};
   const Outcome first = set_root_qdisc(journal, interface, "fq_codel");
   return first.applied() ? first : set_root_qdisc(journal, interface, "sfq");

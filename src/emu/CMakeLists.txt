@@ -1,2 +1,2 @@
 find_package(ZLIB REQUIRED)
-usbeth_module(emu USES usbeth::base PRIVATE usbeth::host ZLIB::ZLIB)
+usbeth_module(emu USES usbeth::base PRIVATE usbeth::netlink ZLIB::ZLIB)

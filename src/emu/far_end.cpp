@@ -7,7 +7,7 @@
 #include <cerrno>
 #include <utility>
 
-#include "host/tap.hpp"
+#include "netlink/tap.hpp"
 #include "usbeth/error.hpp"
 #include "usbeth/log.hpp"
 
@@ -17,7 +17,7 @@ namespace {
 class TapFarEnd : public FarEnd {
  public:
   explicit TapFarEnd(const std::string& name)
-      : created_(std::make_unique<host::Tap>(name)), fd_(created_->fd()) {}
+      : created_(std::make_unique<netlink::Tap>(name)), fd_(created_->fd()) {}
 
   explicit TapFarEnd(Fd tap) : given_(std::move(tap)), fd_(given_.get()) {
     if (::fcntl(fd_, F_SETFL, ::fcntl(fd_, F_GETFL) | O_NONBLOCK) != 0) {
@@ -43,7 +43,7 @@ class TapFarEnd : public FarEnd {
   int fd() const override { return fd_; }
 
  private:
-  std::unique_ptr<host::Tap> created_;
+  std::unique_ptr<netlink::Tap> created_;
   Fd given_;
   int fd_;
 };

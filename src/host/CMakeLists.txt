@@ -1,2 +1,1 @@
-pkg_check_modules(MNL REQUIRED IMPORTED_TARGET libmnl)
-usbeth_module(host USES usbeth::base PRIVATE PkgConfig::MNL)
+usbeth_module(host USES usbeth::base)

@@ -4,8 +4,8 @@
 
 #include "control/server.hpp"
 #include "datapath/datapath.hpp"
-#include "host/link_watch.hpp"
-#include "host/tap.hpp"
+#include "netlink/link_watch.hpp"
+#include "netlink/tap.hpp"
 #include "service/loan.hpp"
 #include "service/status.hpp"
 #include "service/supervisor.hpp"
@@ -28,7 +28,7 @@ class Driver {
         datapath_(loop, adapter.source(), adapter.family(), tap_.fd(), offer_offloads(),
                   [this](const LinkState& link) { show_link(link); }) {
     bring_tap_up();
-    watch_.emplace(loop, tap_, [this](const host::LinkSettings& settings) { follow(settings); });
+    watch_.emplace(loop, tap_, [this](const netlink::LinkSettings& settings) { follow(settings); });
     follow(watch_->current());
     undo_timer_ = demand_proof_of_life(loop, adapter, datapath_);
     log::info(fmt::format("{}: driving the {}", config.tap, describe(adapter, datapath_)));
@@ -36,7 +36,7 @@ class Driver {
 
  private:
   const datapath::Options& offer_offloads() {
-    const host::TapOffloads taken =
+    const netlink::TapOffloads taken =
         tap_.set_offloads({.checksum = true, .tso4 = true, .tso6 = true, .udp_segmentation = true});
     config_.datapath.coalesce_udp = config_.datapath.coalesce_tcp && taken.udp_segmentation;
     return config_.datapath;
@@ -58,7 +58,7 @@ class Driver {
     tap_.set_carrier(link.up);
   }
 
-  void follow(const host::LinkSettings& settings) {
+  void follow(const netlink::LinkSettings& settings) {
     if (settings.deleted) {
       log::info(fmt::format("{} was deleted", config_.tap));
       loop_.stop();
@@ -101,17 +101,17 @@ class Driver {
   Adapter& adapter_;
   TimePoint started_ = loop_.now();
   unsigned mtu_ = 1500;
-  host::Tap tap_;
+  netlink::Tap tap_;
   control::Server server_;
   datapath::Datapath datapath_;
-  std::optional<host::LinkWatch> watch_;
+  std::optional<netlink::LinkWatch> watch_;
   std::unique_ptr<EventLoop::Timer> undo_timer_;
 };
 
 }  // namespace
 
 void run(Config config) {
-  host::check_tap_name(config.tap);
+  netlink::check_tap_name(config.tap);
   with_adapter(config, [&](EventLoop& loop, Adapter& adapter) {
     const Driver driver(loop, config, adapter);
     const Supervisor supervisor(loop);

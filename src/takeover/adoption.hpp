@@ -6,18 +6,18 @@
 #include <string_view>
 #include <vector>
 
-#include "host/network_state.hpp"
+#include "netlink/network_state.hpp"
 
 namespace usbeth::takeover {
 
 // Plain values: what undoing it on a persistent TAP needs.
 struct Adoption {
-  host::NetworkState tap_before;
-  host::NetworkState adopted;
+  netlink::NetworkState tap_before;
+  netlink::NetworkState adopted;
 };
 
 // With no state to adopt, the TAP is only brought up. Logs what could not be carried over.
-Adoption adopt(std::string_view tap_name, const std::optional<host::NetworkState>& state);
+Adoption adopt(std::string_view tap_name, const std::optional<netlink::NetworkState>& state);
 
 // Puts the TAP back as it was, if it is still there. Returns a line for each failure.
 std::vector<std::string> undo(const Adoption& adoption);

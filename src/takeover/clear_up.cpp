@@ -6,11 +6,11 @@
 #include <algorithm>
 #include <set>
 
-#include "host/namespaces.hpp"
-#include "host/network_manager.hpp"
+#include "netlink/namespaces.hpp"
+#include "netlink/network_manager.hpp"
 #include "takeover/hand_back.hpp"
-#include "takeover/selection.hpp"
 #include "takeover/tap_record.hpp"
+#include "usb/selection.hpp"
 #include "usbeth/log.hpp"
 
 namespace usbeth::takeover {
@@ -54,12 +54,13 @@ void clear_up_taps(ClearUp& report) {
 // After a replug, the user or a network manager may have done so. Theirs is the later word.
 bool is_set_up_again(const usb::Device& adapter) {
   const int index = usb::find_again(adapter.info).value_or(usb::Device{}).network_index;
-  host::Netlink netlink;
-  const auto link = host::find_link(netlink, index);
+  netlink::Netlink netlink;
+  const auto link = netlink::find_link(netlink, index);
   if (!link) return false;
-  return link->master != 0 ||
-         std::ranges::any_of(host::list_addresses(netlink, index),
-                             [](const host::Address& each) { return each.scope != RT_SCOPE_LINK; });
+  return link->master != 0 || std::ranges::any_of(netlink::list_addresses(netlink, index),
+                                                  [](const netlink::Address& each) {
+                                                    return each.scope != RT_SCOPE_LINK;
+                                                  });
 }
 
 void clear_up_adapter(Record& record, ClearUp& report) {
@@ -69,7 +70,7 @@ void clear_up_adapter(Record& record, ClearUp& report) {
   std::string what = fmt::format("the adapter on port {}", printable(port));
   bool elsewhere = false;
   if (snapshot->network) {
-    elsewhere = snapshot->network_namespace != host::this_network_namespace();
+    elsewhere = snapshot->network_namespace != netlink::this_network_namespace();
     if (is_set_up_again(snapshot->device)) {
       what += ", whose interface is set up already and stays as it is";
       snapshot->network.reset();
@@ -127,7 +128,7 @@ ClearUp clear_up(std::span<const ChipFamily> families) {
   // First, as a TAP may hold the routes and the VLANs that an interface is to get back.
   clear_up_taps(report);
   try {
-    for (const auto& name : host::network_manager::remove_idle_stand_ins()) {
+    for (const auto& name : netlink::network_manager::remove_idle_stand_ins()) {
       report.restored.push_back(fmt::format("NetworkManager's profiles, by deleting '{}'", name));
     }
   } catch (const Error& error) {
@@ -135,7 +136,7 @@ ClearUp clear_up(std::span<const ChipFamily> families) {
   }
 
   std::set<std::string> known;
-  for (const auto& adapter : find_adapters(usb::list_devices(), families)) {
+  for (const auto& adapter : usb::find_adapters(usb::list_devices(), families)) {
     known.insert(adapter.device.info.port);
   }
   std::set<std::string> ports = known;

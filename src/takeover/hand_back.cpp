@@ -53,7 +53,7 @@ HandBack restore(const Snapshot& snapshot) {
     if (!snapshot.network) return result;
     const int index = wait_for_interface(device);
     host::append(result.problems,
-                 host::apply_network_state(*snapshot.network, index, host::Role::original));
+                 netlink::apply_network_state(*snapshot.network, index, netlink::Role::original));
     if (snapshot.profile.empty()) return result;
     host::append(result.problems, reconnect(snapshot.profile, *snapshot.network, index));
   } catch (const std::exception& error) {

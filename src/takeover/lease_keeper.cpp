@@ -15,8 +15,8 @@
 
 namespace usbeth::takeover {
 
-LeaseKeeper::LeaseKeeper(std::string tap, std::optional<host::network_manager::Profile> profile,
-                         host::NetworkState adopted)
+LeaseKeeper::LeaseKeeper(std::string tap, std::optional<netlink::network_manager::Profile> profile,
+                         netlink::NetworkState adopted)
     : tap_(std::move(tap)), profile_(std::move(profile)), adopted_(std::move(adopted)) {
   const SignalsBlocked blocked;
   thread_ = std::jthread([this](const std::stop_token& stop) {
@@ -32,25 +32,25 @@ LeaseKeeper::LeaseKeeper(std::string tap, std::optional<host::network_manager::P
 LeaseKeeper::~LeaseKeeper() {
   thread_.request_stop();
   thread_.join();
-  if (profile_) host::network_manager::remove_stand_in(tap_);
+  if (profile_) netlink::network_manager::remove_stand_in(tap_);
 }
 
 void LeaseKeeper::hand_over(const std::stop_token& stop) const {
-  host::Netlink netlink;
-  std::optional<host::Link> tap;
-  while ((tap = host::find_link(netlink, tap_)) && !tap->carrier && !stop.stop_requested()) {
+  netlink::Netlink netlink;
+  std::optional<netlink::Link> tap;
+  while ((tap = netlink::find_link(netlink, tap_)) && !tap->carrier && !stop.stop_requested()) {
     host::pause(0.2);
   }
   if (!tap || stop.stop_requested()) return;
   try {
-    host::network_manager::activate_stand_in(profile_, tap_, stop);
+    netlink::network_manager::activate_stand_in(profile_, tap_, stop);
   } catch (const Error& error) {
     log::warning(fmt::format("NetworkManager has not connected {} so far: {}", tap_, error.what()));
   }
   if (stop.stop_requested()) return;
-  const bool connected = host::network_manager::is_connected(*tap);
+  const bool connected = netlink::network_manager::is_connected(*tap);
   if (profile_ || connected) {
-    for (const auto& problem : host::add_addresses_and_routes(adopted_, tap->index)) {
+    for (const auto& problem : netlink::add_addresses_and_routes(adopted_, tap->index)) {
       log::warning(problem);
     }
   }
@@ -66,33 +66,33 @@ void LeaseKeeper::hand_over(const std::stop_token& stop) const {
   }
 }
 
-bool has_ipv4(const std::vector<host::Address>& addresses) {
-  return std::ranges::count(addresses, AF_INET, &host::Address::family) != 0;
+bool has_ipv4(const std::vector<netlink::Address>& addresses) {
+  return std::ranges::count(addresses, AF_INET, &netlink::Address::family) != 0;
 }
 
-void warn_of_leases(const std::vector<host::Address>& addresses, std::string_view tap) {
+void warn_of_leases(const std::vector<netlink::Address>& addresses, std::string_view tap) {
   for (const auto& address : addresses) {
     if (address.family != AF_INET || !address.valid) continue;
     log::warning(fmt::format("the lease of {} ends in {} s; run a DHCP client on {} to keep it",
-                             host::describe(address), *address.valid, tap));
+                             netlink::describe(address), *address.valid, tap));
   }
 }
 
-std::vector<std::string> reconnect(const std::string& uuid, const host::NetworkState& state,
+std::vector<std::string> reconnect(const std::string& uuid, const netlink::NetworkState& state,
                                    int index) {
   constexpr double negotiation_seconds = 8;
-  host::Netlink netlink;
-  const auto now = [&] { return host::find_link(netlink, index).value_or(host::Link{}); };
+  netlink::Netlink netlink;
+  const auto now = [&] { return netlink::find_link(netlink, index).value_or(netlink::Link{}); };
   host::wait_until(negotiation_seconds, [&] { return now().carrier; });
   try {
-    host::network_manager::activate(uuid, now().name);
+    netlink::network_manager::activate(uuid, now().name);
   } catch (const Error& error) {
     log::warning(
         fmt::format("NetworkManager has not connected {0} so far ({1}); if it does not, "
                     "run: sudo nmcli device connect {0}",
                     now().name, error.what()));
   }
-  return host::add_addresses_and_routes(state, index);
+  return netlink::add_addresses_and_routes(state, index);
 }
 
 }  // namespace usbeth::takeover

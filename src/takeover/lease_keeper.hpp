@@ -5,8 +5,8 @@
 #include <string>
 #include <thread>
 
-#include "host/network_manager.hpp"
-#include "host/network_state.hpp"
+#include "netlink/network_manager.hpp"
+#include "netlink/network_state.hpp"
 
 namespace usbeth::takeover {
 
@@ -14,25 +14,25 @@ class LeaseKeeper {
  public:
   // `profile` is the interface's, if NetworkManager had connected it. Works on a thread of its own,
   // from the moment that the TAP has carrier.
-  LeaseKeeper(std::string tap, std::optional<host::network_manager::Profile> profile,
-              host::NetworkState adopted);
+  LeaseKeeper(std::string tap, std::optional<netlink::network_manager::Profile> profile,
+              netlink::NetworkState adopted);
   ~LeaseKeeper();
 
  private:
   void hand_over(const std::stop_token& stop) const;
 
   std::string tap_;
-  std::optional<host::network_manager::Profile> profile_;
-  host::NetworkState adopted_;
+  std::optional<netlink::network_manager::Profile> profile_;
+  netlink::NetworkState adopted_;
   std::jthread thread_;
 };
 
-bool has_ipv4(const std::vector<host::Address>& addresses);
+bool has_ipv4(const std::vector<netlink::Address>& addresses);
 // For a TAP on which no DHCP client is known to run.
-void warn_of_leases(const std::vector<host::Address>& addresses, std::string_view tap);
+void warn_of_leases(const std::vector<netlink::Address>& addresses, std::string_view tap);
 
 // After a hand-back. Returns a line for each failure.
-std::vector<std::string> reconnect(const std::string& uuid, const host::NetworkState& state,
+std::vector<std::string> reconnect(const std::string& uuid, const netlink::NetworkState& state,
                                    int index);
 
 }  // namespace usbeth::takeover

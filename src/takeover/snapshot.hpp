@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "host/network_state.hpp"
+#include "netlink/network_state.hpp"
 #include "takeover/adoption.hpp"
 #include "usb/discovery.hpp"
 #include "usb/link_power.hpp"
@@ -15,7 +15,7 @@ namespace usbeth::takeover {
 
 struct Snapshot {
   usb::Device device;
-  std::optional<host::NetworkState> network;  // if it had an interface
+  std::optional<netlink::NetworkState> network;  // if it had an interface
   std::vector<usb::PowerSwitch> link_power;
   std::uint64_t network_namespace = 0;
   std::string profile;  // the UUID of NetworkManager's, if that had connected the interface

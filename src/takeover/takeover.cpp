@@ -4,8 +4,8 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
-#include "host/namespaces.hpp"
-#include "host/reliance.hpp"
+#include "netlink/namespaces.hpp"
+#include "netlink/reliance.hpp"
 #include "takeover/clear_up.hpp"
 #include "takeover/hand_back.hpp"
 #include "usb/control_pipe.hpp"
@@ -14,7 +14,7 @@
 namespace usbeth::takeover {
 namespace {
 
-std::string describe_reliance(const host::Reliance& reliance) {
+std::string describe_reliance(const netlink::Reliance& reliance) {
   std::string text = reliance.default_route ? "the default route" : "";
   if (reliance.ssh_peers.empty()) return text;
   return fmt::format("{}{}an SSH connection with {}", text, text.empty() ? "" : " and ",
@@ -24,7 +24,7 @@ std::string describe_reliance(const host::Reliance& reliance) {
 }  // namespace
 
 Takeover::Takeover(std::span<const ChipFamily> families, const Request& request)
-    : adapter_(select_adapter(usb::list_devices(), families, request.selector)),
+    : adapter_(usb::select_adapter(usb::list_devices(), families, request.selector)),
       record_(adapter_record_name(adapter_.device.info.port)),
       adopts_(request.adopt) {
   const std::string port = device().info.port;
@@ -44,8 +44,8 @@ Takeover::Takeover(std::span<const ChipFamily> families, const Request& request)
   }
   snapshot_ = {.device = device(),
                .link_power = usb::find_power_switches(port),
-               .network_namespace = host::this_network_namespace()};
-  identity_ = identify(adapter_);
+               .network_namespace = netlink::this_network_namespace()};
+  identity_ = usb::identify(adapter_);
   if (!identity_.supported) {
     throw Error(
         fmt::format("the adapter on port {} is not supported: {}, version {}; it was left "
@@ -56,8 +56,8 @@ Takeover::Takeover(std::span<const ChipFamily> families, const Request& request)
 }
 
 void Takeover::inspect_interface(bool force) {
-  host::Netlink netlink;
-  const auto link = host::find_link(netlink, device().network_index);
+  netlink::Netlink netlink;
+  const auto link = netlink::find_link(netlink, device().network_index);
   if (!link || link->name != device().network_interface) {
     const auto problem = fmt::format(
         "the interface of the adapter on port {} is in another network namespace, so its settings "
@@ -68,9 +68,9 @@ void Takeover::inspect_interface(bool force) {
     return;
   }
 
-  const auto reliance = host::find_reliance(link->index);
+  const auto reliance = netlink::find_reliance(link->index);
   risky_ = reliance.any();
-  snapshot_.network = host::save_network_state(link->index);
+  snapshot_.network = netlink::save_network_state(link->index);
   const auto& lost = snapshot_.network->not_carried;
   if (!force && !lost.empty()) {
     throw Error(
@@ -85,7 +85,7 @@ void Takeover::inspect_interface(bool force) {
                     link->name, describe_reliance(reliance)));
   }
   for (const auto& each : lost) log::warning(fmt::format("{} will be lost", each));
-  if (!host::may_change_link(netlink, link->index)) {
+  if (!netlink::may_change_link(netlink, link->index)) {
     log::warning(
         fmt::format("without root, the addresses and routes of {} can be neither moved nor "
                     "restored; set them by hand, or run as root",
@@ -95,20 +95,20 @@ void Takeover::inspect_interface(bool force) {
   } else if (link->master == 0) {  // otherwise the lease is the bridge's
     // An address given by hand must not make way for a lease that may never come.
     const bool bare = !has_ipv4(addresses());
-    profile_ = host::network_manager::active_profile(*link, bare);
+    profile_ = netlink::network_manager::active_profile(*link, bare);
     if (profile_) snapshot_.profile = profile_->uuid;
   }
 }
 
-const host::Link* Takeover::interface() const {
+const netlink::Link* Takeover::interface() const {
   return snapshot_.network ? &snapshot_.network->base.link : nullptr;
 }
 
-std::vector<host::Address> Takeover::addresses() const {
-  return snapshot_.network ? snapshot_.network->base.addresses : std::vector<host::Address>{};
+std::vector<netlink::Address> Takeover::addresses() const {
+  return snapshot_.network ? snapshot_.network->base.addresses : std::vector<netlink::Address>{};
 }
 
-std::optional<host::NetworkState> Takeover::to_adopt() const {
+std::optional<netlink::NetworkState> Takeover::to_adopt() const {
   return adopts_ ? snapshot_.network : std::nullopt;
 }
 
@@ -140,7 +140,7 @@ std::unique_ptr<Transport> Takeover::open(EventLoop& loop) {
 void Takeover::adopt(std::string_view tap_name) {
   if (!adopts_) return;
   adoption_ = takeover::adopt(tap_name, snapshot_.network);
-  if (host::network_manager::is_running()) {
+  if (netlink::network_manager::is_running()) {
     lease_keeper_.emplace(std::string(tap_name), profile_, adoption_->adopted);
   } else {
     warn_of_leases(addresses(), tap_name);

@@ -14,15 +14,15 @@
 
 #include "takeover/lease_keeper.hpp"
 #include "takeover/record.hpp"
-#include "takeover/selection.hpp"
 #include "takeover/snapshot.hpp"
 #include "usb/adapter_source.hpp"
+#include "usb/selection.hpp"
 #include "usbeth/log.hpp"
 
 namespace usbeth::takeover {
 
 struct Request {
-  Selector selector;
+  usb::Selector selector;
   bool force = false;  // --force
   bool adopt = true;   // --no-adopt clears it
 };
@@ -40,13 +40,13 @@ class Takeover final : private AdapterSource {
   // As it was found, with its info and controller_driver.
   const usb::Device& device() const { return adapter_.device; }
   // The kernel's interface as it was found (name, mac, mtu), or null if there was none.
-  const host::Link* interface() const;
+  const netlink::Link* interface() const;
   // It carried a default route or an SSH connection, and is taken by force.
   bool risky() const { return risky_; }
   // That interface's addresses as they were found.
-  std::vector<host::Address> addresses() const;
+  std::vector<netlink::Address> addresses() const;
   // What adopt() will give the TAP.
-  std::optional<host::NetworkState> to_adopt() const;
+  std::optional<netlink::NetworkState> to_adopt() const;
 
   // The first open() writes the record and detaches the kernel's driver.
   AdapterSource& source() { return *this; }
@@ -66,12 +66,12 @@ class Takeover final : private AdapterSource {
   void inspect_interface(bool force);
   Snapshot restorable() const;
 
-  Adapter adapter_;
+  usb::Adapter adapter_;
   Record record_;
   ChipIdentity identity_;
   Snapshot snapshot_;
   std::optional<Adoption> adoption_;
-  std::optional<host::network_manager::Profile> profile_;
+  std::optional<netlink::network_manager::Profile> profile_;
   std::optional<LeaseKeeper> lease_keeper_;
   log::Ration power_log_;
   bool adopts_;

@@ -16,7 +16,7 @@
 #include <cerrno>
 #include <cstring>
 
-#include "host/namespaces.hpp"
+#include "netlink/namespaces.hpp"
 
 namespace usbeth::takeover {
 namespace {
@@ -29,15 +29,15 @@ bool ask_interface(const Fd& fd, unsigned long command, const std::string& name,
 bool ask_ethtool(const std::string& name, ethtool_cmd& settings) {
   ifreq request{};
   request.ifr_data = reinterpret_cast<char*>(&settings);
-  return ask_interface(host::Netlink::open_socket(NETLINK_ROUTE), SIOCETHTOOL, name, request);
+  return ask_interface(netlink::Netlink::open_socket(NETLINK_ROUTE), SIOCETHTOOL, name, request);
 }
 
-bool has_tun_flag(const host::Link& link, std::uint16_t flag) {
-  return host::value_of<std::uint8_t>(link.kind_settings, flag).value_or(0) != 0;
+bool has_tun_flag(const netlink::Link& link, std::uint16_t flag) {
+  return netlink::value_of<std::uint8_t>(link.kind_settings, flag).value_or(0) != 0;
 }
 
 // The framing, the offloads and the address, which its owner can set without privilege.
-void reset_by_attaching(const std::string& name, const host::Link& before) {
+void reset_by_attaching(const std::string& name, const netlink::Link& before) {
   const Fd tun(::open("/dev/net/tun", O_RDWR | O_CLOEXEC));
   ifreq framing{};
   framing.ifr_flags = static_cast<short>(
@@ -57,16 +57,16 @@ void reset_by_attaching(const std::string& name, const host::Link& before) {
 
 }  // namespace
 
-std::string tap_record_prefix() { return fmt::format("net{}-", host::this_network_namespace()); }
+std::string tap_record_prefix() { return fmt::format("net{}-", netlink::this_network_namespace()); }
 
 std::vector<std::string> restore_tap(const TapSnapshot& snapshot) {
-  const host::Link& before = snapshot.adoption.tap_before.base.link;
-  host::Netlink netlink;
-  const auto now = host::find_link(netlink, before.index);
+  const netlink::Link& before = snapshot.adoption.tap_before.base.link;
+  netlink::Netlink netlink;
+  const auto now = netlink::find_link(netlink, before.index);
   if (!now || !has_tun_flag(*now, IFLA_TUN_PERSIST) || now->kind != before.kind) return {};
   reset_by_attaching(now->name, before);
   // Without the privilege for the rest, the driver did not change it either.
-  if (!host::may_change_link(netlink, now->index)) return {};
+  if (!netlink::may_change_link(netlink, now->index)) return {};
   if (ethtool_cmd settings{.cmd = ETHTOOL_GSET}; ask_ethtool(now->name, settings)) {
     settings.cmd = ETHTOOL_SSET;
     settings.duplex = snapshot.duplex;
@@ -76,14 +76,14 @@ std::vector<std::string> restore_tap(const TapSnapshot& snapshot) {
   return undo(snapshot.adoption);
 }
 
-TapRecord::TapRecord(std::string_view name, const std::optional<host::NetworkState>& adopted) {
-  host::Netlink netlink;
-  const auto tap = host::find_link(netlink, name);
+TapRecord::TapRecord(std::string_view name, const std::optional<netlink::NetworkState>& adopted) {
+  netlink::Netlink netlink;
+  const auto tap = netlink::find_link(netlink, name);
   if (!tap || tap->kind != "tun" || !has_tun_flag(*tap, IFLA_TUN_PERSIST)) return;
   ethtool_cmd settings{.cmd = ETHTOOL_GSET};
   ask_ethtool(tap->name, settings);
-  const TapSnapshot snapshot{{host::save_network_state(tap->index),
-                              adopted.value_or(host::NetworkState{.base = {.link = *tap}})},
+  const TapSnapshot snapshot{{netlink::save_network_state(tap->index),
+                              adopted.value_or(netlink::NetworkState{.base = {.link = *tap}})},
                              ethtool_cmd_speed(&settings),
                              settings.duplex};
   Record& record = record_.emplace(tap_record_prefix() + tap->name);

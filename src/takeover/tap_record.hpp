@@ -19,11 +19,11 @@ std::string tap_record_prefix();
 std::vector<std::string> restore_tap(const TapSnapshot& snapshot);
 
 // While it lives, there is a record of the TAP as it is now, if a TAP has that name. It must
-// outlive both the host::Tap and the hand-back.
+// outlive both the netlink::Tap and the hand-back.
 class TapRecord {
  public:
   // `adopted` is what the TAP will be given, if anything.
-  TapRecord(std::string_view name, const std::optional<host::NetworkState>& adopted);
+  TapRecord(std::string_view name, const std::optional<netlink::NetworkState>& adopted);
   ~TapRecord();
   TapRecord(const TapRecord&) = delete;
   TapRecord& operator=(const TapRecord&) = delete;

@@ -17,11 +17,11 @@
 #include "host/words.hpp"
 #include "report/report.hpp"
 #include "result/file.hpp"
-#include "takeover/selection.hpp"
 #include "takeover/snapshot.hpp"
 #include "targets.hpp"
 #include "trace/capture_file.hpp"
 #include "trace/live_source.hpp"
+#include "usb/selection.hpp"
 #include "usbeth/encoding.hpp"
 #include "usbeth/error.hpp"
 #include "usbeth/log.hpp"
@@ -130,7 +130,7 @@ void texts(Bytes input) {
   require(printable(to_utf8(text)).find('\x1b') == std::string::npos);
   accepted([&] { emu::parse_burst(text); });
   accepted([&] { emu::parse_fault(text); });
-  accepted([&] { takeover::parse_usb_id(text); });
+  accepted([&] { usb::parse_usb_id(text); });
   accepted([&] { host::split_words(text); });
   if (text.find('\0') == std::string::npos) {
     require(host::split_words(host::quote(text)) == host::Words{text});
@@ -138,7 +138,7 @@ void texts(Bytes input) {
 }
 
 Seeds text_seeds() {
-  const std::string record = encode(takeover::Snapshot{.network = host::NetworkState{}});
+  const std::string record = encode(takeover::Snapshot{.network = netlink::NetworkState{}});
   return seeds_of(
       {std::string_view(record).substr(record.find('\n') + 1),
        "  CPU0 CPU1\n 46: 10 0 BRCM STB PCIe MSI 524288 Edge xhci_hcd, eth0\nErr: 0\n",

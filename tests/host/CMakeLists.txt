@@ -1,1 +1,1 @@
-usbeth_unit_tests(host usbeth::host)
+usbeth_unit_tests(host usbeth::netlink)

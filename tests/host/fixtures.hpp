@@ -11,8 +11,8 @@
 #include <fstream>
 #include <string>
 
-#include "host/link.hpp"
 #include "host/system_files.hpp"
+#include "netlink/link.hpp"
 
 namespace usbeth::testing {
 
@@ -48,8 +48,8 @@ class InFreshNamespace : public ::testing::Test {
   }
 
   static int index_of(const char* name) {
-    host::Netlink netlink;
-    return host::find_link(netlink, name).value_or(host::Link{}).index;
+    netlink::Netlink netlink;
+    return netlink::find_link(netlink, name).value_or(netlink::Link{}).index;
   }
 
  private:

@@ -1,7 +1,7 @@
 #include "takeover/adoption.hpp"
 
 #include "../host/fixtures.hpp"
-#include "host/tap.hpp"
+#include "netlink/tap.hpp"
 
 namespace usbeth::takeover {
 namespace {
@@ -14,13 +14,13 @@ TEST_F(AdoptionTest, APersistentTapIsLeftAsFound) {
         echo 1 > /proc/sys/net/ipv4/conf/eth0/forwarding
         ip tuntap add tap0 mode tap; ip link set tap0 addrgenmode none; ip link set tap0 up
         ip addr add 10.0.0.1/24 dev tap0; ip route add 10.1.0.0/16 via 10.0.0.2)");
-  const auto state = host::save_network_state(index_of("eth0"));
+  const auto state = netlink::save_network_state(index_of("eth0"));
   sh("ip link del eth0");
   const std::string show = R"(ip addr show tap0; ip route
                               grep -rs . /proc/sys/net/ipv[46]/conf/tap0 | sort)";
   const auto before = sh(show);
 
-  std::optional<host::Tap> tap(std::in_place, "tap0", host::TapOptions{.carrier = false});
+  std::optional<netlink::Tap> tap(std::in_place, "tap0", netlink::TapOptions{.carrier = false});
   tap->set_mac(state.base.link.mac);
   tap->change({.txqueuelen = 10});
   const Adoption adoption = adopt("tap0", state);
@@ -33,7 +33,7 @@ TEST_F(AdoptionTest, APersistentTapIsLeftAsFound) {
 }
 
 TEST_F(AdoptionTest, WithNothingToAdoptTheTapStillComesUp) {
-  std::optional<host::Tap> tap(std::in_place, "tap0");
+  std::optional<netlink::Tap> tap(std::in_place, "tap0");
   const Adoption adoption = adopt("tap0", std::nullopt);
   EXPECT_TRUE(tap->link().value().up);
   tap.reset();

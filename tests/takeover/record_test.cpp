@@ -11,12 +11,12 @@ using ::testing::ElementsAre;
 using ::testing::HasSubstr;
 
 Snapshot awkward_snapshot() {
-  const host::Route route{.table = 0xffffffff, .expires = 7, .hops = {{.interface = "a\"b"}}};
+  const netlink::Route route{.table = 0xffffffff, .expires = 7, .hops = {{.interface = "a\"b"}}};
   return {.device = {.info = {.port = "2-1", .serial = "\xff\n\\ \""}, .interfaces = {{1, ""}}},
-          .network = host::NetworkState{.base = {.link = {.mac = {2, 0, 10, 32, 0, 255},
-                                                          .parent_namespace = -1},
-                                                 .ipv4_settings = {{"forwarding", "1"}}},
-                                        .routes = {route}},
+          .network = netlink::NetworkState{.base = {.link = {.mac = {2, 0, 10, 32, 0, 255},
+                                                             .parent_namespace = -1},
+                                                    .ipv4_settings = {{"forwarding", "1"}}},
+                                           .routes = {route}},
           .link_power = {{"/sys/a b", "u1"}}};
 }
 
@@ -26,7 +26,7 @@ TEST(Snapshot, ComesBackFromItsText) {
   ASSERT_TRUE(decode(encode(saved), read));
   EXPECT_EQ(read.device.info.serial, saved.device.info.serial);
   EXPECT_EQ(read.link_power, saved.link_power);
-  const host::NetworkState network = read.network.value();
+  const netlink::NetworkState network = read.network.value();
   EXPECT_EQ(network.routes, saved.network.value().routes);
   EXPECT_EQ(network.base.link.mac, saved.network.value().base.link.mac);
   EXPECT_EQ(network.base.link.parent_namespace, -1);

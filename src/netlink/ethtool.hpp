@@ -1,0 +1,50 @@
+// What `ethtool` shows and sets. An interface that is missing, or whose driver does not tell,
+// gives an empty answer.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <system_error>
+#include <vector>
+
+namespace usbeth::netlink {
+
+struct DriverInfo {
+  std::string driver;
+  std::string version;
+  std::string firmware;
+  std::string bus;
+};
+
+struct Feature {
+  bool active = false;
+  bool requested = false;  // it may still be off, for want of another
+  bool changeable = false;
+};
+
+using Statistics = std::map<std::string, std::uint64_t>;
+
+struct PauseFrames {
+  std::optional<std::uint64_t> received;
+  std::optional<std::uint64_t> sent;
+};
+
+std::optional<DriverInfo> driver_info(std::string_view interface);
+std::optional<unsigned> link_mbit(std::string_view interface);
+
+// By the kernel's names, such as "tx-tcp-segmentation" and "rx-gro".
+std::map<std::string, Feature> list_features(std::string_view interface);
+// What ethtool's short names, such as "tso", stand for.
+const std::map<std::string, std::vector<std::string>>& feature_groups();
+// Success means that the wish was noted: read the feature back.
+std::error_code request_feature(std::string_view interface, std::string_view name, bool on);
+
+// Those of `ethtool -S`. A USB driver may ask its chip for them, which takes a few URBs.
+Statistics driver_statistics(std::string_view interface);
+// Each driver has its own names for them, and neither r8152 nor ax88179_178a counts any.
+PauseFrames pause_frames_in(const Statistics& statistics);
+
+}  // namespace usbeth::netlink

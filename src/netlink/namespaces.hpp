@@ -1,0 +1,21 @@
+// Looking into other network namespaces.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "usbeth/fd.hpp"
+
+namespace usbeth::netlink {
+
+// Tells this thread's network namespace from every other that exists.
+std::uint64_t this_network_namespace();
+
+// A path to each namespace that has a process or a name, this one included.
+std::vector<std::string> list_network_namespaces();
+
+// A routing netlink socket in that namespace, or none if this process may not enter it.
+Fd open_socket_in(const Fd& network_namespace);
+
+}  // namespace usbeth::netlink

@@ -1,0 +1,86 @@
+// Requests to the kernel over netlink. Each call blocks until the kernel has answered.
+#pragma once
+
+#include <cstdint>
+#include <cstring>
+#include <string>
+#include <vector>
+
+#include "netlink/attributes.hpp"
+#include "usbeth/error.hpp"
+#include "usbeth/fd.hpp"
+
+namespace usbeth::netlink {
+
+// The kernel refused a request. The text is its reason alone; callers add what they were doing.
+class NetlinkError : public Error {
+ public:
+  NetlinkError(int code, const std::string& reason) : Error(reason), code_(code) {}
+  int code() const { return code_; }  // an errno value
+
+ private:
+  int code_;
+};
+
+template <typename Header>
+struct Message {
+  Header header{};
+  Attributes attributes;
+};
+
+class Netlink {
+ public:
+  // The routing protocol, in this thread's network namespace.
+  Netlink();
+  explicit Netlink(Fd socket);
+  static Fd open_socket(int protocol);
+
+  template <typename Header>
+  void change(std::uint16_t type, unsigned flags, const Message<Header>& request) {
+    exchange(type, flags, bytes_of(request.header), request.attributes);
+  }
+
+  // Returns false if the object exists already.
+  template <typename Header>
+  bool create(std::uint16_t type, unsigned flags, const Message<Header>& request) {
+    return create_object(type, flags, bytes_of(request.header), request.attributes);
+  }
+
+  template <typename Header>
+  Message<Header> get(std::uint16_t type, const Message<Header>& request) {
+    return parse<Header>(exchange(type, 0, bytes_of(request.header), request.attributes)).at(0);
+  }
+
+  template <typename Reply, typename Header = Reply>
+  std::vector<Message<Reply>> dump(std::uint16_t type, const Message<Header>& request = {}) {
+    return parse<Reply>(dump_payloads(type, bytes_of(request.header), request.attributes));
+  }
+
+ private:
+  using Payloads = std::vector<std::vector<std::uint8_t>>;
+
+  template <typename Header>
+  static std::vector<Message<Header>> parse(const Payloads& payloads) {
+    constexpr std::size_t header_size = round_up(sizeof(Header), 4);
+    std::vector<Message<Header>> messages;
+    for (const Bytes payload : payloads) {
+      if (payload.size() < header_size) continue;
+      auto& message = messages.emplace_back();
+      std::memcpy(&message.header, payload.data(), sizeof(Header));
+      message.attributes = decode(payload.subspan(header_size));
+    }
+    return messages;
+  }
+
+  void send(std::uint16_t type, unsigned flags, Bytes header, const Attributes& attributes);
+  Payloads exchange(std::uint16_t type, unsigned flags, Bytes header, const Attributes& attributes);
+  bool create_object(std::uint16_t type, unsigned flags, Bytes header,
+                     const Attributes& attributes);
+  Payloads dump_payloads(std::uint16_t type, Bytes header, const Attributes& attributes);
+
+  Fd socket_;
+  std::uint32_t sequence_ = 0;
+  bool inconsistent_ = false;  // the last dump raced with a change
+};
+
+}  // namespace usbeth::netlink

@@ -1,0 +1,43 @@
+// NetworkManager, through nmcli. Where it does not run, every question has an empty answer and
+// costs nothing.
+#pragma once
+
+#include <optional>
+#include <stop_token>
+#include <string>
+#include <string_view>
+
+#include "host/words.hpp"
+#include "netlink/link.hpp"
+
+namespace usbeth::netlink::network_manager {
+
+struct Profile {
+  std::string uuid;
+  host::Words ip_settings;  // names and values in turn, as nmcli takes them
+};
+
+bool is_running();
+// Whether it has set the interface up from a profile, and so keeps its lease and DNS.
+bool is_connected(const Link& link);
+// That profile, or if wanted the one that it is trying.
+std::optional<Profile> active_profile(const Link& link, bool or_connecting);
+
+// These throw Error.
+
+// Waits some seconds for it to connect; it goes on by itself after that.
+void activate(const std::string& uuid, const std::string& interface);
+// The same for a TAP, with the user's profile "usbeth-TAP" if there is one, or else with a
+// temporary copy of `original`. Does nothing if there is neither.
+void activate_stand_in(const std::optional<Profile>& original, const std::string& tap,
+                       const std::stop_token& stop);
+// Deletes the copy for that TAP, if there is one.
+void remove_stand_in(const std::string& tap);
+// Deletes those that no interface uses, and returns their names.
+host::Words remove_idle_stand_ins();
+
+// Whether it is to leave the interface with this MAC address alone, through replugs too.
+bool is_ignoring(std::string_view mac);
+void set_ignoring(std::string_view mac, bool on);
+
+}  // namespace usbeth::netlink::network_manager

@@ -1,0 +1,148 @@
+#include "netlink/reliance.hpp"
+
+#include <fmt/core.h>
+#include <netinet/in.h>
+#include <netinet/tcp.h>
+// The C library's headers have to come before the kernel's.
+#include <linux/inet_diag.h>
+#include <linux/rtnetlink.h>
+#include <linux/sock_diag.h>
+
+#include <algorithm>
+#include <array>
+#include <set>
+
+#include "host/system_files.hpp"
+#include "netlink/ip.hpp"
+#include "netlink/link.hpp"
+#include "usbeth/log.hpp"
+
+namespace usbeth::netlink {
+namespace {
+
+constexpr std::uint16_t ssh_port = 22;
+
+struct TcpConnection {
+  std::vector<std::uint8_t> local;
+  std::vector<std::uint8_t> peer;
+  Attributes routing;  // what else decides its route
+};
+
+// The interface and everything above it.
+std::vector<Link> links_resting_on(Netlink& netlink, int index) {
+  const auto all = list_links(netlink);
+  std::vector<Link> found;
+  const auto add = [&](int wanted) {
+    const auto link = std::ranges::find(all, wanted, &Link::index);
+    if (link != all.end() && std::ranges::count(found, wanted, &Link::index) == 0) {
+      found.push_back(*link);
+    }
+  };
+  add(index);
+  for (std::size_t i = 0; i < found.size(); ++i) {  // NOLINT(modernize-loop-convert): it grows
+    add(found[i].master);
+    for (const auto& link : all) {
+      if (link.parent == found[i].index && !link.parent_namespace) add(link.index);
+    }
+  }
+  return found;
+}
+
+// As /proc names them: "socket:[INODE]".
+std::set<std::string> files_of_ssh_servers() {
+  const host::SystemFiles files;
+  std::set<std::string> names;
+  for (const auto& process : files.list("/proc")) {
+    const auto command = files.read(fmt::format("/proc/{}/comm", process)).value_or("");
+    if (!command.starts_with("sshd") && !command.starts_with("dropbear")) continue;
+    const std::string folder = fmt::format("/proc/{}/fd/", process);
+    for (const auto& fd : files.list(folder)) names.insert(files.link_name(folder + fd));
+  }
+  return names;
+}
+
+// An IPv6 socket may hold an IPv4 connection.
+std::vector<std::uint8_t> socket_address(std::uint8_t family, Bytes field) {
+  constexpr std::array<std::uint8_t, 12> mapped{0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0xff, 0xff};
+  if (family == AF_INET) {
+    field = field.first(4);
+  } else if (std::ranges::equal(field.first(mapped.size()), mapped)) {
+    field = field.last(4);
+  }
+  return {field.begin(), field.end()};
+}
+
+std::vector<TcpConnection> list_ssh_connections() {
+  Netlink netlink(Netlink::open_socket(NETLINK_SOCK_DIAG));
+  const auto held = files_of_ssh_servers();
+  std::vector<TcpConnection> connections;
+  for (const std::uint8_t family : {std::uint8_t{AF_INET}, std::uint8_t{AF_INET6}}) {
+    const Message<inet_diag_req_v2> request{{.sdiag_family = family,
+                                             .sdiag_protocol = IPPROTO_TCP,
+                                             .idiag_states = 1U << TCP_ESTABLISHED}};
+    for (const auto& [socket, attributes] :
+         netlink.dump<inet_diag_msg>(SOCK_DIAG_BY_FAMILY, request)) {
+      if (ntohs(socket.id.idiag_sport) != ssh_port && ntohs(socket.id.idiag_dport) != ssh_port &&
+          !held.contains(fmt::format("socket:[{}]", socket.idiag_inode))) {
+        continue;
+      }
+      const auto mark = value_of<std::uint32_t>(attributes, INET_DIAG_MARK).value_or(0);
+      connections.push_back({socket_address(family, bytes_of(socket.id.idiag_src)),
+                             socket_address(family, bytes_of(socket.id.idiag_dst)),
+                             {attribute(RTA_OIF, socket.id.idiag_if), attribute(RTA_MARK, mark),
+                              attribute(RTA_UID, socket.idiag_uid)}});
+    }
+  }
+  return connections;
+}
+
+std::optional<Message<rtmsg>> route_of(Netlink& netlink, const TcpConnection& connection) {
+  const auto bits = static_cast<std::uint8_t>(connection.peer.size() * 8);
+  const std::uint8_t family = bits == 32 ? AF_INET : AF_INET6;
+  Message<rtmsg> request{{family, bits, bits}, connection.routing};
+  request.attributes.push_back({RTA_DST, connection.peer});
+  request.attributes.push_back({RTA_SRC, connection.local});
+  try {
+    return netlink.get(RTM_GETROUTE, request);
+  } catch (const NetlinkError&) {
+    return std::nullopt;  // unreachable
+  }
+}
+
+// A connection needs both the interface that it leaves by and the one that has its address.
+bool depends_on(Netlink& netlink, const TcpConnection& connection, const std::vector<Link>& links) {
+  const auto route = route_of(netlink, connection);
+  if (route && route->header.rtm_type == RTN_LOCAL) return false;
+  return std::ranges::any_of(links, [&](const Link& link) {
+    if (route && value_of<int>(route->attributes, RTA_OIF) == link.index) return true;
+    const auto addresses = list_addresses(netlink, link.index);
+    return std::ranges::count(addresses, connection.local, &Address::local) != 0;
+  });
+}
+
+}  // namespace
+
+Reliance find_reliance(int index) {
+  Netlink netlink;
+  const auto links = links_resting_on(netlink, index);
+  Reliance reliance;
+  for (const auto& route : list_routes(netlink)) {
+    if (route.prefix_length != 0 || route.type != RTN_UNICAST) continue;
+    for (const auto& hop : route.hops) {
+      if (std::ranges::count(links, hop.interface, &Link::name) != 0) reliance.default_route = true;
+    }
+  }
+  std::set<std::string> peers;
+  try {
+    for (const auto& connection : list_ssh_connections()) {
+      if (depends_on(netlink, connection, links)) peers.insert(format_ip(connection.peer));
+    }
+  } catch (const Error& error) {
+    log::warning(
+        fmt::format("cannot look for SSH connections ({}); try `modprobe tcp_diag`", error.what()));
+  }
+  reliance.ssh_peers.assign(peers.begin(), peers.end());
+  return reliance;
+}
+
+}  // namespace usbeth::netlink

@@ -1,0 +1,19 @@
+// Whether losing an interface could cut the user off from the machine.
+#pragma once
+
+#include <string>
+#include <vector>
+
+namespace usbeth::netlink {
+
+struct Reliance {
+  bool default_route = false;
+  std::vector<std::string> ssh_peers;  // IP addresses
+  bool any() const { return default_route || !ssh_peers.empty(); }
+};
+
+// Counts the bridges, bonds and VLANs above the interface too. SSH is told from sockets, as sudo
+// hides the environment: an established connection on port 22, or one that an SSH server holds.
+Reliance find_reliance(int index);
+
+}  // namespace usbeth::netlink

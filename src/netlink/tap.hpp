@@ -1,0 +1,85 @@
+// A TAP interface. The owner reads and writes frames on fd().
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "netlink/link.hpp"
+#include "usbeth/fd.hpp"
+#include "usbeth/mac_address.hpp"
+
+namespace usbeth::netlink {
+
+struct TapOptions {
+  bool virtio_header = false;  // 10 bytes, in host byte order, come before each frame
+  bool carrier = true;         // at the start
+  bool backpressure = false;   // a full ring stops the queue, where the kernel can do that
+};
+
+// What the reader of the TAP will finish for the stack. Segmentation needs `checksum`.
+struct TapOffloads {
+  bool checksum = false;
+  bool tso4 = false;
+  bool tso6 = false;
+  bool udp_segmentation = false;
+  bool operator==(const TapOffloads&) const = default;
+};
+
+// Throws UsageError unless `name` can name an interface.
+void check_tap_name(std::string_view name);
+
+// Every call follows the interface through a rename or a move to another network namespace.
+class Tap {
+ public:
+  // Creates the interface, which is down and goes away with this object, or attaches to a
+  // persistent one, which gets back whatever was changed through this object.
+  explicit Tap(std::string_view name, TapOptions options = {});
+  ~Tap();
+  Tap(const Tap&) = delete;
+  Tap& operator=(const Tap&) = delete;
+
+  int fd() const { return fd_.get(); }  // non-blocking
+  // The name and the index that it had at the start.
+  const std::string& name() const { return found_.name; }
+  int index() const { return found_.index; }
+  // Whether backpressure was asked for and granted. Without it a full ring drops frames.
+  bool backpressure() const { return backpressure_; }
+
+  bool deleted() const;
+  // Its settings now. Nothing if it was deleted, or moved where this process may not look.
+  std::optional<Link> link() const;
+
+  // These need no privilege, and do nothing once the interface is deleted.
+  void set_carrier(bool on);
+  void set_mac(const MacAddress& mac);
+  // Returns what the kernel accepted.
+  TapOffloads set_offloads(TapOffloads wanted);
+
+  // These need CAP_NET_ADMIN, and return whether the kernel made the change.
+  // The speed only shows in ethtool; 0 is unknown.
+  bool set_speed(std::uint32_t mbit, bool full_duplex);
+  bool change(const LinkChange& change);
+
+ private:
+  struct Speed {
+    std::uint32_t mbit;
+    std::uint8_t duplex;
+  };
+
+  std::optional<std::string> current_name() const;
+  Fd open_socket_beside() const;
+  std::optional<Speed> exchange_speed(Speed speed);
+  void leave_as_found();
+
+  Fd fd_;
+  Link found_;
+  bool persistent_ = false;
+  bool backpressure_ = false;
+  int found_header_size_ = 0;
+  std::optional<Speed> found_speed_;
+  LinkChange undo_;
+};
+
+}  // namespace usbeth::netlink
