@@ -24,9 +24,10 @@ find_package(spdlog REQUIRED)
 find_package(CLI11 REQUIRED)
 find_package(nlohmann_json REQUIRED)
 
-foreach(folder src/base src/net src/host src/netlink src/usb src/takeover src/emu drivers src/datapath
-        src/capture src/control src/service src/diagnose src/trace bench/board bench/result
-        bench/machine bench/report bench/rig bench/selftest bench/top src/cli)
+# A folder may use only those before it; usbeth_module checks that.
+foreach(folder src/base src/net drivers src/datapath
+        src/host src/netlink src/usb src/undo src/takeover src/emu src/capture src/control src/service
+        src/observe src/tools bench/board bench/result bench/report bench/rig src/cli)
   add_subdirectory(${folder})
 endforeach()
 if(USBETH_LAB)

@@ -4,8 +4,8 @@
 
 #include <algorithm>
 
+#include "base/json.hpp"
 #include "usbeth/error.hpp"
-#include "usbeth/json.hpp"
 
 namespace usbeth::lab {
 namespace {

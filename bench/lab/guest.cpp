@@ -11,13 +11,13 @@
 #include <csignal>
 #include <filesystem>
 
+#include "base/json.hpp"
 #include "board/control.hpp"
 #include "lab/options.hpp"
 #include "lab/process.hpp"
 #include "lab/remote.hpp"
 #include "lab/tunnel.hpp"
 #include "usbeth/error.hpp"
-#include "usbeth/json.hpp"
 
 namespace usbeth::lab {
 namespace {

@@ -1,6 +1,6 @@
 // The report as JSON, and the charts' data for the page.
 
-#include "usbeth/json.hpp"
+#include "base/json.hpp"
 #include "report/bottleneck.hpp"
 #include "report/charts.hpp"
 #include "report/formats.hpp"

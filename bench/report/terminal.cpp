@@ -4,9 +4,9 @@
 #include <algorithm>
 #include <numeric>
 
+#include "base/wrap.hpp"
 #include "report/formats.hpp"
 #include "report/tables.hpp"
-#include "report/wrap.hpp"
 
 namespace usbeth::report {
 namespace {

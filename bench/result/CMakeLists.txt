@@ -1,1 +1,1 @@
-usbeth_module(result USES usbeth::base PRIVATE Boost::headers nlohmann_json::nlohmann_json)
+usbeth_module(result USES usbeth::observe PRIVATE Boost::headers nlohmann_json::nlohmann_json)

@@ -1,4 +1,3 @@
-usbeth_module(rig USES usbeth::base usbeth::diagnose usbeth::host usbeth::machine usbeth::result
-              PRIVATE usbeth::drivers usbeth::takeover usbeth::usb)
+usbeth_module(rig USES usbeth::board usbeth::result usbeth::tune PRIVATE usbeth::drivers usbeth::trace)
 # The rig mostly sleeps, and optimising it costs minutes on a small board.
 target_compile_options(usbeth_rig PRIVATE -O0)

@@ -7,6 +7,7 @@
 #include <cstdlib>
 
 #include "host/fields.hpp"
+#include "netlink/ethtool.hpp"
 #include "result/iperf3.hpp"
 #include "rig/text.hpp"
 #include "usbeth/log.hpp"
@@ -116,6 +117,16 @@ Words trafgen_command(const std::string& interface, unsigned per_second, unsigne
 std::optional<result::Count> read_trafgen(std::string_view output) {
   // Its summary starts with "N packets outgoing".
   return host::number_in(word_near(output, "outgoing", -2));
+}
+
+std::optional<result::Count> read_pause_frames_received(std::string_view statistics) {
+  netlink::Statistics counters;
+  for (const auto line : host::lines_of(statistics)) {
+    const auto words = host::split(line, ":");
+    const auto count = words.size() == 2 ? host::number_in(words[1]) : std::nullopt;
+    if (count) counters[std::string(words[0])] = *count;
+  }
+  return netlink::pause_frames_in(counters).received;
 }
 
 }  // namespace usbeth::rig

@@ -38,4 +38,7 @@ inline constexpr double ping_interval = 0.02;
 Words trafgen_command(const std::string& interface, unsigned per_second, unsigned seconds);
 std::optional<result::Count> read_trafgen(std::string_view output);
 
+// From the output of `ethtool -S`, where the driver counts them.
+std::optional<result::Count> read_pause_frames_received(std::string_view statistics);
+
 }  // namespace usbeth::rig

@@ -5,14 +5,14 @@
 #include <algorithm>
 #include <filesystem>
 
-#include "diagnose/tuner.hpp"
 #include "host/cpus.hpp"
-#include "machine/target.hpp"
 #include "netlink/ethtool.hpp"
 #include "netlink/link.hpp"
+#include "observe/target.hpp"
 #include "rig/path.hpp"
 #include "rig/text.hpp"
 #include "rig/traffic.hpp"
+#include "tune/tuner.hpp"
 
 namespace usbeth::rig {
 namespace {
@@ -75,19 +75,19 @@ void Driving::remember_what_a_hand_back_loses() {
 }
 
 void Driving::tune_kernel(const Driver& driver) {
-  if (driver.no_tso) require(diagnose::set_feature(journal_, interface_, "tso", false));
+  if (driver.no_tso) require(tune::set_feature(journal_, interface_, "tso", false));
   if (!driver.tuned) return;
   const auto controller = host::controller_of_interface(interface_).value_or(host::Controller{});
-  const auto cores = diagnose::cores_for_interrupts(journal_.files());
+  const auto cores = tune::cores_for_interrupts(journal_.files());
   std::vector<unsigned> busy = controller.interrupt_cpus();
   for (const auto& line : controller.lines) {
     if (!line.has_fired || cores.empty() || cores[0] == line.cpu) continue;
-    if (diagnose::pin_interrupt_thread(journal_, line.number, cores[0]).applied())
+    if (tune::pin_interrupt_thread(journal_, line.number, cores[0]).applied())
       busy.push_back(cores[0]);
   }
   const bool pinned = busy != controller.interrupt_cpus();
-  const auto steering = diagnose::set_rps_away_from(journal_, interface_, busy);
-  const auto threads = diagnose::set_threaded_napi(journal_, interface_);
+  const auto steering = tune::set_rps_away_from(journal_, interface_, busy);
+  const auto threads = tune::set_threaded_napi(journal_, interface_);
   if (!pinned && !steering.applied() && !threads.applied()) {
     throw Skipped(fmt::format("neither RPS ({}) nor threaded NAPI ({}) can be set",
                               steering.refusal, threads.refusal));
@@ -123,23 +123,23 @@ Step with_iperf_cores(Step step) {
   return step;
 }
 
-result::Settings place(diagnose::Journal& journal, const Step& step, const std::string& interface) {
+result::Settings place(undo::Journal& journal, const Step& step, const std::string& interface) {
   const auto& [iperf_cpu, irq_cpu, clock_mhz, rps_cpus, second_iperf_cpu] = step.placement;
   result::Settings placed;
   if (clock_mhz == 0U) {
     // A machine without frequency scaling is as fixed as it can be.
-    if (diagnose::fix_cpu_clock(journal).applied()) placed["cpu-mhz"] = "max";
+    if (tune::fix_cpu_clock(journal).applied()) placed["cpu-mhz"] = "max";
   } else if (clock_mhz) {
-    require(diagnose::fix_cpu_clock(journal, std::uint64_t{*clock_mhz} * 1000));
+    require(tune::fix_cpu_clock(journal, std::uint64_t{*clock_mhz} * 1000));
     placed["cpu-mhz"] = std::to_string(*clock_mhz);
   }
   if (irq_cpu) {
-    const auto controller = machine::find_target(interface).controller;
+    const auto controller = observe::find_target(interface).controller;
     auto lines = controller.value_or(host::Controller{}).lines;
     // A spare vector that no driver has asked for has no affinity to set.
     std::erase_if(lines, [](const host::InterruptLine& line) { return line.handlers.empty(); });
     if (lines.empty()) throw Skipped("it has no interrupt to move");
-    for (const auto& line : lines) require(diagnose::move_interrupt(journal, line, *irq_cpu));
+    for (const auto& line : lines) require(tune::move_interrupt(journal, line, *irq_cpu));
     placed["interrupt"] = std::to_string(*irq_cpu);
   }
   if (iperf_cpu) {
@@ -152,7 +152,7 @@ result::Settings place(diagnose::Journal& journal, const Step& step, const std::
     placed["second iperf3"] = std::to_string(*second_iperf_cpu);
   }
   if (rps_cpus) {
-    require(diagnose::set_rps(journal, interface, *rps_cpus));
+    require(tune::set_rps(journal, interface, *rps_cpus));
     placed["rps"] = rps_cpus->empty() ? "none" : fmt::to_string(fmt::join(*rps_cpus, ","));
   }
   for (const auto& option : step.usbeth_options) {

@@ -4,10 +4,10 @@
 #include <optional>
 #include <string>
 
-#include "diagnose/journal.hpp"
 #include "rig/options.hpp"
 #include "rig/plan.hpp"
 #include "rig/subject.hpp"
+#include "undo/journal.hpp"
 
 namespace usbeth::rig {
 
@@ -30,7 +30,7 @@ class Driving {
   void tune_kernel(const Driver& driver);
 
   std::string interface_;
-  diagnose::Journal journal_;
+  undo::Journal journal_;
   std::optional<Child> usbeth_;  // after the journal, which needs the interface back
 };
 
@@ -39,6 +39,6 @@ Step with_iperf_cores(Step step);
 
 // Sets the clock, the interrupt's core and RPS for as long as the journal lasts, and says what it
 // set. Throws Skipped.
-result::Settings place(diagnose::Journal& journal, const Step& step, const std::string& interface);
+result::Settings place(undo::Journal& journal, const Step& step, const std::string& interface);
 
 }  // namespace usbeth::rig

@@ -93,15 +93,16 @@ result::Flow flow_at_interface(const result::Window& window, const result::Traff
 
 void run_mirror(const Trial& trial, result::Run& run) {
   const Load& load = trial.step.load;
-  diagnose::Journal journal;
-  require(diagnose::set_promiscuous(journal, trial.interface));
-  const FarEnd* far = trial.far;
+  undo::Journal journal;
+  require(tune::set_promiscuous(journal, trial.interface));
+  const host::CommandPrefix* far = trial.far;
   const std::string far_interface =
-      far != nullptr ? far->interface_toward(address_of(trial.interface, AF_INET)) : "INTERFACE";
+      far != nullptr ? interface_toward(address_of(trial.interface, AF_INET), far) : "INTERFACE";
   if (far_interface.empty())
     throw Skipped("the far end's `ip route get` names no interface toward this one");
   const auto pauses = [&] {
-    return far != nullptr ? far->pause_frames_received(far_interface) : std::nullopt;
+    return read_pause_frames_received(
+        far != nullptr ? output_if_any(far->command({"ethtool", "-S", far_interface})) : "");
   };
   const auto frames = [&] { return interface_counter(trial.interface, "rx_packets"); };
 
@@ -138,10 +139,10 @@ void run_mirror(const Trial& trial, result::Run& run) {
 void run_route(const Trial& trial, result::Run& run) {
   const Load& load = trial.step.load;
   const Words interfaces{trial.interface, interface_toward(trial.subject.route_to)};
-  diagnose::Journal journal;
-  require(diagnose::enable_forwarding(journal, interfaces));
+  undo::Journal journal;
+  require(tune::enable_forwarding(journal, interfaces));
   for (const auto& interface : interfaces) {
-    if (load.sfq) require(diagnose::set_root_qdisc(journal, interface, "sfq"));
+    if (load.sfq) require(tune::set_root_qdisc(journal, interface, "sfq"));
   }
 
   std::vector<Words> commands{iperf3_client(trial.subject.route_to, trial.port)};

@@ -7,12 +7,12 @@
 #include <algorithm>
 #include <thread>
 
-#include "diagnose/tuning.hpp"
 #include "host/fields.hpp"
 #include "netlink/link.hpp"
 #include "netlink/network_manager.hpp"
 #include "rig/options.hpp"
 #include "rig/text.hpp"
+#include "tune/tuning.hpp"
 #include "usbeth/log.hpp"
 
 namespace usbeth::rig {
@@ -71,8 +71,9 @@ std::string address_of(const std::string& interface, int family) {
   return {};
 }
 
-std::string interface_toward(const std::string& ipv4) {
-  return word_near(output_if_any({"ip", "route", "get", ipv4}), "dev");
+std::string interface_toward(const std::string& ipv4, const host::CommandPrefix* far) {
+  const Words command{"ip", "route", "get", ipv4};
+  return word_near(output_if_any(far != nullptr ? far->command(command) : command), "dev");
 }
 
 // With no profile that works, it would try DHCP after each change of driver, and then remove the
@@ -84,7 +85,7 @@ void Path::keep_network_manager_away() {
   netlink::Netlink netlink;
   const netlink::Link link = require_link(netlink, name);
   set_by_hand_ = netlink::save_network_state(link.index);
-  const auto outcome = diagnose::keep_from_network_manager(journal_, link.mac);
+  const auto outcome = tune::keep_from_network_manager(journal_, link.mac);
   if (!outcome.applied()) log::warning(fmt::format("no {}: {}", outcome.what, outcome.refusal));
   add_again_what_was_set_by_hand();
 }
@@ -147,7 +148,7 @@ void Path::keep_arp_apart() {
     return journal_.files().read_number(file).value_or(0);
   };
   const auto set = [&](const std::string& file, const std::string& to) {
-    const auto outcome = diagnose::set_value(journal_, file, to);
+    const auto outcome = tune::set_value(journal_, file, to);
     if (!outcome.applied())
       log::warning(fmt::format("cannot set {}: {}", outcome.what, outcome.refusal));
   };

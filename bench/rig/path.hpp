@@ -7,10 +7,11 @@
 #include <string>
 #include <vector>
 
-#include "diagnose/journal.hpp"
+#include "host/command_prefix.hpp"
 #include "netlink/ip.hpp"
 #include "netlink/network_state.hpp"
 #include "rig/subject.hpp"
+#include "undo/journal.hpp"
 
 namespace usbeth::rig {
 
@@ -22,8 +23,8 @@ bool has_carrier(const std::string& interface);
 bool is_managed(const std::string& interface);
 // Its first address that is good beyond the link; empty if it has none.
 std::string address_of(const std::string& interface, int family);
-// By the routing table; empty if there is no route.
-std::string interface_toward(const std::string& ipv4);
+// By this machine's routing table, or the far end's; empty if there is no route.
+std::string interface_toward(const std::string& ipv4, const host::CommandPrefix* far = nullptr);
 
 class Path {
  public:
@@ -43,7 +44,7 @@ class Path {
   void keep_arp_apart();
 
   const Subject& subject_;
-  diagnose::Journal journal_;
+  undo::Journal journal_;
   std::vector<netlink::Address> added_;
   std::optional<netlink::NetworkState> set_by_hand_;  // while NetworkManager is kept away
   bool raised_ = false;

@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 #include <sys/socket.h>
 
-#include "diagnose/tuning.hpp"
 #include "drivers/families.hpp"
 #include "host/fields.hpp"
 #include "netlink/link.hpp"
@@ -11,6 +10,7 @@
 #include "rig/clients.hpp"
 #include "rig/path.hpp"
 #include "rig/text.hpp"
+#include "tune/tuning.hpp"
 #include "usb/selection.hpp"
 #include "usbeth/log.hpp"
 
@@ -27,7 +27,7 @@ bool answers_ping(const std::string& server, const std::string& interface) {
 }
 
 // It exits with 1 after printing its version.
-bool has_trafgen(const FarEnd& far) {
+bool has_trafgen(const host::CommandPrefix& far) {
   Child trafgen(far.command({"trafgen", "--version"}));
   trafgen.wait(server_patience);
   return trafgen.output().find("netsniff-ng") != std::string::npos;
@@ -200,8 +200,8 @@ std::string Preflight::check_route() const {
                           subject_.interface, target, other, advice));
     return {};
   }
-  diagnose::Journal journal;
-  const auto forwarding = diagnose::enable_forwarding(journal, {subject_.interface, other});
+  undo::Journal journal;
+  const auto forwarding = tune::enable_forwarding(journal, {subject_.interface, other});
   if (!forwarding.applied())
     return fmt::format("cannot set {}: {}", forwarding.what, forwarding.refusal);
   for (const unsigned port : {options_.port, options_.port + 1}) {

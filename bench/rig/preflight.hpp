@@ -5,7 +5,7 @@
 #include <optional>
 #include <string>
 
-#include "rig/far_end.hpp"
+#include "host/command_prefix.hpp"
 #include "rig/plan.hpp"
 #include "rig/subject.hpp"
 
@@ -28,7 +28,7 @@ class Preflight {
   // After a change of driver: waits until the server answers as it did before. Throws Error.
   void await_server(const std::string& interface, bool ipv6) const;
 
-  const FarEnd* far() const { return far_ ? &*far_ : nullptr; }
+  const host::CommandPrefix* far() const { return far_ ? &*far_ : nullptr; }
   // Empty if it cannot be learnt.
   std::string server_version() const;
 
@@ -59,7 +59,7 @@ class Preflight {
   const Subject& subject_;
   const Options& options_;
   std::map<Need, std::string> lacks_;
-  std::optional<FarEnd> far_;
+  std::optional<host::CommandPrefix> far_;
   std::string server_version_;
 };
 

@@ -7,10 +7,10 @@
 #include <array>
 #include <ctime>
 
-#include "machine/setup.hpp"
 #include "result/file.hpp"
 #include "result/metrics.hpp"
 #include "rig/options.hpp"
+#include "rig/setup.hpp"
 #include "usbeth/error.hpp"
 #include "usbeth/log.hpp"
 
@@ -42,7 +42,7 @@ Record::Record(const Options& options) : path_(options.output) {
              .command = options.command};
   if (path_.empty()) path_ = fmt::format("usbeth-{:%Y%m%d-%H%M%S}.json", started);
   require_writable(path_);
-  machine::describe_machine(result_);
+  describe_machine(result_);
 }
 
 void Record::add(result::Run run) {

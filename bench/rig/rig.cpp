@@ -7,12 +7,12 @@
 #include <map>
 #include <set>
 
-#include "machine/setup.hpp"
-#include "machine/target.hpp"
+#include "observe/target.hpp"
 #include "rig/driving.hpp"
 #include "rig/path.hpp"
 #include "rig/preflight.hpp"
 #include "rig/record.hpp"
+#include "rig/setup.hpp"
 #include "rig/text.hpp"
 #include "rig/traffic.hpp"
 #include "usbeth/log.hpp"
@@ -60,10 +60,10 @@ class Sitting {
     adapter_.name = subject_.interface;
     try {
       path_.open(options_.wait);
-      adapter_ = machine::describe_adapter(subject_.interface);
+      adapter_ = describe_adapter(subject_.interface);
       adapter_.server = subject_.server.empty() ? subject_.server6 : subject_.server;
       record_.result().emulated |=
-          machine::ask_driver(subject_.interface).texts["adapter.emulated"] == "true";
+          observe::ask_driver(subject_.interface).texts["adapter.emulated"] == "true";
       introduce();
     } catch (const Error& error) {
       unusable = error.what();
@@ -136,11 +136,11 @@ class Sitting {
     const bool by_far_end = step.load.kind == Kind::mirror || step.load.kind == Kind::route;
     if (by_far_end && !unattended_.empty()) throw Skipped(unattended_);
     const std::string interface = drive(step);
-    diagnose::Journal journal;
+    undo::Journal journal;
     const Step placed = with_iperf_cores(step);
     run.placement = place(journal, placed, interface);
     try {
-      machine::Meter meter(interface);
+      observe::Meter meter(interface);
       run_traffic({subject_, placed, interface, meter, sluggish_, preflight_.far(), options_.port,
                    adapter_.link_mbit.value_or(0), static_cast<double>(options_.wait), board_},
                   run);
@@ -166,7 +166,7 @@ class Sitting {
       if (!driving_) {
         driving_.emplace(subject_, step, options_.force);
         reached_.clear();
-        describe_driver(step);
+        record_driver(step);
       }
       driving_->check();
       if (reached_.insert(step.load.ipv6).second)
@@ -178,14 +178,14 @@ class Sitting {
     return driving_->interface();
   }
 
-  void describe_driver(const Step& step) {
+  void record_driver(const Step& step) {
     auto& setups = record_.result().drivers;
     const auto same = [&](const result::DriverSetup& setup) {
       return setup.adapter == adapter_.name && setup.driver == step.driver.name;
     };
     if (std::ranges::any_of(setups, same)) return;
     setups.push_back(
-        machine::describe_driver(adapter_, std::string(step.driver.name), driving_->interface()));
+        describe_driver(adapter_, std::string(step.driver.name), driving_->interface()));
   }
 
   void end_driving() noexcept {

@@ -10,9 +10,9 @@
 #include <memory>
 
 #include "drivers/families.hpp"
-#include "machine/target.hpp"
 #include "netlink/ip.hpp"
 #include "netlink/link.hpp"
+#include "observe/target.hpp"
 #include "rig/path.hpp"
 #include "usb/selection.hpp"
 #include "usbeth/log.hpp"
@@ -126,7 +126,7 @@ Candidates list_candidates() {
     if (link.name != "lo" &&
         std::ranges::count(candidates, link.name, &Candidate::interface) == 0) {
       candidates.push_back(
-          {.interface = link.name, .driven = !machine::ask_driver(link.name).texts.empty()});
+          {.interface = link.name, .driven = !observe::ask_driver(link.name).texts.empty()});
     }
   }
   return candidates;

@@ -6,11 +6,11 @@
 #include <thread>
 
 #include "host/system_files.hpp"
-#include "machine/instruction_meter.hpp"
-#include "machine/tracer.hpp"
 #include "result/metrics.hpp"
+#include "rig/instruction_meter.hpp"
 #include "rig/options.hpp"
 #include "rig/tcp_streams.hpp"
+#include "rig/tracer.hpp"
 #include "usbeth/log.hpp"
 
 namespace usbeth::rig {
@@ -84,7 +84,7 @@ void run_once(const Trial& trial, result::Run& run) {
 
 }  // namespace
 
-void require(const diagnose::Outcome& outcome) {
+void require(const tune::Outcome& outcome) {
   if (!outcome.applied())
     throw Skipped(fmt::format("cannot set {}: {}", outcome.what, outcome.refusal));
 }
@@ -120,19 +120,19 @@ void profile_window(const Trial& trial, const result::Run& run) {
 
 void measure_window(const Trial& trial, result::Run& run, double seconds,
                     const std::function<void()>& sample) {
-  machine::Meter& meter = trial.meter;
-  std::optional<machine::Tracer> tracer;
+  observe::Meter& meter = trial.meter;
+  std::optional<Tracer> tracer;
   try {
     if (trial.step.traced) tracer.emplace(trial.interface);
   } catch (const Error& error) {
     throw Untraceable(error.what());
   }
   run.health.clear();
-  const machine::Snapshot start = meter.start();
+  const observe::Snapshot start = meter.start();
   const double opened = now();
   sample();
   log::debug("the window is open");
-  std::optional<machine::InstructionMeter> instructions;
+  std::optional<InstructionMeter> instructions;
   if (trial.board != nullptr) instructions.emplace(*trial.board);
   const long parts = std::max(1L, std::lround(seconds));
   for (long part = 1; part <= parts; ++part) {

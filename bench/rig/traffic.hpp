@@ -5,12 +5,12 @@
 #include <string>
 
 #include "board/control.hpp"
-#include "diagnose/tuning.hpp"
-#include "machine/meter.hpp"
+#include "host/command_prefix.hpp"
+#include "observe/meter.hpp"
 #include "result/result.hpp"
-#include "rig/far_end.hpp"
 #include "rig/plan.hpp"
 #include "rig/subject.hpp"
+#include "tune/tuning.hpp"
 #include "usbeth/error.hpp"
 
 namespace usbeth::rig {
@@ -40,16 +40,16 @@ class FalseStart : public Error {
 };
 
 // Throws Skipped unless it was applied.
-void require(const diagnose::Outcome& outcome);
+void require(const tune::Outcome& outcome);
 
 struct Trial {
   const Subject& subject;
   const Step& step;
   std::string interface;  // the subject's, or usbeth's TAP
-  machine::Meter& meter;
+  observe::Meter& meter;
   // Set once this machine has proved too busy to close a window in the time that TCP runs on.
   bool& sluggish;
-  const FarEnd* far = nullptr;
+  const host::CommandPrefix* far = nullptr;
   unsigned port = 0;
   double link_mbit = 0;
   double patience = 0;  // for the user to type a command

@@ -1,6 +1,6 @@
 usbeth_module(cli USES usbeth::base CLI11::CLI11
-              PRIVATE usbeth::control usbeth::diagnose usbeth::drivers usbeth::report usbeth::rig usbeth::machine usbeth::selftest usbeth::service usbeth::takeover
-                      usbeth::top usbeth::trace nlohmann_json::nlohmann_json)
+              PRIVATE usbeth::control usbeth::doctor usbeth::drivers usbeth::report usbeth::rig
+                      usbeth::selftest usbeth::top usbeth::trace nlohmann_json::nlohmann_json)
 target_compile_definitions(usbeth_cli PRIVATE USBETH_VERSION="${PROJECT_VERSION}")
 # These files only parse and print; optimising them costs minutes on a small board.
 target_compile_options(usbeth_cli PRIVATE -O0)

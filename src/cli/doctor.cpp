@@ -5,20 +5,20 @@
 #include <filesystem>
 #include <memory>
 
+#include "base/json.hpp"
+#include "base/wrap.hpp"
 #include "cli/commands.hpp"
-#include "diagnose/snapshot.hpp"
+#include "doctor/live_facts.hpp"
+#include "doctor/snapshot.hpp"
 #include "drivers/families.hpp"
 #include "host/interrupts.hpp"
-#include "machine/live_facts.hpp"
-#include "report/wrap.hpp"
-#include "usbeth/json.hpp"
 #include "usbeth/log.hpp"
 #include "usbeth/terminal.hpp"
 
 namespace usbeth::cli {
 namespace {
 
-using Findings = std::vector<diagnose::Finding>;
+using Findings = std::vector<doctor::Finding>;
 
 struct DoctorArguments {
   std::optional<std::string> root;
@@ -27,16 +27,16 @@ struct DoctorArguments {
 };
 
 void print_findings(const Findings& findings) {
-  using diagnose::Level;
+  using doctor::Level;
   const auto width = terminal::columns();
   const auto paragraph = [&](std::string label, std::size_t indent, const std::string& text) {
     const bool fits = !width || *width < indent + 20;
-    for (const auto& line : fits ? report::Words{text} : report::wrap(text, *width - indent)) {
+    for (const auto& line : fits ? std::vector{text} : wrap(text, *width - indent)) {
       fmt::print("{}{}\n", std::exchange(label, std::string(indent, ' ')), line);
     }
   };
   std::string subject;
-  for (const diagnose::Finding& finding : findings) {
+  for (const doctor::Finding& finding : findings) {
     if (finding.subject != subject)
       fmt::print("{}{}\n", subject.empty() ? "" : "\n", finding.subject);
     subject = finding.subject;
@@ -50,7 +50,7 @@ void print_findings(const Findings& findings) {
     fmt::print("           fix:    {}\n", finding.fix);
   }
   const auto count = [&](Level level) {
-    const auto n = std::ranges::count(findings, level, &diagnose::Finding::level);
+    const auto n = std::ranges::count(findings, level, &doctor::Finding::level);
     return fmt::format("{} {}{}", n, name_of(level), n == 1 ? "" : "s");
   };
   fmt::print("\n{}, {}\n", count(Level::problem), count(Level::note));
@@ -58,7 +58,7 @@ void print_findings(const Findings& findings) {
 
 void print_findings_as_json(const Findings& findings, const host::InterruptTable& table) {
   Json document{{"findings", Json::array()}, {"usb_interrupts", Json::array()}};
-  for (const diagnose::Finding& finding : findings) {
+  for (const doctor::Finding& finding : findings) {
     document["findings"].push_back({{"subject", finding.subject},
                                     {"topic", finding.topic},
                                     {"level", name_of(finding.level)},
@@ -90,16 +90,15 @@ int examine_machine(const DoctorArguments& arguments) {
                             *arguments.root));
   }
   const host::SystemFiles files(arguments.root.value_or(""));
-  const auto live =
-      arguments.root ? diagnose::load_live_facts(files) : machine::gather_live_facts();
+  const auto live = arguments.root ? doctor::load_live_facts(files) : doctor::gather_live_facts();
   host::SystemFiles::Uses uses;
-  const Findings findings = diagnose::examine(files.noting(uses), live, drivers::families());
+  const Findings findings = doctor::examine(files.noting(uses), live, drivers::families());
   if (findings.empty() && host::read_interrupts(files).rows.empty()) {
     throw Error(fmt::format(
         "'{}' holds nothing to go by; it needs at least proc/interrupts, of at most 16 MiB",
         arguments.root.value_or("/")));
   }
-  if (!arguments.save.empty()) diagnose::save_snapshot(arguments.save, files, uses, live);
+  if (!arguments.save.empty()) doctor::save_snapshot(arguments.save, files, uses, live);
   if (arguments.json) {
     print_findings_as_json(findings, host::read_interrupts(files));
   } else {

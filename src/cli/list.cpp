@@ -5,10 +5,10 @@
 #include <array>
 #include <memory>
 
+#include "base/json.hpp"
 #include "cli/commands.hpp"
 #include "drivers/families.hpp"
 #include "usb/selection.hpp"
-#include "usbeth/json.hpp"
 #include "usbeth/log.hpp"
 
 namespace usbeth::cli {

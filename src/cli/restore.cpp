@@ -7,10 +7,10 @@
 
 #include "cli/commands.hpp"
 #include "control/client.hpp"
-#include "diagnose/journal.hpp"
-#include "diagnose/persistence.hpp"
 #include "drivers/families.hpp"
 #include "takeover/clear_up.hpp"
+#include "tune/persistence.hpp"
+#include "undo/journal.hpp"
 #include "usbeth/log.hpp"
 
 namespace usbeth::cli {
@@ -18,8 +18,8 @@ namespace {
 
 void end_persistent_tuning(takeover::ClearUp& report) {
   try {
-    if (diagnose::remove_tuning_rule()) {
-      report.restored.push_back(fmt::format("udev's rules, by deleting {}", diagnose::tuning_rule));
+    if (tune::remove_tuning_rule()) {
+      report.restored.push_back(fmt::format("udev's rules, by deleting {}", tune::tuning_rule));
     }
   } catch (const Error& error) {
     report.failed.emplace_back(error.what());
@@ -35,7 +35,7 @@ takeover::ClearUp restore_everything(bool keep_tuning) {
   host::append(report.failed, adapters.failed);
   report.running = adapters.running;
   if (!keep_tuning) {  // last, because the journals name those interfaces
-    const diagnose::UndoReport settings = diagnose::undo_abandoned_journals();
+    const undo::UndoReport settings = undo::undo_abandoned_journals();
     host::append(report.restored, settings.restored);
     host::append(report.failed, settings.failed);
   }

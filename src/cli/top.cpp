@@ -4,13 +4,13 @@
 #include <csignal>
 #include <memory>
 
+#include "base/json.hpp"
 #include "cli/commands.hpp"
 #include "cli/option_types.hpp"
 #include "host/process.hpp"
 #include "top/screen.hpp"
 #include "top/view.hpp"
 #include "usbeth/error.hpp"
-#include "usbeth/json.hpp"
 
 namespace usbeth::cli {
 namespace {
@@ -24,7 +24,7 @@ struct TopArguments {
 
 std::string only_adapter() {
   std::vector<std::string> names;
-  for (const auto& target : machine::list_adapter_targets()) names.push_back(target.interface);
+  for (const auto& target : observe::list_adapter_targets()) names.push_back(target.interface);
   if (names.size() == 1) return names.front();
   if (names.empty())
     throw Error("no USB Ethernet adapter found; plug one in, or name an interface");
@@ -33,7 +33,7 @@ std::string only_adapter() {
 }
 
 std::string reading_as_json(const top::Reading& reading) {
-  const auto traffic = [&](const result::Traffic& way) {
+  const auto traffic = [&](const observe::Traffic& way) {
     return Json{{"bytes", or_null(way.bytes)},
                 {"packets", or_null(way.packets)},
                 {"frames", or_null(way.frames)},

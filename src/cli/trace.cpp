@@ -8,7 +8,7 @@
 #include "cli/commands.hpp"
 #include "cli/option_types.hpp"
 #include "drivers/families.hpp"
-#include "machine/target.hpp"
+#include "observe/target.hpp"
 #include "trace/capture_file.hpp"
 #include "trace/recording.hpp"
 #include "trace/table.hpp"
@@ -36,7 +36,7 @@ std::string port_to_trace(const TraceArguments& arguments) {
     if (usb::is_port_path(*arguments.port)) return *arguments.port;
     throw UsageError(fmt::format("--port takes a path such as 2-1, not '{}'", *arguments.port));
   }
-  if (arguments.interface) return machine::usb_port_of(machine::find_target(*arguments.interface));
+  if (arguments.interface) return observe::usb_port_of(observe::find_target(*arguments.interface));
   const auto adapters = usb::find_adapters(usb::list_devices(), drivers::families());
   if (adapters.size() == 1) return adapters.front().device.info.port;
   if (adapters.empty()) {

@@ -7,16 +7,16 @@
 #include <filesystem>
 #include <memory>
 
+#include "base/json.hpp"
 #include "cli/commands.hpp"
 #include "cli/option_types.hpp"
-#include "diagnose/persistence.hpp"
-#include "diagnose/tuner.hpp"
 #include "host/cpus.hpp"
 #include "host/fields.hpp"
 #include "host/process.hpp"
 #include "host/threads.hpp"
-#include "machine/target.hpp"
-#include "usbeth/json.hpp"
+#include "observe/target.hpp"
+#include "tune/persistence.hpp"
+#include "tune/tuner.hpp"
 #include "usbeth/log.hpp"
 #include "usbeth/terminal.hpp"
 
@@ -26,7 +26,7 @@ namespace {
 struct TuneArguments {
   host::Words interfaces;
   host::Words skipped;
-  diagnose::Wishes wishes;
+  tune::Wishes wishes;
   std::string clock;
   std::optional<unsigned> plugged;
   bool dry_run = false;
@@ -44,24 +44,24 @@ Examples:
   usbeth tune --dry-run
   sudo usbeth tune --persist)";
 
-std::vector<diagnose::Tunable> choose_tunables(const TuneArguments& arguments) {
+std::vector<tune::Tunable> choose_tunables(const TuneArguments& arguments) {
   // The driver of a new TAP may not be listening yet.
   if (arguments.plugged) host::pause(0.5);
-  std::vector<machine::Target> targets;
-  if (arguments.interfaces.empty()) targets = machine::list_adapter_targets();
+  std::vector<observe::Target> targets;
+  if (arguments.interfaces.empty()) targets = observe::list_adapter_targets();
   for (const auto& name : arguments.interfaces) {
     if (!arguments.plugged || ::if_nametoindex(name.c_str()) != 0)
-      targets.push_back(machine::find_target(name));
+      targets.push_back(observe::find_target(name));
   }
-  std::vector<diagnose::Tunable> tunables;
+  std::vector<tune::Tunable> tunables;
   tunables.reserve(targets.size());
   for (const auto& each : targets)
     tunables.push_back({each.interface, each.controller, each.usbeth});
   return tunables;
 }
 
-diagnose::Wishes read_wishes(const TuneArguments& arguments) {
-  diagnose::Wishes wishes = arguments.wishes;
+tune::Wishes read_wishes(const TuneArguments& arguments) {
+  tune::Wishes wishes = arguments.wishes;
   wishes.skipped.insert(arguments.skipped.begin(), arguments.skipped.end());
   if (!arguments.clock.empty()) {
     const auto mhz = host::number_in<std::uint16_t>(arguments.clock).value_or(0);
@@ -90,17 +90,17 @@ std::string rule_for(const TuneArguments& arguments) {
   const auto pass_on = [&](const char* option, const std::string& value) {
     if (!value.empty()) command.push_back(fmt::format("{}={}", option, value));
   };
-  const diagnose::Wishes& wishes = arguments.wishes;
+  const tune::Wishes& wishes = arguments.wishes;
   for (const auto& name : arguments.interfaces) pass_on("--interface", name);
   for (const auto& name : arguments.skipped) pass_on("--skip", name);
   if (wishes.irq_cpu) pass_on("--irq-cpu", std::to_string(*wishes.irq_cpu));
   pass_on("--qdisc", wishes.qdisc);
   pass_on("--clock", arguments.clock);
   if (arguments.clock.empty()) pass_on("--governor", wishes.governor);
-  return diagnose::make_tuning_rule(command);
+  return tune::make_tuning_rule(command);
 }
 
-void print_steps(const std::vector<diagnose::TuningStep>& steps, const TuneArguments& arguments) {
+void print_steps(const std::vector<tune::TuningStep>& steps, const TuneArguments& arguments) {
   Json list = Json::array();
   for (const auto& [name, outcome, changed] : steps) {
     const char* if_changed = arguments.dry_run ? "planned" : "changed";
@@ -120,13 +120,13 @@ void print_steps(const std::vector<diagnose::TuningStep>& steps, const TuneArgum
 }
 
 int tune_machine(const TuneArguments& arguments) {
-  const diagnose::Wishes wishes = read_wishes(arguments);
+  const tune::Wishes wishes = read_wishes(arguments);
   const auto tunables = choose_tunables(arguments);
-  const auto is_plugged = [&](const diagnose::Tunable& each) {
+  const auto is_plugged = [&](const tune::Tunable& each) {
     return ::if_nametoindex(each.interface.c_str()) == arguments.plugged;
   };
   // `usbeth restore` may have come in between.
-  const bool wanted = host::SystemFiles().exists(diagnose::tuning_rule);
+  const bool wanted = host::SystemFiles().exists(tune::tuning_rule);
   if (arguments.plugged && !(wanted && std::ranges::any_of(tunables, is_plugged))) return 0;
   if (tunables.empty())
     throw Error("no USB Ethernet adapter found; plug one in, or give --interface");
@@ -134,13 +134,13 @@ int tune_machine(const TuneArguments& arguments) {
     throw Error("tuning needs root; run it with sudo, or add --dry-run");
 
   const std::string rule = arguments.persist ? rule_for(arguments) : "";
-  if (arguments.persist && !arguments.dry_run) diagnose::save_tuning_rule(rule);
-  diagnose::Journal journal({}, arguments.dry_run);
-  auto steps = diagnose::tune(journal, tunables, wishes);
+  if (arguments.persist && !arguments.dry_run) tune::save_tuning_rule(rule);
+  undo::Journal journal({}, arguments.dry_run);
+  auto steps = tune::tune(journal, tunables, wishes);
   journal.abandon();
   if (arguments.persist) {
     steps.push_back({"persist",
-                     {fmt::format("{} repeats this at boot and on replug", diagnose::tuning_rule)},
+                     {fmt::format("{} repeats this at boot and on replug", tune::tuning_rule)},
                      true});
   }
   print_steps(steps, arguments);
@@ -155,8 +155,8 @@ int tune_machine(const TuneArguments& arguments) {
 
 Action add_tune(CLI::App& app) {
   const auto arguments = std::make_shared<TuneArguments>();
-  diagnose::Wishes& wishes = arguments->wishes;
-  const host::Words steps(diagnose::tuning_steps.begin(), diagnose::tuning_steps.end());
+  tune::Wishes& wishes = arguments->wishes;
+  const host::Words steps(tune::tuning_steps.begin(), tune::tuning_steps.end());
   app.add_option("-i,--interface,interface", arguments->interfaces,
                  "Any interfaces (default: every USB adapter's)")
       ->type_name("NAME");

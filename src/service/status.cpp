@@ -4,8 +4,8 @@
 
 #include <algorithm>
 
+#include "base/json.hpp"
 #include "host/threads.hpp"
-#include "usbeth/json.hpp"
 
 namespace usbeth::service {
 namespace {

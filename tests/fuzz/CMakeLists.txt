@@ -6,7 +6,7 @@ endif()
 pkg_check_modules(CRYPTO REQUIRED IMPORTED_TARGET libcrypto)
 usbeth_sources(sources)
 add_executable(usbeth-fuzz ${sources})
-target_link_libraries(usbeth-fuzz PRIVATE usbeth::ax88179 usbeth::r8152 usbeth::datapath usbeth::diagnose
+target_link_libraries(usbeth-fuzz PRIVATE usbeth::ax88179 usbeth::r8152 usbeth::datapath usbeth::doctor
                       usbeth::drivers usbeth::emu usbeth::packets usbeth::report usbeth::selftest
                       usbeth::takeover usbeth::trace PkgConfig::CRYPTO)
 target_link_options(usbeth-fuzz PRIVATE -fsanitize=fuzzer)

@@ -6,8 +6,7 @@
 #include <filesystem>
 #include <fstream>
 
-#include "diagnose/journal.hpp"
-#include "diagnose/snapshot.hpp"
+#include "doctor/snapshot.hpp"
 #include "drivers/families.hpp"
 #include "emu/fault.hpp"
 #include "emu/options.hpp"
@@ -21,6 +20,7 @@
 #include "targets.hpp"
 #include "trace/capture_file.hpp"
 #include "trace/live_source.hpp"
+#include "undo/journal.hpp"
 #include "usb/selection.hpp"
 #include "usbeth/encoding.hpp"
 #include "usbeth/error.hpp"
@@ -117,9 +117,8 @@ void texts(Bytes input) {
   host::parse_cpu_list(text);
   host::read_cpu_times(machine);
   host::read_stack_counters(machine);
-  diagnose::parse_journal(text);
-  require(
-      !diagnose::examine(machine, diagnose::load_live_facts(machine), drivers::families()).empty());
+  undo::parse_journal(text);
+  require(!doctor::examine(machine, doctor::load_live_facts(machine), drivers::families()).empty());
   // With the right checksum, or nothing would get past it.
   const std::string record =
       fmt::format("usbeth-record 1 {:08x}\n", crc32_z(0, input.data(), input.size())) + text;

@@ -67,4 +67,13 @@ inline void make_pi4(const FakeRoot& root) {
             " 47: 0 0 5 0 BRCM STB PCIe MSI 524289 Edge xhci_hcd");
 }
 
+// In a namespace, so that a real eth1 cannot answer for the fake one.
+class FakePi : public InFreshNamespace {
+ protected:
+  FakePi() { make_pi4(root_); }
+
+  FakeRoot root_;
+  host::SystemFiles files_ = root_.files();
+};
+
 }  // namespace usbeth::testing

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
+#include "host/command_prefix.hpp"
 #include "rig/clients.hpp"
-#include "rig/far_end.hpp"
 #include "rig/plan.hpp"
 #include "rig/subject.hpp"
 #include "rig/text.hpp"
@@ -152,9 +152,11 @@ TEST(FarEnd, WordsArriveWholeWithOrWithoutAShellOnTheWay) {
   const std::string word = "{ fill(0, 18) } 'a' $HOME `b`;";
   const Words like_ssh{"sh", "-c", "sh -c \"$*\"", "sh"};
   for (const Words& prefix : {Words{"env"}, like_ssh}) {
-    EXPECT_EQ(output_of(FarEnd(prefix).command({"printf", "[%s]", word})), "[" + word + "]");
+    EXPECT_EQ(output_of(host::CommandPrefix(prefix).command({"printf", "[%s]", word})),
+              "[" + word + "]");
   }
-  EXPECT_THAT([] { FarEnd({"false"}); }, ThrowsMessage<Error>(HasSubstr("`false` does not work")));
+  EXPECT_THAT([] { host::CommandPrefix({"false"}); },
+              ThrowsMessage<Error>(HasSubstr("`false` does not work")));
 }
 
 TEST(FarEnd, ReadsPauseFrames) {

@@ -1,0 +1,81 @@
+#include "observe/target.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <nlohmann/json.hpp>
+
+#include "control/client.hpp"
+#include "netlink/link.hpp"
+#include "usb/discovery.hpp"
+#include "usbeth/error.hpp"
+#include "usbeth/log.hpp"
+
+namespace usbeth::observe {
+
+DriverStatus ask_driver(const std::string& tap) {
+  std::string reply;
+  try {
+    reply = control::ask(tap, "stats");
+  } catch (const Error&) {
+    return {};
+  }
+  const auto json = nlohmann::json::parse(reply, nullptr, false);
+  if (!json.is_object()) return {};
+  DriverStatus status;
+  const auto flat = json.flatten();
+  for (const auto& [pointer, value] : flat.items()) {
+    if (value.is_null()) continue;
+    std::string name = pointer.substr(1);
+    std::ranges::replace(name, '/', '.');
+    if (value.is_number_unsigned()) status.numbers[name] = value.get<std::uint64_t>();
+    status.texts[name] = value.is_string() ? value.get<std::string>() : value.dump();
+  }
+  return status;
+}
+
+Target find_target(const std::string& interface, const host::SystemFiles& files) {
+  // Netlink too, because /sys may show another network namespace.
+  netlink::Netlink netlink;
+  const bool exists =
+      netlink::is_interface_name(interface) &&
+      (files.exists("/sys/class/net/" + interface) || find_link(netlink, interface));
+  if (!exists) throw Error(fmt::format("there is no interface '{}'; see `ip link`", interface));
+
+  Target target{.interface = interface,
+                .usb_port = host::usb_port_of_interface(interface, files),
+                .controller = host::controller_of_interface(interface, files)};
+  if (target.controller) return target;
+  auto status = ask_driver(interface).texts;
+  target.usbeth = !status.empty();
+  // An emulator in usbeth's own process is on no bus.
+  if (target.usbeth && status["adapter.emulated"] == "false") {
+    target.usb_port = status["adapter.port"];
+    target.controller = host::controller_of_port(target.usb_port, files);
+  }
+  return target;
+}
+
+std::vector<Target> list_adapter_targets() {
+  std::vector<std::string> names = control::driven_taps();
+  for (const usb::Device& device : usb::list_devices()) {
+    if (usb::has_ethernet_interface(device)) names.push_back(device.network_interface);
+  }
+  std::vector<Target> targets;
+  for (const auto& name : names) {
+    try {
+      targets.push_back(find_target(name));
+    } catch (const Error& error) {
+      log::debug(error.what());  // it has just gone, or is in another network namespace
+    }
+  }
+  return targets;
+}
+
+std::string usb_port_of(const Target& target) {
+  if (!target.usb_port.empty()) return target.usb_port;
+  if (!target.usbeth) throw Error(target.interface + " is not a USB adapter; see `usbeth list`");
+  throw Error(target.interface + " runs with --emulate, on no USB bus; use `usbeth-lab run`");
+}
+
+}  // namespace usbeth::observe

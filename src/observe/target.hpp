@@ -1,0 +1,40 @@
+// What stands behind an interface's name.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "host/controller.hpp"
+#include "host/system_files.hpp"
+
+namespace usbeth::observe {
+
+struct Target {
+  std::string interface;
+  bool usbeth = false;   // it is the TAP of a running usbeth
+  std::string usb_port;  // empty unless its traffic crosses a USB bus
+  std::optional<host::Controller> controller;
+};
+
+// Takes a kernel driver's interface or usbeth's TAP. Throws Error if there is none of that name.
+Target find_target(const std::string& interface, const host::SystemFiles& files = {});
+
+// The interface of every USB Ethernet adapter, and the TAP of every running usbeth.
+std::vector<Target> list_adapter_targets();
+
+// Throws Error, with the reason, if it has none.
+std::string usb_port_of(const Target& target);
+
+// `usbeth stats --json` of a TAP, by names such as "rx.drops.tap_down".
+struct DriverStatus {
+  std::map<std::string, std::uint64_t> numbers;  // the whole ones
+  std::map<std::string, std::string> texts;      // every value, numbers too
+};
+
+// Empty if the driver does not answer.
+DriverStatus ask_driver(const std::string& tap);
+
+}  // namespace usbeth::observe

@@ -1,0 +1,51 @@
+// What was counted over a stretch of time. A benchmark's result saves each member under its name.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace usbeth::observe {
+
+using Count = std::uint64_t;
+
+struct CpuTime {
+  unsigned cpu = 0;
+  double busy_seconds = 0;
+  double total_seconds = 0;
+  std::optional<Count> controller_interrupts;
+  std::optional<Count> instructions;  // on the lab's board
+};
+
+// One direction of the interface, over the window.
+struct Traffic {
+  std::optional<Count> packets;  // as the interface counts: an offloaded packet may count once
+  std::optional<Count> bytes;
+  std::optional<Count> frames;  // on the wire, where the driver tells
+  std::optional<Count> urbs;    // bulk completions
+  std::optional<Count> pause_frames;
+};
+
+// How far each counter rose between the end of the warm-up and the end of the run.
+struct Window {
+  double seconds = 0;
+  std::vector<CpuTime> cpus;
+  Traffic tx;
+  Traffic rx;
+  std::optional<Count> urbs;  // of the whole device, where the directions are not known apart
+  std::string urb_source;     // who counted the URBs
+  std::map<std::string, Count> drops;  // by place
+  std::optional<Count> recoveries;
+};
+
+struct HealthSample {
+  double at = 0;                // seconds into the window
+  std::vector<double> cpu_mhz;  // in the order of Machine::cores
+  std::optional<double> celsius;
+  std::optional<bool> throttled;
+  std::optional<bool> under_voltage;
+};
+
+}  // namespace usbeth::observe

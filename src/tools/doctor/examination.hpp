@@ -1,0 +1,39 @@
+// What the three parts of an examination share.
+#pragma once
+
+#include <optional>
+
+#include "doctor/finding.hpp"
+#include "host/controller.hpp"
+#include "usb/discovery.hpp"
+
+namespace usbeth::doctor {
+
+struct Patient {
+  usb::Device device;
+  const ChipFamily* family = nullptr;  // null for an adapter that usbeth does not know
+  std::optional<host::Controller> controller;
+};
+
+struct Examination {
+  const host::SystemFiles& files;
+  const LiveFacts& live;
+  std::vector<usb::Device> devices;
+  std::vector<Patient> adapters;
+  std::vector<Finding> findings;
+  std::string subject;  // of the findings that follow
+
+  // Empty if it is not known.
+  std::string fact(const std::string& name) const;
+  void ok(std::string topic, std::string fact);
+  void add(Level level, std::string topic, std::string fact, std::string effect, std::string fix);
+};
+
+void examine_adapter(Examination& exam, const Patient& adapter);
+void examine_interrupts(Examination& exam);
+void examine_machine(Examination& exam);
+
+// The command that writes a setting.
+std::string write_command(std::string_view value, const std::string& path);
+
+}  // namespace usbeth::doctor

@@ -1,0 +1,1 @@
+usbeth_module(tune USES usbeth::undo)

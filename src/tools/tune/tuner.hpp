@@ -1,0 +1,42 @@
+// `usbeth tune`: which of the changes in tuning.hpp to make, and with which cores.
+#pragma once
+
+#include <array>
+#include <set>
+
+#include "host/controller.hpp"
+#include "tune/tuning.hpp"
+
+namespace usbeth::tune {
+
+inline constexpr std::array<std::string_view, 6> tuning_steps{"irq",  "rps",   "xps",
+                                                              "napi", "qdisc", "cpu"};
+
+struct Wishes {
+  std::set<std::string> skipped;  // of tuning_steps
+  std::optional<unsigned> irq_cpu;
+  std::string qdisc;  // by default a fair one, unless it has one
+  std::string governor = "performance";
+  std::optional<std::uint64_t> khz;  // a fixed clock in place of the governor; 0 is the highest
+};
+
+struct Tunable {
+  std::string interface;
+  std::optional<host::Controller> controller;
+  bool usbeth = false;
+};
+
+struct TuningStep {
+  std::string_view name;
+  Outcome outcome;
+  bool changed = false;
+};
+
+// Goes on after a refusal.
+std::vector<TuningStep> tune(undo::Journal& journal, const std::vector<Tunable>& subjects,
+                             const Wishes& wishes);
+
+// Those that are not little, from the last down: the first tends to have the most other work.
+std::vector<unsigned> cores_for_interrupts(const host::SystemFiles& files);
+
+}  // namespace usbeth::tune

@@ -1,0 +1,239 @@
+#include "tune/tuning.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <thread>
+
+#include "host/cpus.hpp"
+#include "host/fields.hpp"
+#include "netlink/ethtool.hpp"
+#include "netlink/qdisc.hpp"
+#include "usbeth/error.hpp"
+
+namespace usbeth::tune {
+namespace {
+
+template <typename Step>
+Outcome attempt_step(std::string what, Step step) {
+  try {
+    step();
+    return {std::move(what), ""};
+  } catch (const Error& error) {
+    return {std::move(what), error.what()};
+  }
+}
+
+void change_setting(undo::Journal& journal, const undo::Setting& wanted) {
+  const host::SystemFiles& files = journal.files();
+  if (undo::holds(wanted, files)) return;
+  undo::Setting before = wanted;
+  before.value = undo::read_setting(wanted, files);
+  journal.record(before);
+  if (journal.dry_run()) return;
+  undo::write_setting(wanted, files);
+  // A limit on the clock takes effect a moment after it is written.
+  for (int tries = 0; !undo::holds(wanted, files); ++tries) {
+    if (tries == 10) throw Error("the kernel keeps it at " + undo::read_setting(wanted, files));
+    std::this_thread::sleep_for(std::chrono::milliseconds(10));
+  }
+}
+
+void change_file(undo::Journal& journal, const std::string& path, const std::string& value) {
+  change_setting(journal, {.kind = "file", .target = path, .value = value});
+}
+
+const char* on_or_off(bool on) { return on ? "on" : "off"; }
+
+std::vector<std::string> features_called(const std::string& name) {
+  const auto& short_names = netlink::feature_groups();
+  const auto found = short_names.find(name);
+  return found != short_names.end() ? found->second : std::vector{name};
+}
+
+std::vector<std::string> list_queues(const host::SystemFiles& files, const std::string& interface,
+                                     std::string_view kind) {
+  const std::string folder = fmt::format("/sys/class/net/{}/queues/", interface);
+  std::vector<std::string> queues;
+  for (const auto& name : files.list(folder)) {
+    if (name.starts_with(kind)) queues.push_back(folder + name);
+  }
+  return queues;
+}
+
+// Cores that share a clock share these folders, and all but the first find nothing to do.
+std::vector<std::string> list_clock_policies(const host::SystemFiles& files) {
+  std::vector<std::string> policies;
+  for (const auto& core : host::list_cores(files)) {
+    if (!core.governor.empty()) policies.push_back(host::clock_folder(core.cpu));
+  }
+  if (policies.empty()) throw Error("this machine has no frequency scaling");
+  return policies;
+}
+
+void fix_policy_clock(undo::Journal& journal, const std::string& policy,
+                      std::optional<std::uint64_t> khz) {
+  const auto number = [&](const char* name) {
+    return journal.files().read_number(policy + name).value_or(0);
+  };
+  const std::uint64_t lowest = number("cpuinfo_min_freq"), highest = number("cpuinfo_max_freq");
+  const std::uint64_t target = khz.value_or(highest);
+  if (target < lowest || target > highest) {
+    throw Error(fmt::format("choose from {} to {} MHz", lowest / 1000, highest / 1000));
+  }
+  // Between two steps the hardware would take the lower, and the result would bear a wrong label.
+  const auto steps = journal.files().read(policy + "scaling_available_frequencies").value_or("");
+  const auto words = host::words_of(steps);
+  if (khz && !words.empty() && std::ranges::count(words, std::to_string(target)) == 0) {
+    throw Error(fmt::format("the steps are {} kHz", fmt::join(words, ", ")));
+  }
+  if (number("scaling_min_freq") > target) {
+    change_file(journal, policy + "scaling_min_freq", std::to_string(target));
+  }
+  change_file(journal, policy + "scaling_max_freq", std::to_string(target));
+  change_file(journal, policy + "scaling_governor", "performance");
+}
+
+}  // namespace
+
+Outcome set_value(undo::Journal& journal, const std::string& path, const std::string& value) {
+  return attempt_step(fmt::format("{} = {}", path, value),
+                      [&] { change_file(journal, path, value); });
+}
+
+Outcome move_interrupt(undo::Journal& journal, const host::InterruptLine& line, unsigned cpu) {
+  return attempt_step(fmt::format("interrupt {} on CPU {}", line.number, cpu), [&] {
+    if (line.stuck && line.cpu == cpu) return;
+    if (line.stuck && journal.dry_run()) throw Error("it will not move on this machine");
+    try {
+      change_file(journal, fmt::format("/proc/irq/{}/smp_affinity_list", line.number),
+                  std::to_string(cpu));
+    } catch (const Error& error) {
+      throw Error(fmt::format("it will not move ({})", error.what()));
+    }
+  });
+}
+
+Outcome pin_interrupt_thread(undo::Journal& journal, unsigned number, unsigned cpu) {
+  return attempt_step(fmt::format("the thread of interrupt {} on CPU {}", number, cpu), [&] {
+    change_setting(
+        journal,
+        {.kind = "irq-thread", .target = std::to_string(number), .value = std::to_string(cpu)});
+  });
+}
+
+Outcome set_rps_away_from(undo::Journal& journal, const std::string& interface,
+                          const std::vector<unsigned>& busy) {
+  std::vector<unsigned> cpus;
+  for (const auto& core : host::list_cores(journal.files())) {
+    if (std::ranges::count(busy, core.cpu) == 0) cpus.push_back(core.cpu);
+  }
+  if (cpus.empty()) return {"RPS on " + interface, "there is no core besides the interrupt's"};
+  return set_rps(journal, interface, cpus);
+}
+
+Outcome set_rps(undo::Journal& journal, const std::string& interface,
+                const std::vector<unsigned>& cpus) {
+  return attempt_step(fmt::format("RPS on {} to CPU {}", interface, fmt::join(cpus, ",")), [&] {
+    const auto queues = list_queues(journal.files(), interface, "rx-");
+    if (queues.empty()) throw Error("it has no receive queue");
+    for (const auto& queue : queues)
+      change_file(journal, queue + "/rps_cpus", host::format_cpu_mask(cpus));
+  });
+}
+
+Outcome spread_transmit_queues(undo::Journal& journal, const std::string& interface) {
+  return attempt_step("XPS on " + interface, [&] {
+    const auto queues = list_queues(journal.files(), interface, "tx-");
+    const auto cores = host::list_cores(journal.files());
+    if (queues.size() < 2) throw Error("it has one transmit queue");
+    std::vector<std::vector<unsigned>> cpus(queues.size());
+    for (std::size_t i = 0; !cores.empty() && i < std::max(queues.size(), cores.size()); ++i) {
+      cpus[i % queues.size()].push_back(cores[i % cores.size()].cpu);
+    }
+    for (std::size_t i = 0; i < queues.size(); ++i) {
+      change_file(journal, queues[i] + "/xps_cpus", host::format_cpu_mask(cpus[i]));
+    }
+  });
+}
+
+Outcome set_threaded_napi(undo::Journal& journal, const std::string& interface) {
+  Outcome outcome = attempt_step("threaded NAPI on for " + interface, [&] {
+    change_file(journal, fmt::format("/sys/class/net/{}/threaded", interface), "1");
+  });
+  if (outcome.refusal == std::make_error_code(std::errc::operation_not_supported).message()) {
+    outcome.refusal = "its driver does not use NAPI";
+  }
+  return outcome;
+}
+
+Outcome set_feature(undo::Journal& journal, const std::string& interface, const std::string& name,
+                    bool on) {
+  return attempt_step(fmt::format("{} {} for {}", name, on_or_off(on), interface), [&] {
+    bool any_active = false;
+    for (const auto& each : features_called(name)) {
+      const undo::Setting wanted{"feature", interface, each, on_or_off(on)};
+      undo::read_setting(wanted, journal.files());  // names what is missing
+      if (netlink::list_features(interface)[each].changeable) change_setting(journal, wanted);
+      any_active |= netlink::list_features(interface)[each].active;
+    }
+    if (any_active != on) throw Error(fmt::format("its driver keeps it {}", on_or_off(!on)));
+  });
+}
+
+Outcome fix_cpu_clock(undo::Journal& journal, std::optional<std::uint64_t> khz) {
+  const std::string clock = khz ? fmt::format("{} MHz", *khz / 1000) : "its highest";
+  return attempt_step("CPU clock fixed at " + clock, [&] {
+    for (const auto& policy : list_clock_policies(journal.files()))
+      fix_policy_clock(journal, policy, khz);
+  });
+}
+
+Outcome set_governor(undo::Journal& journal, const std::string& name) {
+  return attempt_step("CPU governor " + name, [&] {
+    for (const auto& policy : list_clock_policies(journal.files())) {
+      change_file(journal, policy + "scaling_governor", name);
+    }
+  });
+}
+
+bool is_fair_queue(std::string_view kind) {
+  return kind == "fq_codel" || kind == "sfq" || kind == "fq" || kind == "cake" || kind == "fq_pie";
+}
+
+Outcome set_fair_queue(undo::Journal& journal, const std::string& interface) {
+  const std::string kind = netlink::root_qdisc(interface).value_or(netlink::QdiscStatus{}).kind;
+  if (is_fair_queue(kind)) return {fmt::format("{} on {}", kind, interface), ""};
+  const Outcome first = set_root_qdisc(journal, interface, "fq_codel");
+  return first.applied() ? first : set_root_qdisc(journal, interface, "sfq");
+}
+
+Outcome set_root_qdisc(undo::Journal& journal, const std::string& interface,
+                       const std::string& kind) {
+  return attempt_step(fmt::format("{} on {}", kind, interface), [&] {
+    change_setting(journal, {.kind = "qdisc", .target = interface, .value = kind});
+  });
+}
+
+Outcome enable_forwarding(undo::Journal& journal, const std::vector<std::string>& interfaces) {
+  // Not ip_forward, which would also overwrite every other interface's settings.
+  return attempt_step(fmt::format("forwarding from {}", fmt::join(interfaces, " and ")), [&] {
+    for (const auto& interface : interfaces) {
+      change_file(journal, fmt::format("/proc/sys/net/ipv4/conf/{}/forwarding", interface), "1");
+    }
+  });
+}
+
+Outcome keep_from_network_manager(undo::Journal& journal, const MacAddress& mac) {
+  return attempt_step("NetworkManager kept away from " + format_mac(mac), [&] {
+    change_setting(journal, {.kind = "unmanaged", .target = format_mac(mac), .value = "on"});
+  });
+}
+
+Outcome set_promiscuous(undo::Journal& journal, const std::string& interface) {
+  return attempt_step("promiscuous mode on for " + interface, [&] {
+    change_setting(journal, {.kind = "promiscuous", .target = interface, .value = "on"});
+  });
+}
+
+}  // namespace usbeth::tune

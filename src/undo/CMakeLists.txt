@@ -1,0 +1,1 @@
+usbeth_module(undo USES usbeth::usb)

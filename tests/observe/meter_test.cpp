@@ -1,0 +1,48 @@
+#include "observe/meter.hpp"
+
+#include "../host/boards.hpp"
+
+namespace usbeth::observe {
+namespace {
+
+using ::testing::ElementsAre;
+using testing::FakePi;
+
+TEST_F(FakePi, AWindowSurvivesAWrapAndLeavesOutAReset) {
+  const std::string statistics = "/sys/class/net/eth1/statistics/";
+  root_.file("/proc/stat", "cpu0 0 0 0 0\ncpu1 0 0 0 0");
+  root_.file("/sys/bus/usb/devices/2-1/urbnum", "-10");
+  root_.file(statistics + "rx_packets", "100");
+  root_.file(statistics + "tx_packets", "100");
+  root_.file(statistics + "rx_dropped", "1");
+  const Meter meter("eth1", files_);
+  const Snapshot start = meter.start();
+  root_.file("/proc/interrupts",
+             "46: 4 2 0 0 MSI 1 Edge xhci_hcd\n47: 9 9 9 9 MSI 2 Edge xhci_hcd");
+  root_.file("/sys/bus/usb/devices/2-1/urbnum", "15");
+  root_.file(statistics + "rx_packets", "170");
+  root_.file(statistics + "tx_packets", "3");
+  root_.file(statistics + "rx_dropped", "4");
+
+  const Window window = meter.window(start, meter.stop());
+  EXPECT_EQ(window.cpus.at(0).controller_interrupts, 10U);
+  EXPECT_EQ(window.cpus.at(1).controller_interrupts, 2U);
+  EXPECT_EQ(window.urbs, 25U);
+  EXPECT_EQ(window.rx.frames, 70U);
+  EXPECT_EQ(window.rx.pause_frames, std::nullopt);
+  EXPECT_EQ(window.tx.packets, std::nullopt);
+  EXPECT_EQ(window.drops.at("rx_interface"), 3U);
+}
+
+TEST_F(FakePi, AHealthSampleHasEachClockAndAnyThrottlingSinceTheLast) {
+  const std::string events = "/sys/devices/system/cpu/cpu0/thermal_throttle/package_throttle_count";
+  root_.file(events, "5");
+  Meter meter("eth1", files_);
+  EXPECT_THAT(meter.sample_health(0).cpu_mhz, ElementsAre(600, 600, 600, 600));
+  root_.file(events, "6");
+  EXPECT_EQ(meter.sample_health(1).throttled, true);
+  EXPECT_EQ(meter.sample_health(2).throttled, false);
+}
+
+}  // namespace
+}  // namespace usbeth::observe
