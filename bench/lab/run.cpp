@@ -14,7 +14,6 @@
 #include <optional>
 
 #include "host/process.hpp"
-#include "lab/adapter.hpp"
 #include "lab/board/board.hpp"
 #include "lab/boot_files.hpp"
 #include "lab/command_request.hpp"
@@ -24,6 +23,7 @@
 #include "lab/qemu.hpp"
 #include "lab/remote.hpp"
 #include "lab/sandbox.hpp"
+#include "lab/slot.hpp"
 #include "lab/tunnel.hpp"
 #include "lab/watchdog.hpp"
 #include "usbeth/error.hpp"
@@ -99,14 +99,14 @@ class Run {
       fail("the guest has stopped responding: " + describe_cores(registers, kernel_symbols()));
     });
     for (std::size_t i = 0; i < options_.adapters.size(); ++i) {
-      adapters_.push_back(std::make_unique<Adapter>(*loop_, connect(fds.adapters.emplace_back()),
-                                                    gate_, options_, i, board_.get()));
+      adapters_.push_back(std::make_unique<Slot>(*loop_, connect(fds.adapters.emplace_back()),
+                                                 gate_, options_, i, board_.get()));
     }
 
     std::vector<std::string> command = qemu_command(options_, kernel_, fds);
     std::vector<int> keep;
     if (board_) {
-      host::append(command, board_->qemu_options());
+      append(command, board_->qemu_options());
       keep = board_->qemu_descriptors();
       board_->set_far_end(adapters_.front()->far.has_backpressure() ? "backpressure"
                                                                     : "send buffers");
@@ -259,7 +259,7 @@ class Run {
     monitor_->ask(command, std::move(reader));
   }};
   std::optional<Watchdog> watchdog_;
-  Adapters adapters_;
+  Slots adapters_;
   std::unique_ptr<EventLoop::Watch> board_messages_;
   pid_t qemu_ = -1;
   pid_t client_ = -1;

@@ -16,7 +16,7 @@ bool is_emulated(const Input& input) {
 }
 
 std::string label_boards(std::span<const Input> inputs) {
-  Words boards;
+  Strings boards;
   for (const Input& input : inputs) {
     const std::string board = plain(board_of(input.result));
     if (!board.empty() && std::ranges::count(boards, board) == 0) boards.push_back(board);
@@ -39,17 +39,17 @@ std::string label_emulation(std::span<const Input> inputs) {
       " ");
 }
 
-Words list_failures(const std::vector<Cell>& cells) {
-  Groups<Words, Groups<std::string, std::size_t>> causes;
+Strings list_failures(const std::vector<Cell>& cells) {
+  Groups<Strings, Groups<std::string, std::size_t>> causes;
   for (const Cell& cell : cells) {
     for (const Sample& sample : cell.bad) {
       ++causes[{cell.who(), std::string(result::status_name(sample.run->status)),
                 sample.run->reason}][cell.test()];
     }
   }
-  Words sentences;
+  Strings sentences;
   for (const auto& [cause, tests] : causes) {
-    Words names;
+    Strings names;
     for (const auto& [test, runs] : tests)
       names.push_back(runs > 1 ? fmt::format("{} ({} runs)", test, runs) : test);
     sentences.push_back(joined({cause[0], listed(names) + " " + cause[1], cause[2]}, ": "));

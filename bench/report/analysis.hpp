@@ -11,7 +11,7 @@ namespace usbeth::report {
 // Sentences under a heading.
 struct Passage {
   std::string heading;
-  Words sentences;
+  Strings sentences;
 };
 
 // Its pairs point into its cells, so it stays where it was made.
@@ -28,11 +28,11 @@ struct Analysis {
   std::vector<Pair> points;
   std::vector<Pair> baseline;
   std::vector<Change> changes;
-  Words regressions;
+  Strings regressions;
   std::string emulation;  // the label for emulated figures, if there are any
   bool all_emulated = false;
-  Words warnings;
-  Words failures;
+  Strings warnings;
+  Strings failures;
   std::vector<Passage> verdict;
 
   // None for a reference driver's own cell.
@@ -40,6 +40,6 @@ struct Analysis {
 };
 
 std::vector<Passage> write_verdict(const Analysis& analysis);
-Words write_warnings(const Analysis& analysis);
+Strings write_warnings(const Analysis& analysis);
 
 }  // namespace usbeth::report

@@ -71,7 +71,7 @@ bool ran_hot(const Cell& cell) {
 Bottleneck find_bottleneck(const Cell& cell) {
   const auto mbit = cell.median("total_mbit");
   if (!mbit) return {};
-  const result::Adapter* adapter = cell.adapter();
+  const result::AdapterSetup* adapter = cell.adapter();
   const Held held = what_holds(cell);
   if (held == Held::by_wire && adapter != nullptr) {
     return {"wire", adapter->link_mbit < 1000

@@ -39,9 +39,10 @@ result::Settings parameters_of(const result::Run& run) {
 }
 
 std::string device_of(const result::Result& result, const std::string& name) {
-  const result::Adapter* adapter = result::find_adapter(result, name);
+  const result::AdapterSetup* adapter = result::find_adapter(result, name);
   if (adapter == nullptr || adapter->chip.empty()) return name;
-  const bool twin = std::ranges::count(result.adapters, adapter->chip, &result::Adapter::chip) > 1;
+  const bool twin =
+      std::ranges::count(result.adapters, adapter->chip, &result::AdapterSetup::chip) > 1;
   return twin ? fmt::format("{} ({})", adapter->chip, name) : adapter->chip;
 }
 
@@ -165,7 +166,7 @@ std::string_view Cell::status() const {
 std::string Cell::point() const { return sweep ? sweep->parameter + "=" + sweep->value : ""; }
 std::string Cell::test() const { return joined({workload, point()}, " "); }
 std::string Cell::who() const { return joined({subject, driver}, ", "); }
-const result::Adapter* Cell::adapter() const {
+const result::AdapterSetup* Cell::adapter() const {
   return result::find_adapter(*first.result, first.run->adapter);
 }
 

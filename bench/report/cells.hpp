@@ -40,7 +40,7 @@ struct Cell {
   std::string point() const;  // "streams=4", or nothing
   std::string test() const;   // workload and point
   std::string who() const;    // subject and driver
-  const result::Adapter* adapter() const;
+  const result::AdapterSetup* adapter() const;
 };
 
 // Such as "pi4 at 1500 MHz", if the result comes from the lab's model of a board; or nothing.

@@ -22,7 +22,7 @@ struct Chart {
   std::string x_title;
   std::string y_title;
   bool logarithmic = false;  // in x
-  Words categories;
+  Strings categories;
   std::vector<Series> series;
 };
 

@@ -14,7 +14,7 @@ bool is_counted(const Cell& cell) { return cell.first.result->instructions_count
 // Pairs each cell with the first measured one of the same key.
 template <typename KeyOf>
 std::vector<Pair> pair_with_first(const std::vector<Cell>& cells, KeyOf key_of) {
-  std::map<Words, const Cell*> firsts;
+  std::map<Strings, const Cell*> firsts;
   std::vector<Pair> pairs;
   for (const Cell& cell : cells) {
     if (cell.good.empty()) continue;
@@ -50,7 +50,7 @@ std::optional<Ratio> Pair::ratio(std::string_view metric) const {
 
 std::vector<Pair> pair_drivers(const std::vector<Cell>& cells) {
   std::map<std::string, std::string> reference_drivers;
-  std::map<Words, const Cell*> index;
+  std::map<Strings, const Cell*> index;
   for (const Cell& cell : cells) {
     std::string& driver = reference_drivers.emplace(cell.subject, cell.driver).first->second;
     if (cell.driver == "kernel") driver = cell.driver;
@@ -72,22 +72,22 @@ std::vector<Pair> pair_drivers(const std::vector<Cell>& cells) {
 
 std::vector<Pair> pair_adapters(const std::vector<Cell>& cells) {
   return pair_with_first(cells, [](const Cell& cell) {
-    return Words{cell.driver, cell.series, cell.point(), is_counted(cell) ? "counted" : ""};
+    return Strings{cell.driver, cell.series, cell.point(), is_counted(cell) ? "counted" : ""};
   });
 }
 
 std::vector<Pair> pair_points(const std::vector<Cell>& cells) {
   return pair_with_first(cells, [](const Cell& cell) {
-    return Words{cell.subject, cell.driver, cell.series, cell.sweep ? cell.sweep->parameter : ""};
+    return Strings{cell.subject, cell.driver, cell.series, cell.sweep ? cell.sweep->parameter : ""};
   });
 }
 
 std::vector<Pair> pair_with_baseline(const std::vector<Cell>& cells,
                                      const std::vector<Cell>& baseline) {
-  std::map<Words, const Cell*> index;
+  std::map<Strings, const Cell*> index;
   for (const Cell& cell : baseline) {
     if (!cell.good.empty())
-      index.emplace(Words{cell.device, cell.driver, cell.series, cell.point()}, &cell);
+      index.emplace(Strings{cell.device, cell.driver, cell.series, cell.point()}, &cell);
   }
   std::vector<Pair> pairs;
   for (const Cell& cell : cells) {

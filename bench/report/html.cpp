@@ -26,7 +26,7 @@ std::string html_note(std::string_view kind, std::string_view note) {
   return note.empty() ? "" : fmt::format("<p class='{}'>{}</p>\n", kind, html_text(note));
 }
 
-std::string html_list(std::string_view kind, std::string_view heading, const Words& sentences) {
+std::string html_list(std::string_view kind, std::string_view heading, const Strings& sentences) {
   if (sentences.empty()) return "";
   std::string items;
   for (const std::string& sentence : sentences)

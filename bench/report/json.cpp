@@ -81,7 +81,7 @@ Json json_of(const Chart& chart) {
                    {"dashed", series.dashed},
                    {"points", series.points}});
   }
-  Words categories;
+  Strings categories;
   for (const std::string& category : chart.categories) categories.push_back(plain(category));
   return {{"type", chart.type},       {"x", plain(chart.x_title)},
           {"y", chart.y_title},       {"logarithmic", chart.logarithmic},
@@ -100,7 +100,7 @@ std::string to_json(const Analysis& analysis) {
                                     {"baseline", &analysis.baseline}}) {
     for (const Pair& pair : *pairs) comparisons.push_back(json_of(pair, kind));
   }
-  Words verdict;
+  Strings verdict;
   for (const Passage& passage : analysis.verdict)
     verdict.insert(verdict.end(), passage.sentences.begin(), passage.sentences.end());
   const Json report{{"format", "usbeth-report"},

@@ -50,7 +50,7 @@ std::string markdown_text(std::string_view raw) {
   return escaped;
 }
 
-std::string markdown_list(std::string_view heading, const Words& sentences) {
+std::string markdown_list(std::string_view heading, const Strings& sentences) {
   if (sentences.empty()) return "";
   std::string text = fmt::format("\n## {}\n\n", heading);
   for (const std::string& sentence : sentences)

@@ -31,7 +31,7 @@ std::string render(const Analysis& analysis, const Options& options) {
 std::string title_of(const Analysis& analysis) {
   Groups<std::string, bool> labels;
   for (const Input& input : analysis.inputs) labels[input.result.label];
-  Words names;
+  Strings names;
   for (const auto& [label, unused] : labels) names.push_back(label);
   return joined({"usbeth report", joined(names, ", ")}, ": ");
 }
@@ -50,7 +50,7 @@ Options options_for_stdout() {
 
 Report make_report(const std::vector<Input>& inputs, const Options& options) {
   const Analysis analysis(inputs, options);
-  Words regressions = analysis.regressions;
+  Strings regressions = analysis.regressions;
   std::ranges::transform(regressions, regressions.begin(), plain);
   return {render(analysis, options), regressions};
 }

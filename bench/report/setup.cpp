@@ -26,10 +26,10 @@ void add_machine(std::vector<Fact>& facts, const result::Machine& machine) {
     ++kinds[joined({core.type, amount(core.max_mhz, "MHz")}, " ")];
     ++governors[core.governor];
   }
-  Words cores;
+  Strings cores;
   for (const auto& [kind, count] : kinds)
     cores.push_back(joined({std::to_string(count), kind}, " × "));
-  Words governor;
+  Strings governor;
   for (const auto& [name, count] : governors) governor.push_back(name);
   facts.insert(facts.end(), {{"machine", joined({machine.model, machine.architecture}, ", ")},
                              {"kernel", machine.kernel},
@@ -39,7 +39,7 @@ void add_machine(std::vector<Fact>& facts, const result::Machine& machine) {
   add_settings(facts, machine.details, "", Scope::all);
 }
 
-void add_adapter(std::vector<Fact>& facts, const result::Adapter& adapter) {
+void add_adapter(std::vector<Fact>& facts, const result::AdapterSetup& adapter) {
   facts.insert(facts.end(),
                {{"interface", adapter.name, Scope::none},
                 {"product", joined({adapter.product, adapter.usb_id}, ", "), Scope::none},

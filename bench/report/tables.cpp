@@ -48,7 +48,7 @@ Table tabulate(const Analysis& analysis, std::string title, std::string note,
 }
 
 // The first of the metrics that a cell has.
-Field median_field(std::string heading, Words metrics) {
+Field median_field(std::string heading, Strings metrics) {
   return {{std::move(heading), true}, [metrics = std::move(metrics)](const Cell& cell) -> Entry {
             for (const std::string& metric : metrics) {
               if (const auto value = cell.median(metric))
@@ -88,7 +88,7 @@ Entry runs_entry(const Cell& cell) {
 }
 
 Entry wire_entry(const Cell& cell) {
-  Words shares;
+  Strings shares;
   for (const char* metric : {"tx_ceiling_pct", "rx_ceiling_pct"}) {
     if (const auto share = cell.median(metric)) shares.push_back(number(std::round(*share)));
   }
@@ -97,7 +97,7 @@ Entry wire_entry(const Cell& cell) {
 
 // In the directions that carry the load.
 Entry frames_per_urb_entry(const Cell& cell) {
-  Words figures;
+  Strings figures;
   for (const std::string way : {"tx", "rx"}) {
     const auto counted = cell.median(way + "_frames_per_urb");
     const auto frames = counted ? counted : cell.median("traced_" + way + "_frames_per_urb");
@@ -196,7 +196,7 @@ Field count_field(std::string heading, std::string_view metric) {
 
 Entry drops_entry(const Cell& cell) {
   constexpr std::string_view prefix = "drops_";
-  Words places;
+  Strings places;
   for (const auto& [metric, summary] : cell.metrics) {
     if (metric.starts_with(prefix) && summary.median > 0)
       places.push_back(number(summary.median) + " " + metric.substr(prefix.size()));
@@ -254,7 +254,7 @@ std::vector<Table> detail_tables(const Analysis& analysis) {
 
 // A fact that every adapter shares is given once.
 Table setup_table(const Analysis& analysis) {
-  Groups<std::string, Groups<std::string, Words>> subjects_by_fact;
+  Groups<std::string, Groups<std::string, Strings>> subjects_by_fact;
   std::set<std::string> seen;
   for (const Cell& cell : analysis.cells) {
     if (!seen.insert(cell.subject).second) continue;
@@ -265,7 +265,7 @@ Table setup_table(const Analysis& analysis) {
   }
   Table table{"Set-up", "", {{"Item"}, {"Value"}}};
   for (const auto& [name, values] : subjects_by_fact) {
-    Words told;
+    Strings told;
     for (const auto& [value, subjects] : values)
       told.push_back(subjects.size() == seen.size() ? value : listed(subjects) + ": " + value);
     table.rows.push_back({"", {{name}, {joined(told, "; ")}}});

@@ -77,7 +77,7 @@ class Screen {
     }
   }
 
-  void passage(std::string_view heading, const Words& sentences, std::string_view style = "") {
+  void passage(std::string_view heading, const Strings& sentences, std::string_view style = "") {
     if (sentences.empty()) return;
     text_ += '\n';
     prose(heading, bold);
@@ -108,7 +108,7 @@ class Screen {
   }
 
   void row(const Table& table, const Widths& widths, const Row& row, std::string_view style) {
-    std::vector<Words> lines;
+    std::vector<Strings> lines;
     std::size_t height = 0;
     for (std::size_t i = 0; i < widths.size(); ++i) {
       lines.push_back(wrap(plain(row.entries[i].text), widths[i]));

@@ -40,7 +40,7 @@ class Tally {
   }
 
   std::string tell(const std::string& one, const std::string& other, const Measure& measure) const {
-    Words clauses;
+    Strings clauses;
     if (!better_.empty())
       clauses.push_back(
           fmt::format("{} {} than {} in {}", one, measure.better, other, listed(better_)));
@@ -65,17 +65,17 @@ class Tally {
   }
 
  private:
-  Words better_;
-  Words worse_;
-  Words unclear_;
-  Words single_;
+  Strings better_;
+  Strings worse_;
+  Strings unclear_;
+  Strings single_;
 };
 
 // Keyed by the setting, the two sides and the metric.
-using Tallies = Groups<Words, Tally>;
+using Tallies = Groups<Strings, Tally>;
 
-void count(Tallies& tallies, const Pair& pair, Words key) {
-  Words metrics{std::string(pair.cell->headline())};
+void count(Tallies& tallies, const Pair& pair, Strings key) {
+  Strings metrics{std::string(pair.cell->headline())};
   if (!is_variant(*pair.cell) && !pair.cell->sweep)
     metrics.insert(metrics.end(), {"cores_per_gbit", "interrupts_per_mib"});
   key.emplace_back();
@@ -86,13 +86,13 @@ void count(Tallies& tallies, const Pair& pair, Words key) {
 }
 
 // Sentences about the same two sides stay together, and one serves for all that never differs.
-Words tell_all(const Tallies& tallies) {
-  Groups<Words, Words> paragraphs;
-  std::map<Words, Words> alike;
+Strings tell_all(const Tallies& tallies) {
+  Groups<Strings, Strings> paragraphs;
+  std::map<Strings, Strings> alike;
   for (const auto& [key, tally] : tallies) {
-    const Words sides{key[0], key[1], key[2]};
+    const Strings sides{key[0], key[1], key[2]};
     const Measure& measure = measure_of(key[3]);
-    Words& sentences = paragraphs[sides];
+    Strings& sentences = paragraphs[sides];
     if (tally.all_unclear()) {
       alike[sides].emplace_back(measure.name);
     } else if (const std::string told = tally.tell(key[1], key[2], measure); !told.empty()) {
@@ -103,7 +103,7 @@ Words tell_all(const Tallies& tallies) {
     paragraphs[sides].push_back(
         fmt::format("{} and {} show no clear difference in {}", sides[1], sides[2], listed(names)));
   }
-  Words told;
+  Strings told;
   for (const auto& [key, sentences] : paragraphs) {
     for (const std::string& sentence : sentences)
       told.push_back(joined({key[0], sentence}, ", ") + ".");
@@ -111,14 +111,14 @@ Words tell_all(const Tallies& tallies) {
   return told;
 }
 
-Words judge_drivers(const Analysis& analysis) {
+Strings judge_drivers(const Analysis& analysis) {
   Tallies tallies;
   for (const Pair& pair : analysis.drivers)
     count(tallies, pair, {"On " + pair.cell->subject, pair.cell->driver, pair.reference->driver});
   return tell_all(tallies);
 }
 
-Words judge_adapters(const Analysis& analysis) {
+Strings judge_adapters(const Analysis& analysis) {
   const bool only_variants = std::ranges::all_of(
       analysis.adapters, [](const Pair& pair) { return is_variant(*pair.cell); });
   Tallies tallies;
@@ -131,13 +131,13 @@ Words judge_adapters(const Analysis& analysis) {
   return tell_all(tallies);
 }
 
-Words judge_sweeps(const Analysis& analysis) {
+Strings judge_sweeps(const Analysis& analysis) {
   Groups<const Cell*, std::vector<Pair>> curves;
   for (const Pair& pair : analysis.points) {
     if (!is_variant(*pair.cell) && pair.ratio(pair.reference->headline()))
       curves[pair.reference].push_back(pair);
   }
-  Words sentences;
+  Strings sentences;
   for (const auto& [first, pairs] : curves) {
     const Measure& measure = measure_of(first->headline());
     const Pair best = std::ranges::max(pairs, {}, [&](const Pair& pair) {
@@ -163,9 +163,9 @@ std::string starvation(const Cell& cell) {
                      number(std::min(*tx, *rx)), number(std::max(*tx, *rx)));
 }
 
-Words name_limits(const Analysis& analysis) {
-  Groups<std::string, Groups<std::string, Words>> limits;
-  std::map<std::string, Words> starved;
+Strings name_limits(const Analysis& analysis) {
+  Groups<std::string, Groups<std::string, Strings>> limits;
+  std::map<std::string, Strings> starved;
   for (const Cell& cell : analysis.cells) {
     const Bottleneck bottleneck = find_bottleneck(cell);
     if (!bottleneck.kind.empty()) limits[cell.who()][bottleneck.words].push_back(cell.test());
@@ -174,9 +174,9 @@ Words name_limits(const Analysis& analysis) {
       starved[cell.who()].push_back(words);
     }
   }
-  Words sentences;
+  Strings sentences;
   for (const auto& [who, causes] : limits) {
-    Words clauses;
+    Strings clauses;
     for (const auto& [cause, tests] : causes)
       clauses.push_back(fmt::format("in {} {}", listed(tests), cause));
     clauses.push_back(joined(starved[who], "; "));
@@ -185,7 +185,7 @@ Words name_limits(const Analysis& analysis) {
   return sentences;
 }
 
-Words judge_against_baseline(const Analysis& analysis) {
+Strings judge_against_baseline(const Analysis& analysis) {
   if (analysis.changes.empty() || !analysis.regressions.empty()) return analysis.regressions;
   return {fmt::format("No regression; figures compared: {}.", analysis.changes.size())};
 }

@@ -66,7 +66,7 @@ void warn_of_conditions(Said& said, const Cell& cell) {
   const auto ever = [&](std::string_view metric) {
     return cell.find(metric) != nullptr && cell.find(metric)->most > 0;
   };
-  const result::Adapter* adapter = cell.adapter();
+  const result::AdapterSetup* adapter = cell.adapter();
   if (adapter == nullptr && !cell.first.result->adapters.empty()) {
     said[fmt::format("The result does not describe {}, so its set-up is unknown.", cell.subject)];
   }
@@ -104,7 +104,7 @@ void warn_of_scatter(Said& said, const std::vector<Pair>& pairs) {
 
 }  // namespace
 
-Words write_warnings(const Analysis& analysis) {
+Strings write_warnings(const Analysis& analysis) {
   Said said;
   for (const Input& input : analysis.inputs) {
     if (!input.result.complete)
@@ -123,7 +123,7 @@ Words write_warnings(const Analysis& analysis) {
       });
   if (unmatched > 0)
     said[fmt::format("{} of the baseline's measurements were not repeated.", unmatched)];
-  Words warnings;
+  Strings warnings;
   for (const auto& [sentence, unused] : said) warnings.push_back(sentence);
   return warnings;
 }

@@ -37,7 +37,7 @@ bool starts_with_reordering(std::string_view text) {
 
 }  // namespace
 
-std::string joined(const Words& parts, std::string_view between) {
+std::string joined(const Strings& parts, std::string_view between) {
   std::string text;
   for (const std::string& part : parts) {
     if (!text.empty() && !part.empty()) text += between;
@@ -46,7 +46,7 @@ std::string joined(const Words& parts, std::string_view between) {
   return text;
 }
 
-std::string listed(const Words& parts) {
+std::string listed(const Strings& parts) {
   if (parts.size() < 2) return joined(parts, "");
   return joined({parts.begin(), parts.end() - 1}, ", ") + " and " + parts.back();
 }

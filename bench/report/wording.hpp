@@ -5,16 +5,15 @@
 #include <string_view>
 #include <vector>
 
+#include "base/strings.hpp"
 #include "report/statistics.hpp"
 
 namespace usbeth::report {
 
-using Words = std::vector<std::string>;
-
 // Passes over empty parts.
-std::string joined(const Words& parts, std::string_view between);
+std::string joined(const Strings& parts, std::string_view between);
 // "a, b and c"
-std::string listed(const Words& parts);
+std::string listed(const Strings& parts);
 
 // Three significant digits, or the whole part: "0.125", "73.6", "17536".
 std::string number(double value);

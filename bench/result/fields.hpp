@@ -23,9 +23,9 @@ namespace usbeth::result {
 
 USBETH_FIELDS(Core, cpu, type, max_mhz, governor)
 USBETH_FIELDS(Machine, model, architecture, kernel, iperf3_version, cores, details)
-USBETH_FIELDS(Adapter, name, chip, chip_version, product, usb_id, usb_port, usb_mbit, link_mbit,
-              mtu, kernel_driver, firmware, controller, controller_irqs, pcie_max_payload,
-              other_devices, server, server_iperf3_version, details)
+USBETH_FIELDS(AdapterSetup, name, chip, chip_version, product, usb_id, usb_port, usb_mbit,
+              link_mbit, mtu, kernel_driver, firmware, controller, controller_irqs,
+              pcie_max_payload, other_devices, server, server_iperf3_version, details)
 USBETH_FIELDS(DriverSetup, adapter, driver, firmware, offloads, details)
 USBETH_FIELDS(Workload, name, protocol, ipv6, streams, payload_bytes, seconds, warm_up_seconds,
               parameters)

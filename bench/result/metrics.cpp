@@ -21,7 +21,7 @@ double real(const std::optional<Count>& count) { return count ? real(*count) : u
 double plus(double a, double b) { return std::isnan(a) ? b : std::isnan(b) ? a : a + b; }
 
 // The highest rate of payload that the link can carry.
-double ceiling_mbit(const Adapter* adapter, const Workload& workload) {
+double ceiling_mbit(const AdapterSetup* adapter, const Workload& workload) {
   constexpr double fcs_preamble_and_gap = 24;
   constexpr double ethernet_header = 14;
   constexpr double shortest_frame = 60;
@@ -243,8 +243,8 @@ std::optional<unsigned> interrupt_cpu(const Window& window) {
   return most->cpu;
 }
 
-const Adapter* find_adapter(const Result& result, const std::string& name) {
-  const auto found = std::ranges::find(result.adapters, name, &Adapter::name);
+const AdapterSetup* find_adapter(const Result& result, const std::string& name) {
+  const auto found = std::ranges::find(result.adapters, name, &AdapterSetup::name);
   return found == result.adapters.end() ? nullptr : &*found;
 }
 

@@ -24,6 +24,6 @@ double bytes_within(const Run& run, double seconds);
 // The CPU that took most of the controller's interrupts.
 std::optional<unsigned> interrupt_cpu(const Window& window);
 
-const Adapter* find_adapter(const Result& result, const std::string& name);
+const AdapterSetup* find_adapter(const Result& result, const std::string& name);
 
 }  // namespace usbeth::result

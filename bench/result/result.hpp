@@ -36,7 +36,7 @@ struct Machine {
   Settings details;  // anything else that compared runs should have in common
 };
 
-struct Adapter {
+struct AdapterSetup {
   std::string name;  // unique in a result; runs refer to it
   std::string chip;  // "AX88179", "RTL8153"; empty for any other interface
   std::string chip_version;
@@ -139,7 +139,7 @@ struct UrbTrace {
 enum class Status { ok, failed, skipped, interrupted };
 
 struct Run {
-  std::string adapter;  // Adapter::name
+  std::string adapter;  // AdapterSetup::name
   std::string driver;   // "kernel" is what the others are compared with; "usbeth", ...
   Workload workload;
   std::optional<SweepPoint> sweep;
@@ -166,7 +166,7 @@ struct Result {
   // A guest nanosecond of busy time is then one instruction, and rates and times mean nothing.
   bool instructions_counted = false;
   Machine machine;
-  std::vector<Adapter> adapters;
+  std::vector<AdapterSetup> adapters;
   std::vector<DriverSetup> drivers;
   std::vector<Run> runs;
   std::string board;  // such as "pi4", if the machine was the lab's model of that board

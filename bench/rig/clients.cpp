@@ -20,15 +20,15 @@ constexpr unsigned probe_tries = 3;
 
 }  // namespace
 
-Words iperf3_client(const std::string& server, unsigned port, const std::string& interface) {
-  Words command{"iperf3", "-c", server, "-p", std::to_string(port), "-J"};
+Argv iperf3_client(const std::string& server, unsigned port, const std::string& interface) {
+  Argv command{"iperf3", "-c", server, "-p", std::to_string(port), "-J"};
   if (!interface.empty()) append(command, {"--bind-dev", interface, "--connect-timeout", "4000"});
   return command;
 }
 
-Words tcp_options(const Load& load, double omit, double seconds, unsigned mbit) {
+Argv tcp_options(const Load& load, double omit, double seconds, unsigned mbit) {
   const unsigned streams = load.streams.value_or(1);
-  Words options{"-P", std::to_string(streams), "-t", std::to_string(std::lround(seconds))};
+  Argv options{"-P", std::to_string(streams), "-t", std::to_string(std::lround(seconds))};
   if (omit >= 1) append(options, {"-O", std::to_string(std::lround(omit))});
   if (mbit == 0) return options;
   // The limit is for each stream. Blocks of 10 ms keep a slow one from coming in bursts.
@@ -41,18 +41,18 @@ Words tcp_options(const Load& load, double omit, double seconds, unsigned mbit) 
 std::string iperf3_failure(const Child& client) {
   const std::string output = client.output();
   const std::string failure =
-      output.empty() ? client.complaint() : result::read_iperf3(output).failure;
+      output.empty() ? client.last_error() : result::read_iperf3(output).failure;
   return failure.empty() || failure.starts_with("iperf3") ? printable(failure)
                                                           : "iperf3: " + printable(failure);
 }
 
-Words probe_options(bool udp) {
-  Words options{"-k", "2", "-l", "100", "--get-server-output"};
+Argv probe_options(bool udp) {
+  Argv options{"-k", "2", "-l", "100", "--get-server-output"};
   if (udp) options.emplace_back("-u");
   return options;
 }
 
-Probe probe(const Words& command) {
+Probe probe(const Argv& command) {
   Probe found;
   // A server stops listening for a moment after each test.
   for (unsigned tries = 0; tries < probe_tries; ++tries) {
@@ -80,7 +80,7 @@ std::string iperf3_version_in(std::string_view text) {
   return std::string(text.substr(0, text.find_first_not_of("0123456789.")));
 }
 
-Words ping_client(const std::string& server, const std::string& interface, unsigned count) {
+Argv ping_client(const std::string& server, const std::string& interface, unsigned count) {
   return {"ping", "-n",
           "-I",   interface,
           "-c",   std::to_string(count),
@@ -101,10 +101,10 @@ result::RoundTrips read_ping(std::string_view output) {
   return trips;
 }
 
-Words trafgen_command(const std::string& interface, unsigned per_second, unsigned seconds) {
+Argv trafgen_command(const std::string& interface, unsigned per_second, unsigned seconds) {
   // The source port changes, as in mirrored traffic, so that no driver can coalesce them.
   // Left to itself, trafgen would retune the far end.
-  Words command{"timeout", "-s", "INT", std::to_string(seconds + 1)};
+  Argv command{"timeout", "-s", "INT", std::to_string(seconds + 1)};
   append(command, {"trafgen", "--no-sock-mem", "--notouch-irq", "--cpus", "1", "--dev", interface});
   append(command, {"--rate", fmt::format("{}pps", per_second)});
   append(command, {"--num", std::to_string(std::uint64_t{per_second} * seconds)});

@@ -50,11 +50,11 @@ Driving::Driving(const Subject& subject, const Step& step, bool force)
   if (managed) wait_until(carrier_seconds, [&] { return is_managed(interface_); }, 0.5);
 }
 
-void Driving::start_usbeth(const Subject& subject, const Words& options, bool force) {
+void Driving::start_usbeth(const Subject& subject, const Argv& options, bool force) {
   remember_what_a_hand_back_loses();
   interface_ = unused_tap_name();
-  Words command{std::filesystem::read_symlink("/proc/self/exe"), "--tap", interface_, "--port",
-                subject.usb_port};
+  Argv command{std::filesystem::read_symlink("/proc/self/exe"), "--tap", interface_, "--port",
+               subject.usb_port};
   if (force) command.emplace_back("--force");
   append(command, options);
   usbeth_.emplace(command, std::nullopt, hand_back_seconds);
@@ -95,11 +95,11 @@ void Driving::tune_kernel(const Driver& driver) {
 }
 
 void Driving::check() {
-  if (usbeth_ && !usbeth_->running()) throw Error("usbeth ended: " + usbeth_->complaint());
+  if (usbeth_ && !usbeth_->running()) throw Error("usbeth ended: " + usbeth_->last_error());
 }
 
-Words Driving::finish() {
-  Words failures;
+Strings Driving::finish() {
+  Strings failures;
   if (usbeth_ && usbeth_->running()) {
     usbeth_->stop();
     if (!usbeth_->succeeded()) {

@@ -22,10 +22,10 @@ class Driving {
   // Throws Error if usbeth has ended.
   void check();
   // Gives the adapter back. Returns what could not be restored.
-  Words finish();
+  Strings finish();
 
  private:
-  void start_usbeth(const Subject& subject, const Words& options, bool force);
+  void start_usbeth(const Subject& subject, const Argv& options, bool force);
   void remember_what_a_hand_back_loses();
   void tune_kernel(const Driver& driver);
 

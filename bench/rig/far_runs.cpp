@@ -25,9 +25,9 @@ constexpr result::Count least_routed_bytes = 64 << 10;
 // Programs at the far end, started by the prefix or by the user.
 class FarPrograms {
  public:
-  FarPrograms(const Trial& trial, const std::vector<Words>& commands) : trial_(trial) {
+  FarPrograms(const Trial& trial, const std::vector<Argv>& commands) : trial_(trial) {
     std::string typed;
-    for (const Words& command : commands) {
+    for (const Argv& command : commands) {
       if (trial.far != nullptr) children.emplace_back(trial.far->command(command));
       typed += (typed.empty() ? "" : " & ") + join_quoted(command);
     }
@@ -78,7 +78,7 @@ class FarPrograms {
  private:
   std::string complaint_of(const Child& child) const {
     const std::string failure =
-        trial_.step.load.kind == Kind::route ? iperf3_failure(child) : child.complaint();
+        trial_.step.load.kind == Kind::route ? iperf3_failure(child) : child.last_error();
     return failure.empty() ? "the traffic went by another way than " + trial_.subject.interface : failure;
   }
 
@@ -123,7 +123,7 @@ void run_mirror(const Trial& trial, result::Run& run) {
   if (far == nullptr) return;
   const Child& trafgen = sender.children.front();
   const auto offered = read_trafgen(trafgen.output());
-  if (!offered) throw Error("at the far end, trafgen failed: " + trafgen.complaint());
+  if (!offered) throw Error("at the far end, trafgen failed: " + trafgen.last_error());
   // It tells only its total, so the window gets the share that was lost over the whole run.
   const double offered_per_delivered =
       std::max(1.0, static_cast<double>(*offered) / static_cast<double>(frames() - before));
@@ -138,21 +138,21 @@ void run_mirror(const Trial& trial, result::Run& run) {
 
 void run_route(const Trial& trial, result::Run& run) {
   const Load& load = trial.step.load;
-  const Words interfaces{trial.interface, interface_toward(trial.subject.route_to)};
+  const Strings interfaces{trial.interface, interface_toward(trial.subject.route_to)};
   undo::Journal journal;
   require(tune::enable_forwarding(journal, interfaces));
   for (const auto& interface : interfaces) {
     if (load.sfq) require(tune::set_root_qdisc(journal, interface, "sfq"));
   }
 
-  std::vector<Words> commands{iperf3_client(trial.subject.route_to, trial.port)};
+  std::vector<Argv> commands{iperf3_client(trial.subject.route_to, trial.port)};
   append(commands.back(), tcp_options(load, load.warm_up, load.seconds, 0));
   commands.back().emplace_back("-R");
   if (load.rx) {
     commands.push_back(iperf3_client(trial.subject.route_to, trial.port + 1));
     append(commands.back(), tcp_options(load, load.warm_up, load.seconds, *load.mbit));
   }
-  for (Words& command : commands) {
+  for (Argv& command : commands) {
     if (trial.far == nullptr) std::erase(command, "-J");
   }
   const auto bytes = [&] { return interface_counter(trial.interface, "tx_bytes"); };

@@ -11,31 +11,31 @@
 namespace usbeth::rig {
 
 // The rig's work is mostly to run other programs, and to wait for them.
-using host::append, host::join_quoted, host::quote, host::split_words, host::Words;
+using host::Argv, host::join_quoted, host::quote, host::split_words;
 using host::Child, host::Interrupted, host::output_if_any, host::output_of;
 using host::now, host::pause, host::wait_until;
 
 // What is left unset comes from the preset, and then from each workload.
 struct Options {
-  Words adapters;  // interfaces, chips or USB ports
+  Strings adapters;  // interfaces, chips or USB ports
   // Each entry is VALUE, or ADAPTER=VALUE.
-  Words servers;
-  Words servers6;
-  Words addresses;
-  Words far_prefixes;
-  Words route_targets;
+  Strings servers;
+  Strings servers6;
+  Strings addresses;
+  Strings far_prefixes;
+  Strings route_targets;
   unsigned port = 5201;  // the second server is on the next
   bool force = false;
   unsigned wait = 120;  // seconds, for the user to move a cable or type a command
 
   std::string preset = "default";
-  Words drivers;
-  Words workloads;
-  Words sweeps;  // NAME=V1,V2
+  Strings drivers;
+  Strings workloads;
+  Strings sweeps;  // NAME=V1,V2
   std::optional<unsigned> repeats;
   std::optional<double> seconds;
   std::optional<double> warm_up;
-  Words settings;  // NAME=VALUE, as a sweep of one value
+  Strings settings;  // NAME=VALUE, as a sweep of one value
   bool zero_copy = false;
   bool no_zero_copy = false;
   bool on_board = false;  // the lab's model, whose method replaces the preset's
@@ -44,7 +44,7 @@ struct Options {
   std::filesystem::path output;
   std::string label;
   std::string version;
-  Words command;
+  Argv command;
 };
 
 }  // namespace usbeth::rig

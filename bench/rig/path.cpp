@@ -32,7 +32,7 @@ netlink::Link require_link(netlink::Netlink& netlink, const std::string& interfa
 }  // namespace
 
 netlink::Address read_address(const std::string& text) {
-  const Words parts = split(text, '/');
+  const Strings parts = split(text, '/');
   const bool ipv6 = text.find(':') != std::string::npos;
   netlink::Address address{.family = ipv6 ? std::uint8_t{AF_INET6} : std::uint8_t{AF_INET},
                            .local = std::vector<std::uint8_t>(ipv6 ? 16 : 4)};
@@ -72,7 +72,7 @@ std::string address_of(const std::string& interface, int family) {
 }
 
 std::string interface_toward(const std::string& ipv4, const host::CommandPrefix* far) {
-  const Words command{"ip", "route", "get", ipv4};
+  const Argv command{"ip", "route", "get", ipv4};
   return word_near(output_if_any(far != nullptr ? far->command(command) : command), "dev");
 }
 

@@ -185,7 +185,8 @@ void add_points(Plan& plan, Step step, const std::optional<SweepPoint>& point) {
 }
 
 template <typename Entry>
-std::vector<Entry> choose(std::span<const Entry> table, const Words& names, std::string_view what) {
+std::vector<Entry> choose(std::span<const Entry> table, const Strings& names,
+                          std::string_view what) {
   std::vector<Entry> chosen;
   for (const auto& name : names) {
     if (name != "all" && std::ranges::count(table, name, &Entry::name) == 0) {
@@ -223,10 +224,11 @@ Step make_step(const Options& options, const Preset& preset, const Driver& drive
 
 // One repeat on one driver.
 Plan make_turn(const Options& options, const Preset& preset, const Driver& driver) {
-  Words settings = preset.settings.empty() ? Words{} : split(preset.settings, ',');
+  Strings settings = preset.settings.empty() ? Strings{} : split(preset.settings, ',');
   append(settings, options.settings);
   std::vector<Step> bases;
-  const Words names = options.workloads.empty() ? split(preset.workloads, ',') : options.workloads;
+  const Strings names =
+      options.workloads.empty() ? split(preset.workloads, ',') : options.workloads;
   for (const Load& load : choose(workloads(), names, "workload")) {
     Step& step = bases.emplace_back(make_step(options, preset, driver, load));
     for (const auto& text : settings) apply_setting(step, read_assignment(text));
@@ -278,7 +280,7 @@ Plan make_plan(const Options& options) {
   auto order = choose(
       drivers(), options.drivers.empty() ? split(preset.drivers, ',') : options.drivers, "driver");
   const bool has_usbeth = std::ranges::any_of(order, &Driver::usbeth);
-  Words named = options.sweeps;
+  Strings named = options.sweeps;
   append(named, options.settings);
   for (const auto& text : named) {
     if (!has_usbeth && !is_setting(read_assignment(text).parameter)) {

@@ -22,7 +22,7 @@ struct Placement {
 
 struct Step {
   Driver driver;
-  Words usbeth_options;  // as on its command line; empty for the kernel's drivers
+  Argv usbeth_options;  // as on its command line; empty for the kernel's drivers
   Load load;
   Placement placement;
   bool zero_copy = false;

@@ -5,8 +5,8 @@
 
 #include "drivers/families.hpp"
 #include "host/fields.hpp"
+#include "netlink/interface_users.hpp"
 #include "netlink/link.hpp"
-#include "netlink/reliance.hpp"
 #include "rig/clients.hpp"
 #include "rig/path.hpp"
 #include "rig/text.hpp"
@@ -33,9 +33,9 @@ bool has_trafgen(const host::CommandPrefix& far) {
   return trafgen.output().find("netsniff-ng") != std::string::npos;
 }
 
-Words probe_command(const std::string& server, unsigned port, const std::string& interface,
-                    bool udp = false) {
-  Words command = iperf3_client(server, port, interface);
+Argv probe_command(const std::string& server, unsigned port, const std::string& interface,
+                   bool udp = false) {
+  Argv command = iperf3_client(server, port, interface);
   append(command, probe_options(udp));
   return command;
 }
@@ -46,7 +46,7 @@ std::string check_local_iperf3() {
   std::string version = iperf3_version_in(output_if_any({"iperf3", "--version"}));
   if (version.empty())
     throw Error("iperf3 is missing; install it, such as with `apt install iperf3`");
-  const Words parts = split(version, '.');
+  const Strings parts = split(version, '.');
   if (parts.size() < 2 || host::number_in(parts[1]) < 12U) {
     throw Error(
         fmt::format("iperf3 {} cannot keep a test to one interface; install 3.12 or later here "
@@ -57,7 +57,7 @@ std::string check_local_iperf3() {
 }
 
 std::string Preflight::driver_obstacle(const Step& step) {
-  if (!subject_.driven) return step.driver.usbeth ? lack_of(Need::usbeth) : "";
+  if (!subject_.driven) return step.driver.usbeth ? why_missing(Need::usbeth) : "";
   if (step.driver.usbeth && step.usbeth_options.empty()) return {};
   return "a running usbeth has it; stop that to try other drivers and options";
 }
@@ -67,7 +67,7 @@ std::string Preflight::obstacle(const Step& step) {
   const Load& load = step.load;
   const bool by_far_end = load.kind == Kind::mirror || load.kind == Kind::route;
   const bool by_iperf3 = !by_far_end && load.kind != Kind::idle;
-  lack_of(load.ipv6 ? Need::ping6 : Need::ping);  // for await_server
+  why_missing(load.ipv6 ? Need::ping6 : Need::ping);  // for await_server
   for (const auto& [needed, need] : {
            std::pair{by_iperf3, load.ipv6 ? Need::server6 : Need::server},
            {by_iperf3 && load.tx && load.rx, Need::second_server},
@@ -77,20 +77,20 @@ std::string Preflight::obstacle(const Step& step) {
            {load.kind == Kind::mirror, Need::mirror},
            {load.kind == Kind::route, Need::route},
        }) {
-    if (needed && !lack_of(need).empty()) return lack_of(need);
+    if (needed && !why_missing(need).empty()) return why_missing(need);
   }
   return {};
 }
 
-const std::string& Preflight::lack_of(Need need) {
-  if (!lacks_.contains(need)) {
+const std::string& Preflight::why_missing(Need need) {
+  if (!missing_.contains(need)) {
     try {
-      lacks_.emplace(need, check(need));
+      missing_.emplace(need, check(need));
     } catch (const Error& error) {
-      lacks_.emplace(need, error.what());
+      missing_.emplace(need, error.what());
     }
   }
-  return lacks_.at(need);
+  return missing_.at(need);
 }
 
 std::string Preflight::check(Need need) {
@@ -132,10 +132,10 @@ std::string Preflight::check_usbeth() const {
   netlink::Netlink netlink;
   const auto link = netlink::find_link(netlink, subject_.interface);
   if (options_.force || !link) return {};
-  const netlink::Reliance reliance = netlink::find_reliance(link->index);
-  if (!reliance.any()) return {};
+  const netlink::InterfaceUsers users = netlink::find_interface_users(link->index);
+  if (!users.any()) return {};
   return fmt::format("{} carries {}; add --force to let usbeth take it anyway", subject_.interface,
-                     reliance.default_route ? "the default route" : "an SSH connection");
+                     users.default_route ? "the default route" : "an SSH connection");
 }
 
 std::string Preflight::check_ping(const std::string& server) const {
@@ -227,7 +227,7 @@ void Preflight::await_server(const std::string& interface, bool ipv6) const {
 
 std::string Preflight::server_version() const {
   if (!server_version_.empty() || subject_.far_prefix.empty()) return server_version_;
-  Words command = subject_.far_prefix;
+  Argv command = subject_.far_prefix;
   append(command, {"iperf3", "--version"});
   return iperf3_version_in(output_if_any(command));
 }

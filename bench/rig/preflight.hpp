@@ -46,8 +46,8 @@ class Preflight {
     route
   };
 
-  const std::string& lack_of(Need need);
-  bool has(Need need) const { return lacks_.contains(need) && lacks_.at(need).empty(); }
+  const std::string& why_missing(Need need);
+  bool has(Need need) const { return missing_.contains(need) && missing_.at(need).empty(); }
   std::string check(Need need);
   std::string check_usbeth() const;
   std::string check_ping(const std::string& server) const;
@@ -58,7 +58,7 @@ class Preflight {
 
   const Subject& subject_;
   const Options& options_;
-  std::map<Need, std::string> lacks_;
+  std::map<Need, std::string> missing_;
   std::optional<host::CommandPrefix> far_;
   std::string server_version_;
 };

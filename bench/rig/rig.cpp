@@ -11,7 +11,7 @@
 #include "rig/driving.hpp"
 #include "rig/path.hpp"
 #include "rig/preflight.hpp"
-#include "rig/record.hpp"
+#include "rig/result_writer.hpp"
 #include "rig/setup.hpp"
 #include "rig/text.hpp"
 #include "rig/traffic.hpp"
@@ -25,20 +25,20 @@ using result::Status;
 constexpr double long_run_seconds = 15;
 
 // One adapter's part of the benchmark. Members go in reverse: the driver, and then the path.
-class Sitting {
+class AdapterRun {
  public:
-  Sitting(const Options& options, const Subject& subject, Record& record, bool& restored,
-          const board::Control* board)
+  AdapterRun(const Options& options, const Subject& subject, ResultWriter& writer, bool& restored,
+             const board::Control* board)
       : options_(options),
         board_(board),
         subject_(subject),
-        record_(record),
+        writer_(writer),
         restored_(restored),
         path_(subject),
         preflight_(subject, options) {}
-  ~Sitting() { end_driving(); }
-  Sitting(const Sitting&) = delete;
-  Sitting& operator=(const Sitting&) = delete;
+  ~AdapterRun() { end_driving(); }
+  AdapterRun(const AdapterRun&) = delete;
+  AdapterRun& operator=(const AdapterRun&) = delete;
 
   // `seconds_after` is what the other adapters will take.
   void run(const Plan& plan, double seconds_after) {
@@ -62,13 +62,13 @@ class Sitting {
       path_.open(options_.wait);
       adapter_ = describe_adapter(subject_.interface);
       adapter_.server = subject_.server.empty() ? subject_.server6 : subject_.server;
-      record_.result().emulated |=
+      writer_.result().emulated |=
           observe::ask_driver(subject_.interface).texts["adapter.emulated"] == "true";
       introduce();
     } catch (const Error& error) {
       unusable = error.what();
     }
-    auto& recorded = record_.result().adapters.emplace_back(adapter_);
+    auto& recorded = writer_.result().adapters.emplace_back(adapter_);
 
     Plan steps;
     std::map<std::string, std::set<std::string_view>> skipped;
@@ -81,7 +81,7 @@ class Sitting {
         result::Run run = blank_run(subject_.interface, step);
         run.status = Status::skipped;
         run.reason = reason;
-        record_.result().runs.push_back(run);
+        writer_.result().runs.push_back(run);
         const bool for_driver = reason == preflight_.driver_obstacle(step);
         skipped[reason].insert(for_driver ? step.driver.name : step.load.name);
       }
@@ -95,7 +95,7 @@ class Sitting {
   }
 
   void introduce() const {
-    Words facts;
+    Strings facts;
     if (!adapter_.chip.empty()) facts.push_back(adapter_.chip);
     if (!adapter_.kernel_driver.empty()) facts.push_back("driver " + adapter_.kernel_driver);
     if (adapter_.usb_mbit) facts.push_back(fmt::format("USB {} Mbit/s", *adapter_.usb_mbit));
@@ -117,7 +117,7 @@ class Sitting {
       measure(step, run);
     } catch (const Interrupted& signal) {
       end_as(Status::interrupted, signal.what());
-      record_.result().runs.push_back(std::move(run));
+      writer_.result().runs.push_back(std::move(run));
       throw;
     } catch (const Unattended& error) {
       unattended_ = error.what();
@@ -127,9 +127,9 @@ class Sitting {
     } catch (const Error& error) {
       end_as(Status::failed, error.what());
     }
-    log::info(fmt::format("{}: {}", title, summarise(record_.result(), run, step.load)));
+    log::info(fmt::format("{}: {}", title, summarise(writer_.result(), run, step.load)));
     // Tracing is an extra, so its absence is told once and not recorded.
-    if (!step.traced || run.status != Status::skipped) record_.add(std::move(run));
+    if (!step.traced || run.status != Status::skipped) writer_.add(std::move(run));
   }
 
   void measure(const Step& step, result::Run& run) {
@@ -141,7 +141,7 @@ class Sitting {
     run.placement = place(journal, placed, interface);
     try {
       observe::Meter meter(interface);
-      run_traffic({subject_, placed, interface, meter, sluggish_, preflight_.far(), options_.port,
+      run_traffic({subject_, placed, interface, meter, overloaded_, preflight_.far(), options_.port,
                    adapter_.link_mbit.value_or(0), static_cast<double>(options_.wait), board_},
                   run);
     } catch (const Untraceable&) {
@@ -179,7 +179,7 @@ class Sitting {
   }
 
   void record_driver(const Step& step) {
-    auto& setups = record_.result().drivers;
+    auto& setups = writer_.result().drivers;
     const auto same = [&](const result::DriverSetup& setup) {
       return setup.adapter == adapter_.name && setup.driver == step.driver.name;
     };
@@ -189,7 +189,7 @@ class Sitting {
   }
 
   void end_driving() noexcept {
-    Words failures;
+    Strings failures;
     try {
       if (driving_) failures = driving_->finish();
     } catch (const std::exception& error) {
@@ -203,18 +203,18 @@ class Sitting {
   const Options& options_;
   const board::Control* board_;
   const Subject& subject_;
-  Record& record_;
+  ResultWriter& writer_;
   bool& restored_;
   Path path_;
   Preflight preflight_;
-  result::Adapter adapter_;
+  result::AdapterSetup adapter_;
   std::optional<Driving> driving_;
   const Step* driven_ = nullptr;
   std::exception_ptr refusal_;
   std::set<bool> reached_;  // by whether over IPv6
   std::string unattended_;
   bool can_trace_ = true;
-  bool sluggish_ = false;
+  bool overloaded_ = false;
 };
 
 }  // namespace
@@ -225,14 +225,14 @@ Finished run_plan(const Options& options, const Plan& plan) {
   const auto found_board = board::Control::find();
   const board::Control* board = found_board ? &*found_board : nullptr;
   const board::SpeedGuard full_speed(board, false);
-  Record record(options);
-  result::Result& result = record.result();
+  ResultWriter writer(options);
+  result::Result& result = writer.result();
   result.machine.iperf3_version = check_local_iperf3();
   host::hold_stop_signals();
 
   const double seconds_each = estimate_seconds(plan);
   double seconds_after = seconds_each * static_cast<double>(subjects.size());
-  Words names;
+  Strings names;
   for (const Subject& subject : subjects) names.push_back(subject.interface);
   log::info(fmt::format(
       "Measuring {} takes about {}. Ctrl-C stops, restores everything and keeps what was measured.",
@@ -241,7 +241,7 @@ Finished run_plan(const Options& options, const Plan& plan) {
   try {
     for (const Subject& subject : subjects) {
       seconds_after -= seconds_each;
-      Sitting(options, subject, record, sound, board).run(plan, seconds_after);
+      AdapterRun(options, subject, writer, sound, board).run(plan, seconds_after);
     }
     result.complete = true;
   } catch (const Interrupted& signal) {
@@ -251,9 +251,9 @@ Finished run_plan(const Options& options, const Plan& plan) {
   }
   try {
     if (!result.runs.empty()) {
-      record.save();
+      writer.save();
       log::info("Saved. For every figure, run: usbeth report " +
-                printable(quote(record.path().string())));
+                printable(quote(writer.path().string())));
     }
   } catch (const Error& error) {
     log::error(error.what());
@@ -263,7 +263,7 @@ Finished run_plan(const Options& options, const Plan& plan) {
     return std::ranges::count(result.runs, status, &result::Run::status) != 0;
   };
   const bool succeeded = sound && result.complete && any(Status::ok) && !any(Status::failed);
-  return {std::move(result), record.path(), succeeded};
+  return {std::move(result), writer.path(), succeeded};
 }
 
 }  // namespace usbeth::rig

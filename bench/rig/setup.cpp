@@ -46,7 +46,7 @@ std::string processor_name(const host::SystemFiles& files) {
   return {};
 }
 
-void describe_chip(result::Adapter& adapter, const usb::Device& device,
+void describe_chip(result::AdapterSetup& adapter, const usb::Device& device,
                    const host::SystemFiles& files) {
   const auto found = usb::find_adapters({&device, 1}, drivers::families());
   if (found.empty()) return;
@@ -60,7 +60,7 @@ void describe_chip(result::Adapter& adapter, const usb::Device& device,
   }
 }
 
-void describe_usb(result::Adapter& adapter, const observe::Target& target,
+void describe_usb(result::AdapterSetup& adapter, const observe::Target& target,
                   const host::SystemFiles& files) {
   const auto device = usb::find_device(target.usb_port, files);
   if (!device) return;
@@ -80,7 +80,7 @@ void describe_usb(result::Adapter& adapter, const observe::Target& target,
   }
 }
 
-void describe_controller(result::Adapter& adapter, const host::Controller& controller,
+void describe_controller(result::AdapterSetup& adapter, const host::Controller& controller,
                          const host::SystemFiles& files) {
   adapter.controller = host::trimmed(controller.driver + " " + controller.name);
   adapter.pcie_max_payload = host::pcie_payload(controller, files);
@@ -135,9 +135,10 @@ void describe_machine(result::Result& result, const host::SystemFiles& files) {
   if (const auto board = board::Control::find(files)) describe_board(result, board->page());
 }
 
-result::Adapter describe_adapter(const std::string& interface, const host::SystemFiles& files) {
+result::AdapterSetup describe_adapter(const std::string& interface,
+                                      const host::SystemFiles& files) {
   const observe::Target target = observe::find_target(interface, files);
-  result::Adapter adapter{.name = interface};
+  result::AdapterSetup adapter{.name = interface};
   if (const auto info = netlink::driver_info(interface); info && !target.usbeth) {
     adapter.kernel_driver = info->driver;
     adapter.firmware = info->firmware;
@@ -150,7 +151,7 @@ result::Adapter describe_adapter(const std::string& interface, const host::Syste
   return adapter;
 }
 
-result::DriverSetup describe_driver(const result::Adapter& adapter, const std::string& driver,
+result::DriverSetup describe_driver(const result::AdapterSetup& adapter, const std::string& driver,
                                     const std::string& interface, const host::SystemFiles& files) {
   const observe::Target target = observe::find_target(interface, files);
   result::DriverSetup setup{.adapter = adapter.name, .driver = driver};

@@ -13,11 +13,12 @@ void describe_machine(result::Result& result, const host::SystemFiles& files = {
 
 // All but the server's members; `name` is the interface's. Call it on the kernel's driver, with
 // carrier. Throws Error if there is no such interface.
-result::Adapter describe_adapter(const std::string& interface, const host::SystemFiles& files = {});
+result::AdapterSetup describe_adapter(const std::string& interface,
+                                      const host::SystemFiles& files = {});
 
 // Of the interface or TAP as it stands, after any tuning. Throws Error if there is no such
 // interface.
-result::DriverSetup describe_driver(const result::Adapter& adapter, const std::string& driver,
+result::DriverSetup describe_driver(const result::AdapterSetup& adapter, const std::string& driver,
                                     const std::string& interface,
                                     const host::SystemFiles& files = {});
 

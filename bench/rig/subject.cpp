@@ -30,7 +30,7 @@ bool answers_to(const Candidate& candidate, std::string name) {
 }
 
 void require_known(const std::string& name, const Candidates& candidates) {
-  Words names;
+  Strings names;
   for (const Candidate& candidate : candidates) {
     if (answers_to(candidate, name)) return;
     if (!candidate.interface.empty()) names.push_back(candidate.interface);
@@ -41,9 +41,9 @@ void require_known(const std::string& name, const Candidates& candidates) {
 }
 
 // Those written ADAPTER=VALUE for this one, or else those written for all.
-Words values_for(const Candidate& chosen, const Words& entries, const Candidates& candidates) {
-  Words own;
-  Words shared;
+Strings values_for(const Candidate& chosen, const Strings& entries, const Candidates& candidates) {
+  Strings own;
+  Strings shared;
   for (const auto& entry : entries) {
     const std::size_t equals = entry.find_first_of("= ");
     if (equals == std::string::npos || entry[equals] == ' ') {
@@ -75,8 +75,8 @@ std::string resolve(const std::string& name, int family) {
 
 Subject make_subject(const Candidate& chosen, const Options& options,
                      const Candidates& candidates) {
-  const auto single = [&](const Words& entries, std::string_view option) {
-    const Words values = values_for(chosen, entries, candidates);
+  const auto single = [&](const Strings& entries, std::string_view option) {
+    const Strings values = values_for(chosen, entries, candidates);
     if (values.size() > 1) {
       throw UsageError(fmt::format(
           "{0} is given twice for {1}; to give each adapter its own, write {0} {1}=VALUE", option,
@@ -117,7 +117,7 @@ Candidates list_candidates() {
   Candidates candidates;
   for (const auto& [device, family] :
        usb::find_adapters(usb::list_devices(), drivers::families())) {
-    Words names(family->aliases.begin(), family->aliases.end());
+    Strings names(family->aliases.begin(), family->aliases.end());
     names.emplace_back(family->name);
     candidates.push_back({device.network_interface, device.info.port, names});
   }
@@ -133,7 +133,7 @@ Candidates list_candidates() {
 }
 
 std::vector<Subject> choose_subjects(const Options& options, const Candidates& candidates) {
-  Words names = options.adapters;
+  Strings names = options.adapters;
   for (const Candidate& candidate : candidates) {
     if (options.adapters.empty() && !candidate.usb_port.empty())
       names.push_back(candidate.usb_port);

@@ -12,7 +12,7 @@ namespace usbeth::rig {
 struct Candidate {
   std::string interface;  // empty for an adapter that no driver of the kernel has
   std::string usb_port;   // set only if usbeth knows the adapter
-  Words chip_names;
+  Strings chip_names;
   bool driven = false;
 };
 
@@ -22,8 +22,8 @@ struct Subject {
   std::string server;    // numeric, as are the next two; empty if there is none
   std::string server6;
   std::string route_to;
-  Words addresses;  // ADDRESS/LENGTH, to give the interface while it is measured
-  Words far_prefix;
+  Strings addresses;  // ADDRESS/LENGTH, to give the interface while it is measured
+  Argv far_prefix;
   bool driven = false;  // the TAP of a usbeth that was running already
 };
 

@@ -25,7 +25,7 @@ constexpr double results_seconds = 30;
 constexpr double ample_seconds = 120;
 
 [[noreturn]] void outlasted(const Trial& trial) {
-  trial.sluggish = true;
+  trial.overloaded = true;
   throw FalseStart("iperf3 ended before the window did");
 }
 
@@ -96,9 +96,9 @@ class TcpClient {
   }
 
  private:
-  Words command(const Trial& trial, double duration) const {
+  Argv command(const Trial& trial, double duration) const {
     const double omit = std::floor(load_.warm_up);
-    Words words = iperf3_client(trial.server(), port_, trial.interface);
+    Argv words = iperf3_client(trial.server(), port_, trial.interface);
     append(words, tcp_options(load_, omit, duration - omit, sends_ ? 0 : load_.mbit.value_or(0)));
     if (!sends_) words.emplace_back("-R");
     if (sends_ && trial.step.zero_copy) words.emplace_back("-Z");
@@ -128,14 +128,14 @@ void finish_ping(Child& ping, const Trial& trial, result::Run& run) {
   ping.stop(SIGINT);
   run.round_trips = read_ping(ping.output());
   if (!run.round_trips->samples_ms.empty()) return;
-  throw Error(run.round_trips->sent ? "no ping was answered" : "ping: " + ping.complaint());
+  throw Error(run.round_trips->sent ? "no ping was answered" : "ping: " + ping.last_error());
 }
 
 }  // namespace
 
 void run_tcp(const Trial& trial, result::Run& run) {
   const Load& load = trial.step.load;
-  const bool open_ended = trial.sluggish || !runs_out(trial.step);
+  const bool open_ended = trial.overloaded || !runs_out(trial.step);
   const double run_out = open_ended ? ample_seconds : tcp_run_out;
   const double duration = std::ceil(load.warm_up + load.seconds + run_out);
   std::list<TcpClient> clients;

@@ -8,8 +8,8 @@
 
 namespace usbeth::rig {
 
-Words split(std::string_view text, char separator) {
-  Words parts;
+Strings split(std::string_view text, char separator) {
+  Strings parts;
   for (std::size_t end = 0; end != std::string_view::npos; text.remove_prefix(end + 1)) {
     end = text.find(separator);
     parts.emplace_back(text.substr(0, end));
@@ -20,7 +20,7 @@ Words split(std::string_view text, char separator) {
 std::string word_near(std::string_view text, std::string_view key, int offset) {
   std::string spaced(text);
   std::ranges::replace_if(spaced, [](unsigned char c) { return std::isspace(c) != 0; }, ' ');
-  Words words = split(spaced, ' ');
+  Argv words = split(spaced, ' ');
   std::erase(words, "");
   const auto found = std::ranges::find(words, key);
   const auto index = found - words.begin() + offset;

@@ -10,7 +10,7 @@
 namespace usbeth::rig {
 
 // Unlike host::split, it keeps empty parts and spaces.
-Words split(std::string_view text, char separator);
+Strings split(std::string_view text, char separator);
 // The word that lies `offset` words from the first `key`; empty if there is none.
 std::string word_near(std::string_view text, std::string_view key, int offset = 1);
 

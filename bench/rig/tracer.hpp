@@ -28,7 +28,7 @@ class Tracer {
  private:
   observe::Meter meter_;
   std::unique_ptr<trace::Recording> recording_;
-  observe::Snapshot start_;
+  observe::Sample start_;
 };
 
 }  // namespace usbeth::rig

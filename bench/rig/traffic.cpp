@@ -128,7 +128,7 @@ void measure_window(const Trial& trial, result::Run& run, double seconds,
     throw Untraceable(error.what());
   }
   run.health.clear();
-  const observe::Snapshot start = meter.start();
+  const observe::Sample start = meter.start();
   const double opened = now();
   sample();
   log::debug("the window is open");

@@ -48,7 +48,7 @@ struct Trial {
   std::string interface;  // the subject's, or usbeth's TAP
   observe::Meter& meter;
   // Set once this machine has proved too busy to close a window in the time that TCP runs on.
-  bool& sluggish;
+  bool& overloaded;
   const host::CommandPrefix* far = nullptr;
   unsigned port = 0;
   double link_mbit = 0;

@@ -61,8 +61,8 @@ struct Preset {
 std::span<const Preset> presets();
 
 template <typename Entry>
-Words names_of(std::span<const Entry> table) {
-  Words names;
+Strings names_of(std::span<const Entry> table) {
+  Strings names;
   for (const Entry& entry : table) names.emplace_back(entry.name);
   return names;
 }

@@ -20,14 +20,15 @@ inline void error(std::string_view message) { write(Level::error, message); }
 
 // For a message that a failing adapter could repeat for a week: twenty in a row, then one an hour,
 // which says how many were left out.
-class Ration {
+class RateLimit {
  public:
   void write(Level level, std::string_view message, std::chrono::steady_clock::time_point now);
 
  private:
-  std::chrono::steady_clock::time_point paid_until_ = std::chrono::steady_clock::time_point::min();
+  std::chrono::steady_clock::time_point refilled_at_ = std::chrono::steady_clock::time_point::min();
   std::uint64_t left_out_ = 0;
 };
+using Ration = RateLimit;  // its name in release 0.1.0
 
 }  // namespace usbeth::log
 

@@ -64,14 +64,14 @@ void log::write(Level level, std::string_view message) {
                printable(message));
 }
 
-void log::Ration::write(Level level, std::string_view message,
-                        std::chrono::steady_clock::time_point now) {
-  constexpr std::chrono::hours price(1);
-  if (paid_until_ > now + 19 * price) {
+void log::RateLimit::write(Level level, std::string_view message,
+                           std::chrono::steady_clock::time_point now) {
+  constexpr std::chrono::hours interval(1);
+  if (refilled_at_ > now + 19 * interval) {
     ++left_out_;
     return;
   }
-  paid_until_ = std::max(paid_until_, now) + price;
+  refilled_at_ = std::max(refilled_at_, now) + interval;
   const std::uint64_t left_out = std::exchange(left_out_, 0);
   log::write(level, left_out == 0 ? std::string(message)
                                   : fmt::format("{} ({} more were not logged)", message, left_out));

@@ -34,13 +34,13 @@ Examples:
   sudo usbeth bench --server 192.168.1.10
   sudo usbeth bench --server 192.168.1.10 --workload tcp-rx --driver usbeth --sweep cpu=0,1,2)";
 
-CLI::Option* add_repeatable(CLI::App& app, const std::string& name, rig::Words& values,
+CLI::Option* add_repeatable(CLI::App& app, const std::string& name, Strings& values,
                             const std::string& type, const std::string& help) {
   return app.add_option(name, values, help)->allow_extra_args(false)->type_name(type);
 }
 
 // In lines that suit the column of the help.
-std::string choices(const rig::Words& names) {
+std::string choices(const Strings& names) {
   std::string text;
   std::size_t line_start = 0;
   for (const auto& name : names) {
@@ -97,11 +97,11 @@ void add_far_end(CLI::App& app, rig::Options& options) {
 
 // The driver's own parser judges its options, before any time is spent.
 void check_driver_options(const rig::Plan& plan) {
-  std::set<rig::Words> seen;
+  std::set<rig::Argv> seen;
   for (const rig::Step& step : plan) {
     if (!seen.insert(step.usbeth_options).second) continue;
-    rig::Words words(step.usbeth_options.rbegin(), step.usbeth_options.rend());
-    rig::append(words, {"--tap=bench0", "--port=1-1"});
+    rig::Argv words(step.usbeth_options.rbegin(), step.usbeth_options.rend());
+    append(words, {"--tap=bench0", "--port=1-1"});
     CLI::App driver;
     const Action keeps_its_values = add_drive(driver);
     try {

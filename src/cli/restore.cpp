@@ -31,13 +31,13 @@ takeover::ClearUp restore_everything(bool keep_tuning) {
   // First, or udev would tune the interfaces that now come back.
   if (!keep_tuning) end_persistent_tuning(report);
   const takeover::ClearUp adapters = takeover::clear_up(drivers::families());
-  host::append(report.restored, adapters.restored);
-  host::append(report.failed, adapters.failed);
+  append(report.restored, adapters.restored);
+  append(report.failed, adapters.failed);
   report.running = adapters.running;
   if (!keep_tuning) {  // last, because the journals name those interfaces
     const undo::UndoReport settings = undo::undo_abandoned_journals();
-    host::append(report.restored, settings.restored);
-    host::append(report.failed, settings.failed);
+    append(report.restored, settings.restored);
+    append(report.failed, settings.failed);
   }
   for (const auto& tap : control::driven_taps()) {
     const std::string running = "the TAP " + tap;

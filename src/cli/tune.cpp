@@ -24,9 +24,9 @@ namespace usbeth::cli {
 namespace {
 
 struct TuneArguments {
-  host::Words interfaces;
-  host::Words skipped;
-  tune::Wishes wishes;
+  Strings interfaces;
+  Strings skipped;
+  tune::TuneOptions options;
   std::string clock;
   std::optional<unsigned> plugged;
   bool dry_run = false;
@@ -60,22 +60,22 @@ std::vector<tune::Tunable> choose_tunables(const TuneArguments& arguments) {
   return tunables;
 }
 
-tune::Wishes read_wishes(const TuneArguments& arguments) {
-  tune::Wishes wishes = arguments.wishes;
-  wishes.skipped.insert(arguments.skipped.begin(), arguments.skipped.end());
+tune::TuneOptions read_options(const TuneArguments& arguments) {
+  tune::TuneOptions options = arguments.options;
+  options.skipped.insert(arguments.skipped.begin(), arguments.skipped.end());
   if (!arguments.clock.empty()) {
     const auto mhz = host::number_in<std::uint16_t>(arguments.clock).value_or(0);
     if (mhz == 0 && arguments.clock != "max") {
       throw UsageError(
           fmt::format("--clock: give MHz or max, not '{}'", arguments.clock.substr(0, 40)));
     }
-    wishes.khz = std::uint64_t{mhz} * 1000;
+    options.khz = std::uint64_t{mhz} * 1000;
   }
-  if (wishes.irq_cpu &&
-      std::ranges::count(host::list_cores(), *wishes.irq_cpu, &host::Core::cpu) == 0) {
-    throw UsageError(fmt::format("--irq-cpu: this machine has no CPU {}", *wishes.irq_cpu));
+  if (options.irq_cpu &&
+      std::ranges::count(host::list_cores(), *options.irq_cpu, &host::Core::cpu) == 0) {
+    throw UsageError(fmt::format("--irq-cpu: this machine has no CPU {}", *options.irq_cpu));
   }
-  return wishes;
+  return options;
 }
 
 std::string rule_for(const TuneArguments& arguments) {
@@ -86,17 +86,17 @@ std::string rule_for(const TuneArguments& arguments) {
                     "install usbeth, and run that copy",
                     program));
   }
-  host::Words command{program, "tune"};
+  host::Argv command{program, "tune"};
   const auto pass_on = [&](const char* option, const std::string& value) {
     if (!value.empty()) command.push_back(fmt::format("{}={}", option, value));
   };
-  const tune::Wishes& wishes = arguments.wishes;
+  const tune::TuneOptions& options = arguments.options;
   for (const auto& name : arguments.interfaces) pass_on("--interface", name);
   for (const auto& name : arguments.skipped) pass_on("--skip", name);
-  if (wishes.irq_cpu) pass_on("--irq-cpu", std::to_string(*wishes.irq_cpu));
-  pass_on("--qdisc", wishes.qdisc);
+  if (options.irq_cpu) pass_on("--irq-cpu", std::to_string(*options.irq_cpu));
+  pass_on("--qdisc", options.qdisc);
   pass_on("--clock", arguments.clock);
-  if (arguments.clock.empty()) pass_on("--governor", wishes.governor);
+  if (arguments.clock.empty()) pass_on("--governor", options.governor);
   return tune::make_tuning_rule(command);
 }
 
@@ -120,7 +120,7 @@ void print_steps(const std::vector<tune::TuningStep>& steps, const TuneArguments
 }
 
 int tune_machine(const TuneArguments& arguments) {
-  const tune::Wishes wishes = read_wishes(arguments);
+  const tune::TuneOptions options = read_options(arguments);
   const auto tunables = choose_tunables(arguments);
   const auto is_plugged = [&](const tune::Tunable& each) {
     return ::if_nametoindex(each.interface.c_str()) == arguments.plugged;
@@ -136,7 +136,7 @@ int tune_machine(const TuneArguments& arguments) {
   const std::string rule = arguments.persist ? rule_for(arguments) : "";
   if (arguments.persist && !arguments.dry_run) tune::save_tuning_rule(rule);
   undo::Journal journal({}, arguments.dry_run);
-  auto steps = tune::tune(journal, tunables, wishes);
+  auto steps = tune::tune(journal, tunables, options);
   journal.abandon();
   if (arguments.persist) {
     steps.push_back({"persist",
@@ -144,7 +144,7 @@ int tune_machine(const TuneArguments& arguments) {
                      true});
   }
   print_steps(steps, arguments);
-  if (host::find_process("irqbalance") && !wishes.skipped.contains("irq")) {
+  if (host::find_process("irqbalance") && !options.skipped.contains("irq")) {
     log::warning(
         "irqbalance may move the interrupt again; run: sudo systemctl disable --now irqbalance");
   }
@@ -155,8 +155,8 @@ int tune_machine(const TuneArguments& arguments) {
 
 Action add_tune(CLI::App& app) {
   const auto arguments = std::make_shared<TuneArguments>();
-  tune::Wishes& wishes = arguments->wishes;
-  const host::Words steps(tune::tuning_steps.begin(), tune::tuning_steps.end());
+  tune::TuneOptions& options = arguments->options;
+  const Strings steps(tune::tuning_steps.begin(), tune::tuning_steps.end());
   app.add_option("-i,--interface,interface", arguments->interfaces,
                  "Any interfaces (default: every USB adapter's)")
       ->type_name("NAME");
@@ -167,13 +167,13 @@ Action add_tune(CLI::App& app) {
       ->allow_extra_args(false)
       ->check(one_of(steps))
       ->type_name("LIST");
-  add_number(app, "--irq-cpu", wishes.irq_cpu, 0, 1023,
+  add_number(app, "--irq-cpu", options.irq_cpu, 0, 1023,
              "The interrupt's core (default: the last big one)");
-  app.add_option("--qdisc", wishes.qdisc, "fq_codel, sfq, fq or cake (default: a fair one stays)")
+  app.add_option("--qdisc", options.qdisc, "fq_codel, sfq, fq or cake (default: a fair one stays)")
       ->check(one_of({"fq_codel", "sfq", "fq", "cake"}))
       ->type_name("KIND");
   auto* governor =
-      app.add_option("--governor", wishes.governor, "Default: performance")
+      app.add_option("--governor", options.governor, "Default: performance")
           ->check(one_of({"performance", "schedutil", "ondemand", "conservative", "powersave"}))
           ->type_name("NAME");
   app.add_option("--clock", arguments->clock, "Fix the CPU's clock")

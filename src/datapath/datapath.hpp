@@ -97,8 +97,8 @@ class Datapath {
   RecoveryPlan plan_;
   std::uint64_t urbs_at_remedy_ = 0;
   std::deque<Recovery> recoveries_;
-  log::Ration recovery_log_;
-  log::Ration link_log_;
+  log::RateLimit recovery_log_;
+  log::RateLimit link_log_;
 
   std::unique_ptr<EventLoop::Watch> tap_watch_;
   std::unique_ptr<EventLoop::Timer> tap_timer_;

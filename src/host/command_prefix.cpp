@@ -8,7 +8,7 @@
 
 namespace usbeth::host {
 
-CommandPrefix::CommandPrefix(Words prefix) : prefix_(std::move(prefix)) {
+CommandPrefix::CommandPrefix(Argv prefix) : prefix_(std::move(prefix)) {
   const auto broken = [&](std::string_view why) {
     return Error(
         fmt::format("the prefix `{}` does not work ({}); it must run a program without "
@@ -26,8 +26,8 @@ CommandPrefix::CommandPrefix(Words prefix) : prefix_(std::move(prefix)) {
   through_shell_ = echoed.find("'usbeth'") == std::string::npos;
 }
 
-Words CommandPrefix::command(const Words& words) const {
-  Words all = prefix_;
+Argv CommandPrefix::command(const Argv& words) const {
+  Argv all = prefix_;
   for (const auto& word : words) all.push_back(through_shell_ ? quote(word) : word);
   return all;
 }

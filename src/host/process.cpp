@@ -63,8 +63,8 @@ std::string locate_program(const std::string& name) {
   throw Error(fmt::format("{} is not installed, or not on PATH", printable(name)));
 }
 
-[[noreturn]] void become(const std::string& program, const std::vector<char*>& arguments,
-                         std::optional<unsigned> cpu) {
+[[noreturn]] void exec_child(const std::string& program, const std::vector<char*>& arguments,
+                             std::optional<unsigned> cpu) {
   ::setsid();
   ::prctl(PR_SET_PDEATHSIG, SIGTERM);
   for (const int signal : {SIGINT, SIGTERM, SIGPIPE}) std::signal(signal, SIG_DFL);
@@ -132,7 +132,7 @@ bool wait_until(double patience, const std::function<bool()>& condition, double 
   return true;
 }
 
-Child::Child(const Words& command, std::optional<unsigned> cpu, double grace)
+Child::Child(const Argv& command, std::optional<unsigned> cpu, double grace)
     : output_(memory_file()), errors_(memory_file()), grace_(grace) {
   log::debug("running " + join_quoted(command));
   const std::string program = locate_program(command.at(0));
@@ -145,7 +145,7 @@ Child::Child(const Words& command, std::optional<unsigned> cpu, double grace)
   ::dup2(::open("/dev/null", O_RDONLY | O_CLOEXEC), STDIN_FILENO);
   ::dup2(output_.get(), STDOUT_FILENO);
   ::dup2(errors_.get(), STDERR_FILENO);
-  become(program, arguments, cpu);
+  exec_child(program, arguments, cpu);
 }
 
 bool Child::running() {
@@ -174,7 +174,7 @@ void Child::stop(int signal) {
 std::string Child::output() const { return contents_of(output_); }
 std::string Child::errors() const { return contents_of(errors_); }
 
-std::string Child::complaint() const {
+std::string Child::last_error() const {
   const std::string text = errors();
   const auto lines = lines_of(text);
   if (!lines.empty()) {
@@ -185,14 +185,14 @@ std::string Child::complaint() const {
   return status_ ? fmt::format("exit status {}", *status_) : "it did not end in time";
 }
 
-std::string output_of(const Words& command, double patience) {
+std::string output_of(const Argv& command, double patience) {
   Child child(command);
   child.wait(patience);
-  if (!child.succeeded()) throw Error(child.complaint());
+  if (!child.succeeded()) throw Error(child.last_error());
   return child.output();
 }
 
-std::string output_if_any(const Words& command, double patience) {
+std::string output_if_any(const Argv& command, double patience) {
   try {
     return output_of(command, patience);
   } catch (const Error& error) {

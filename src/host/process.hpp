@@ -12,7 +12,7 @@
 #include <string>
 #include <string_view>
 
-#include "host/words.hpp"
+#include "host/argv.hpp"
 #include "usbeth/fd.hpp"
 
 namespace usbeth::host {
@@ -44,7 +44,7 @@ bool wait_until(double patience, const std::function<bool()>& condition, double 
 class Child {
  public:
   // `grace` is the time from SIGTERM to SIGKILL. Throws Error if there is no such program.
-  explicit Child(const Words& command, std::optional<unsigned> cpu = {}, double grace = 3);
+  explicit Child(const Argv& command, std::optional<unsigned> cpu = {}, double grace = 3);
   ~Child() { stop(); }
   Child(const Child&) = delete;
   Child& operator=(const Child&) = delete;
@@ -60,7 +60,7 @@ class Child {
   std::string output() const;
   std::string errors() const;
   // Its last words, or else its exit status.
-  std::string complaint() const;
+  std::string last_error() const;
 
  private:
   Fd output_;
@@ -71,8 +71,8 @@ class Child {
 };
 
 // The output of a program that must succeed in time. Throws Error with its complaint.
-std::string output_of(const Words& command, double patience = 20);
+std::string output_of(const Argv& command, double patience = 20);
 // The same, but empty on failure.
-std::string output_if_any(const Words& command, double patience = 20);
+std::string output_if_any(const Argv& command, double patience = 20);
 
 }  // namespace usbeth::host

@@ -42,7 +42,7 @@ std::error_code set_cores(pid_t thread, const std::vector<unsigned>& cpus) {
   return {errno, std::generic_category()};
 }
 
-void make_ordinary(pthread_t thread) {
+void reset_scheduling(pthread_t thread) {
   const sched_param ordinary{};
   ::pthread_setschedparam(thread, SCHED_OTHER, &ordinary);
   cpu_set_t all{};

@@ -21,7 +21,7 @@ std::vector<unsigned> cores_of(pid_t thread);
 std::error_code set_cores(pid_t thread, const std::vector<unsigned>& cpus);
 // Takes from a new thread the cores and the real-time priority that it has inherited. Its parent
 // must call this, as under a parent that polls the thread would never run.
-void make_ordinary(pthread_t thread);
+void reset_scheduling(pthread_t thread);
 
 // Where the controller's interrupts land, and where their threads are pinned.
 std::vector<unsigned> cores_busy_with(const Controller& controller, const SystemFiles& files = {});

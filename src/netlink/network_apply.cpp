@@ -125,7 +125,7 @@ class StateWriter {
         netlink_.create(RTM_NEWQDISC, NLM_F_REPLACE, qdisc_message(index, *saved.qdisc));
       });
     }
-    const bool up = saved.link.up || role == Role::stand_in;
+    const bool up = saved.link.up || role == Role::tap;
     if (now.up != up) set(now, "state", {.up = up});
     write_addresses(saved, now);
     write_neighbours(saved, now);

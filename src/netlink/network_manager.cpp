@@ -28,9 +28,9 @@ constexpr std::string_view copied_of_each_family =
 using Fields = std::map<std::string, std::string>;
 
 // Of lines such as "GENERAL.STATE:100 (connected)".
-Fields ask_nmcli(const std::string& names, const host::Words& question) {
-  host::Words command{"nmcli", "--terse", "--escape", "no", "--fields", names};
-  host::append(command, question);
+Fields ask_nmcli(const std::string& names, const host::Argv& question) {
+  host::Argv command{"nmcli", "--terse", "--escape", "no", "--fields", names};
+  append(command, question);
   Fields fields;
   const std::string answer = is_running() ? host::output_if_any(command) : "";
   for (const auto line : host::lines_of(answer)) {
@@ -64,7 +64,7 @@ void bring_up(const char* by, const std::string& profile, const std::string& int
   host::Child nmcli(
       {"nmcli", "--wait", "10", "connection", "up", by, profile, "ifname", interface});
   host::wait_until(30, [&] { return !nmcli.running() || stop.stop_requested(); });
-  if (!nmcli.succeeded() && !stop.stop_requested()) throw Error(nmcli.complaint());
+  if (!nmcli.succeeded() && !stop.stop_requested()) throw Error(nmcli.last_error());
 }
 
 std::string ignoring_file(std::string_view mac) {
@@ -93,7 +93,7 @@ std::optional<Profile> active_profile(const Link& link, bool or_connecting) {
   for (auto& [name, value] : settings) {
     // Ethernet's default. A TAP's would let Wi-Fi or another port win.
     if (name.ends_with(".route-metric") && value == "-1") value = "100";
-    if (!value.empty()) host::append(profile.ip_settings, {name, value});
+    if (!value.empty()) append(profile.ip_settings, {name, value});
   }
   return profile;
 }
@@ -102,8 +102,8 @@ void activate(const std::string& uuid, const std::string& interface) {
   bring_up("uuid", uuid, interface, {});
 }
 
-void activate_stand_in(const std::optional<Profile>& original, const std::string& tap,
-                       const std::stop_token& stop) {
+void activate_on_tap(const std::optional<Profile>& original, const std::string& tap,
+                     const std::stop_token& stop) {
   const Fields profiles = list_profiles();
   std::string name = fmt::format("{}{}", profile_prefix, tap);
   if (!profiles.contains(name)) {
@@ -111,11 +111,11 @@ void activate_stand_in(const std::optional<Profile>& original, const std::string
     name = copy_name(tap);
     if (profiles.contains(name)) remove_stand_in(tap);
     // It must match the TAP as usbeth made it. A lease is asked for as long as it takes.
-    host::Words command = host::split_words(
+    host::Argv command = host::split_words(
         "nmcli connection add save no type tun autoconnect no tun.mode tap tun.vnet-hdr yes "
         "ipv4.dhcp-timeout infinity");
-    host::append(command, {"con-name", name, "ifname", tap});
-    host::append(command, original->ip_settings);
+    append(command, {"con-name", name, "ifname", tap});
+    append(command, original->ip_settings);
     host::output_of(command);
   }
   bring_up("id", name, tap, stop);
@@ -125,8 +125,8 @@ void remove_stand_in(const std::string& tap) {
   if (is_running()) host::output_if_any({"nmcli", "connection", "delete", "id", copy_name(tap)});
 }
 
-host::Words remove_idle_stand_ins() {
-  host::Words removed;
+Strings remove_idle_stand_ins() {
+  Strings removed;
   for (const auto& [name, device] : list_profiles()) {
     if (!name.starts_with(profile_prefix) || !name.ends_with(copy_suffix) || !device.empty())
       continue;

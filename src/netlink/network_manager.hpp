@@ -7,14 +7,14 @@
 #include <string>
 #include <string_view>
 
-#include "host/words.hpp"
+#include "host/argv.hpp"
 #include "netlink/link.hpp"
 
 namespace usbeth::netlink::network_manager {
 
 struct Profile {
   std::string uuid;
-  host::Words ip_settings;  // names and values in turn, as nmcli takes them
+  host::Argv ip_settings;  // names and values in turn, as nmcli takes them
 };
 
 bool is_running();
@@ -29,12 +29,12 @@ std::optional<Profile> active_profile(const Link& link, bool or_connecting);
 void activate(const std::string& uuid, const std::string& interface);
 // The same for a TAP, with the user's profile "usbeth-TAP" if there is one, or else with a
 // temporary copy of `original`. Does nothing if there is neither.
-void activate_stand_in(const std::optional<Profile>& original, const std::string& tap,
-                       const std::stop_token& stop);
+void activate_on_tap(const std::optional<Profile>& original, const std::string& tap,
+                     const std::stop_token& stop);
 // Deletes the copy for that TAP, if there is one.
 void remove_stand_in(const std::string& tap);
 // Deletes those that no interface uses, and returns their names.
-host::Words remove_idle_stand_ins();
+Strings remove_idle_stand_ins();
 
 // Whether it is to leave the interface with this MAC address alone, through replugs too.
 bool is_ignoring(std::string_view mac);

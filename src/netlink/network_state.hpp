@@ -50,7 +50,7 @@ NetworkState save_network_state(int index);
 
 enum class Role {
   original,  // gets everything
-  stand_in,  // keeps its own name, alias, MAC address and queue length, and is brought up
+  tap,       // keeps its own name, alias, MAC address and queue length, and is brought up
 };
 
 // Gives the state to an interface, with or without carrier. Does as much as it can, and returns

@@ -1,4 +1,4 @@
-// A snapshot is a bag of named counters, and a window takes those that both ends have. A counter
+// A sample is a set of named counters, and a window takes those that both ends have. A counter
 // that ran backwards belongs to a driver that started afresh, and is left out.
 //
 // A kernel driver's URBs come from `urbnum` in sysfs, which costs nothing. It counts submissions
@@ -31,7 +31,7 @@ double seconds_of(host::CpuTimes::Time time) { return std::chrono::duration<doub
 
 class CounterGrowth {
  public:
-  CounterGrowth(const Snapshot& start, const Snapshot& stop) : start_(start), stop_(stop) {}
+  CounterGrowth(const Sample& start, const Sample& stop) : start_(start), stop_(stop) {}
 
   std::optional<Count> operator()(const std::string& name) const {
     const auto before = start_.counters.find(name), after = stop_.counters.find(name);
@@ -44,11 +44,11 @@ class CounterGrowth {
   }
 
  private:
-  const Snapshot& start_;
-  const Snapshot& stop_;
+  const Sample& start_;
+  const Sample& stop_;
 };
 
-std::optional<Count> interrupts_on(unsigned cpu, const Snapshot& start, const Snapshot& stop) {
+std::optional<Count> interrupts_on(unsigned cpu, const Sample& start, const Sample& stop) {
   if (!start.interrupts.contains(cpu) || !stop.interrupts.contains(cpu)) return std::nullopt;
   Count total = 0;
   for (const auto& [line, count] : stop.interrupts.at(cpu)) {
@@ -58,7 +58,7 @@ std::optional<Count> interrupts_on(unsigned cpu, const Snapshot& start, const Sn
   return total;
 }
 
-std::map<std::string, Count> drops_between(const Snapshot& start, const Snapshot& stop) {
+std::map<std::string, Count> drops_between(const Sample& start, const Sample& stop) {
   static const std::map<std::string, std::string> places{
       {"link.rx_dropped", "rx_interface"},
       {"link.rx_errors", "rx_errors"},
@@ -95,75 +95,75 @@ Meter::Meter(const std::string& interface, host::SystemFiles files)
       hides_segments_(hides_segments(interface, files_)),
       throttle_events_(host::read_health(files_).throttle_events) {}
 
-Snapshot Meter::start() const {
-  Snapshot snapshot;
-  read_chip(snapshot);
-  read_stack(snapshot);
-  read_traffic(snapshot);
-  snapshot.cpu_times = host::read_cpu_times(files_);
-  return snapshot;
+Sample Meter::start() const {
+  Sample sample;
+  read_chip(sample);
+  read_stack(sample);
+  read_traffic(sample);
+  sample.cpu_times = host::read_cpu_times(files_);
+  return sample;
 }
 
-Snapshot Meter::stop() const {
-  Snapshot snapshot{.cpu_times = host::read_cpu_times(files_)};
-  read_traffic(snapshot);
-  read_stack(snapshot);
-  read_chip(snapshot);
-  return snapshot;
+Sample Meter::stop() const {
+  Sample sample{.cpu_times = host::read_cpu_times(files_)};
+  read_traffic(sample);
+  read_stack(sample);
+  read_chip(sample);
+  return sample;
 }
 
-Snapshot Meter::traffic_only() const {
-  Snapshot snapshot;
-  read_traffic(snapshot);
-  return snapshot;
+Sample Meter::traffic_only() const {
+  Sample sample;
+  read_traffic(sample);
+  return sample;
 }
 
 // Furthest from the window, because asking the chip takes time and URBs.
-void Meter::read_chip(Snapshot& snapshot) const {
+void Meter::read_chip(Sample& sample) const {
   const auto statistics = netlink::driver_statistics(target_.interface);
-  for (const auto& [name, count] : statistics) snapshot.counters["ethtool." + name] = count;
+  for (const auto& [name, count] : statistics) sample.counters["ethtool." + name] = count;
   const auto pauses = netlink::pause_frames_in(statistics);
-  if (pauses.received) snapshot.counters["rx_pause"] = *pauses.received;
-  if (pauses.sent) snapshot.counters["tx_pause"] = *pauses.sent;
+  if (pauses.received) sample.counters["rx_pause"] = *pauses.received;
+  if (pauses.sent) sample.counters["tx_pause"] = *pauses.sent;
 }
 
-void Meter::read_stack(Snapshot& snapshot) const {
+void Meter::read_stack(Sample& sample) const {
   const auto stack = host::read_stack_counters(files_);
-  snapshot.counters["backlog_drops"] = stack.backlog_drops;
-  snapshot.counters["udp_receive_overflows"] = stack.udp_receive_overflows;
+  sample.counters["backlog_drops"] = stack.backlog_drops;
+  sample.counters["udp_receive_overflows"] = stack.udp_receive_overflows;
   if (const auto qdisc = netlink::root_qdisc(target_.interface))
-    snapshot.counters["qdisc_drops"] = qdisc->drops;
+    sample.counters["qdisc_drops"] = qdisc->drops;
 }
 
 // These are divided by one another, so they are read close together.
-void Meter::read_traffic(Snapshot& snapshot) const {
-  snapshot.traffic_at = std::chrono::steady_clock::now().time_since_epoch();
+void Meter::read_traffic(Sample& sample) const {
+  sample.traffic_at = std::chrono::steady_clock::now().time_since_epoch();
   const auto qdisc = hides_segments_ ? netlink::root_qdisc(target_.interface) : std::nullopt;
-  if (qdisc && qdisc->kind != "noqueue") snapshot.counters["qdisc_frames"] = qdisc->frames;
+  if (qdisc && qdisc->kind != "noqueue") sample.counters["qdisc_frames"] = qdisc->frames;
   for (const auto& [name, count] : host::read_interface_counters(target_.interface, files_)) {
-    snapshot.counters["link." + name] = count;
+    sample.counters["link." + name] = count;
   }
   if (target_.usbeth) {
     for (const auto& [name, count] : ask_driver(target_.interface).numbers) {
-      snapshot.counters["usbeth." + name] = count;
+      sample.counters["usbeth." + name] = count;
     }
   } else if (!target_.usb_port.empty()) {
     const auto text = files_.read("/sys/bus/usb/devices/" + target_.usb_port + "/urbnum");
     // The kernel prints it with a sign, so the upper half of its range comes out negative.
     const auto urbs = host::number_in<std::int64_t>(text.value_or(""));
-    if (urbs) snapshot.counters["urbnum"] = static_cast<std::uint32_t>(*urbs);
+    if (urbs) sample.counters["urbnum"] = static_cast<std::uint32_t>(*urbs);
   }
   if (!target_.controller) return;
   const auto table = host::read_interrupts(files_);
   for (const auto& line : target_.controller->lines) {
     const auto* row = table.find(line.number);
     for (std::size_t column = 0; row != nullptr && column < row->counts.size(); ++column) {
-      snapshot.interrupts[table.cpus[column]][line.number] = row->counts[column];
+      sample.interrupts[table.cpus[column]][line.number] = row->counts[column];
     }
   }
 }
 
-Window Meter::window(const Snapshot& start, const Snapshot& stop) const {
+Window Meter::window(const Sample& start, const Sample& stop) const {
   const CounterGrowth growth(start, stop);
   const auto traffic = [&](const std::string& way) {
     const auto packets = growth("link." + way + "_packets");

@@ -12,7 +12,7 @@
 namespace usbeth::observe {
 
 // Only the difference of two means anything.
-struct Snapshot {
+struct Sample {
   host::CpuTimes cpu_times;
   host::CpuTimes::Time traffic_at{};  // when the packets, URBs and interrupts were read
   std::map<unsigned, std::map<unsigned, Count>> interrupts;  // by CPU, then by line
@@ -29,21 +29,21 @@ class Meter {
 
   // Reading is work too, so these two keep it out of the busy time between them. Neither throws
   // if the interface or its driver has gone: those counters are then absent from the window.
-  Snapshot start() const;
-  Snapshot stop() const;
+  Sample start() const;
+  Sample stop() const;
   // Quicker, and makes no request of the chip: packets, URBs and interrupts alone.
-  Snapshot traffic_only() const;
+  Sample traffic_only() const;
 
   // On a kernel driver `urbs` is known only for both directions together.
-  Window window(const Snapshot& start, const Snapshot& stop) const;
+  Window window(const Sample& start, const Sample& stop) const;
 
   // Clocks, temperature and throttling. Call it about once a second, with the time in the window.
   HealthSample sample_health(double at);
 
  private:
-  void read_chip(Snapshot& snapshot) const;
-  void read_stack(Snapshot& snapshot) const;
-  void read_traffic(Snapshot& snapshot) const;
+  void read_chip(Sample& sample) const;
+  void read_stack(Sample& sample) const;
+  void read_traffic(Sample& sample) const;
 
   host::SystemFiles files_;
   Target target_;

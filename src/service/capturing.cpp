@@ -5,7 +5,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "service/loan.hpp"
+#include "service/startup.hpp"
 #include "usbeth/log.hpp"
 
 namespace usbeth::service {
@@ -28,15 +28,15 @@ Fd open_output(const std::string& path) {
 // The recorder comes after the datapath, so that a chip that does not start costs no file.
 class Capture : public datapath::FrameSink {
  public:
-  Capture(EventLoop& loop, Adapter& adapter, const Config& config, const CaptureRequest& request,
-          Fd output, capture::Filter filter)
+  Capture(EventLoop& loop, DrivenAdapter& adapter, const Config& config,
+          const CaptureRequest& request, Fd output, capture::Filter filter)
       : loop_(loop),
         request_(request),
         datapath_(loop, adapter.source(), adapter.family(), *this, config.datapath,
                   [this](const LinkState& link) { follow(link); }),
         ticker_(loop.timer([this] { tick(); })),
         deadline_(loop.timer([&loop] { loop.stop(); })),
-        undo_timer_(demand_proof_of_life(loop, adapter, datapath_)) {
+        lockout_guard_(start_lockout_guard(loop, adapter, datapath_)) {
     if (request.mtu > datapath_.traits().max_mtu) {
       throw UsageError(fmt::format("--mtu {} does not suit the {}; give at most {}", request.mtu,
                                    adapter.identity().name, datapath_.traits().max_mtu));
@@ -98,7 +98,7 @@ class Capture : public datapath::FrameSink {
   datapath::Datapath datapath_;
   std::unique_ptr<EventLoop::Timer> ticker_;
   std::unique_ptr<EventLoop::Timer> deadline_;
-  std::unique_ptr<EventLoop::Timer> undo_timer_;
+  std::unique_ptr<EventLoop::Timer> lockout_guard_;
   bool timing_ = false;
   std::uint64_t reported_ = 0;
   TimePoint reported_at_ = loop_.now();
@@ -110,7 +110,7 @@ CaptureResult run_capture(Config config, const CaptureRequest& request) {
   capture::Filter filter(request.filter);
   Fd output = open_output(request.output);
   CaptureResult result;
-  with_adapter(config, [&](EventLoop& loop, Adapter& adapter) {
+  with_adapter(config, [&](EventLoop& loop, DrivenAdapter& adapter) {
     Capture capture(loop, adapter, config, request, std::move(output), std::move(filter));
     loop.run();
     result = capture.finish();

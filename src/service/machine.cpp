@@ -4,7 +4,7 @@
 
 namespace usbeth::service {
 
-void suit_controller(ChipOptions& options, std::string_view controller_driver) {
+void fit_urbs_to_controller(ChipOptions& options, std::string_view controller_driver) {
   // Larger bulk transfers have crashed the kernel of a Raspberry Pi 3.
   if (controller_driver != "dwc_otg") return;
   for (auto* size : {&options.rx_urb_size, &options.tx_urb_size}) *size = size->value_or(16384);

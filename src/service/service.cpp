@@ -6,7 +6,7 @@
 #include "datapath/datapath.hpp"
 #include "netlink/link_watch.hpp"
 #include "netlink/tap.hpp"
-#include "service/loan.hpp"
+#include "service/startup.hpp"
 #include "service/status.hpp"
 #include "service/supervisor.hpp"
 #include "usbeth/log.hpp"
@@ -17,7 +17,7 @@ namespace {
 // Members are in the order in which they must come, and so go in the right one too.
 class Driver {
  public:
-  Driver(EventLoop& loop, Config& config, Adapter& adapter)
+  Driver(EventLoop& loop, Config& config, DrivenAdapter& adapter)
       : loop_(loop),
         config_(config),
         adapter_(adapter),
@@ -30,7 +30,7 @@ class Driver {
     bring_tap_up();
     watch_.emplace(loop, tap_, [this](const netlink::LinkSettings& settings) { follow(settings); });
     follow(watch_->current());
-    undo_timer_ = demand_proof_of_life(loop, adapter, datapath_);
+    lockout_guard_ = start_lockout_guard(loop, adapter, datapath_);
     log::info(fmt::format("{}: driving the {}", config.tap, describe(adapter, datapath_)));
   }
 
@@ -98,21 +98,21 @@ class Driver {
 
   EventLoop& loop_;
   Config& config_;
-  Adapter& adapter_;
+  DrivenAdapter& adapter_;
   TimePoint started_ = loop_.now();
   unsigned mtu_ = 1500;
   netlink::Tap tap_;
   control::Server server_;
   datapath::Datapath datapath_;
   std::optional<netlink::LinkWatch> watch_;
-  std::unique_ptr<EventLoop::Timer> undo_timer_;
+  std::unique_ptr<EventLoop::Timer> lockout_guard_;
 };
 
 }  // namespace
 
 void run(Config config) {
   netlink::check_tap_name(config.tap);
-  with_adapter(config, [&](EventLoop& loop, Adapter& adapter) {
+  with_adapter(config, [&](EventLoop& loop, DrivenAdapter& adapter) {
     const Driver driver(loop, config, adapter);
     const Supervisor supervisor(loop);
     loop.run();

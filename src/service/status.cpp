@@ -49,7 +49,7 @@ Json probe_table(const datapath::Probes& probes) {
 
 }  // namespace
 
-std::string status_json(const Config& config, const Adapter& adapter,
+std::string status_json(const Config& config, const DrivenAdapter& adapter,
                         const datapath::Datapath& datapath, TimePoint started, TimePoint now) {
   const UsbDeviceInfo& device = datapath.device();
   const datapath::Options& options = datapath.options();

@@ -15,7 +15,7 @@ Adoption adopt(std::string_view tap_name, const std::optional<netlink::NetworkSt
   Adoption adoption{netlink::save_network_state(tap->index)};
   adoption.adopted = state.value_or(netlink::NetworkState{.base = {.link = *tap}});
   for (const auto& problem :
-       netlink::apply_network_state(adoption.adopted, tap->index, netlink::Role::stand_in)) {
+       netlink::apply_network_state(adoption.adopted, tap->index, netlink::Role::tap)) {
     log::warning(problem);
   }
   return adoption;

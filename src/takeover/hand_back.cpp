@@ -52,10 +52,10 @@ HandBack restore(const Snapshot& snapshot) {
     usb::restore_adapter(device);
     if (!snapshot.network) return result;
     const int index = wait_for_interface(device);
-    host::append(result.problems,
-                 netlink::apply_network_state(*snapshot.network, index, netlink::Role::original));
+    append(result.problems,
+           netlink::apply_network_state(*snapshot.network, index, netlink::Role::original));
     if (snapshot.profile.empty()) return result;
-    host::append(result.problems, reconnect(snapshot.profile, *snapshot.network, index));
+    append(result.problems, reconnect(snapshot.profile, *snapshot.network, index));
   } catch (const std::exception& error) {
     result.adapter = present() ? HandBack::Adapter::stuck : HandBack::Adapter::away;
     if (result.adapter == HandBack::Adapter::stuck) result.problems.emplace_back(error.what());

@@ -26,7 +26,7 @@ LeaseKeeper::LeaseKeeper(std::string tap, std::optional<netlink::network_manager
       log::warning(error.what());
     }
   });
-  host::make_ordinary(thread_.native_handle());
+  host::reset_scheduling(thread_.native_handle());
 }
 
 LeaseKeeper::~LeaseKeeper() {
@@ -43,7 +43,7 @@ void LeaseKeeper::hand_over(const std::stop_token& stop) const {
   }
   if (!tap || stop.stop_requested()) return;
   try {
-    netlink::network_manager::activate_stand_in(profile_, tap_, stop);
+    netlink::network_manager::activate_on_tap(profile_, tap_, stop);
   } catch (const Error& error) {
     log::warning(fmt::format("NetworkManager has not connected {} so far: {}", tap_, error.what()));
   }

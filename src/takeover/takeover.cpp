@@ -4,8 +4,8 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
+#include "netlink/interface_users.hpp"
 #include "netlink/namespaces.hpp"
-#include "netlink/reliance.hpp"
 #include "takeover/clear_up.hpp"
 #include "takeover/hand_back.hpp"
 #include "usb/control_pipe.hpp"
@@ -14,11 +14,11 @@
 namespace usbeth::takeover {
 namespace {
 
-std::string describe_reliance(const netlink::Reliance& reliance) {
-  std::string text = reliance.default_route ? "the default route" : "";
-  if (reliance.ssh_peers.empty()) return text;
+std::string describe_users(const netlink::InterfaceUsers& users) {
+  std::string text = users.default_route ? "the default route" : "";
+  if (users.ssh_peers.empty()) return text;
   return fmt::format("{}{}an SSH connection with {}", text, text.empty() ? "" : " and ",
-                     reliance.ssh_peers[0]);
+                     users.ssh_peers[0]);
 }
 
 }  // namespace
@@ -68,21 +68,21 @@ void Takeover::inspect_interface(bool force) {
     return;
   }
 
-  const auto reliance = netlink::find_reliance(link->index);
-  risky_ = reliance.any();
+  const auto users = netlink::find_interface_users(link->index);
+  may_lock_out_ = users.any();
   snapshot_.network = netlink::save_network_state(link->index);
   const auto& lost = snapshot_.network->not_carried;
   if (!force && !lost.empty()) {
     throw Error(
         fmt::format("taking {} would lose {}; remove that first, or add --force{}", link->name,
                     fmt::join(lost, " and "),
-                    risky_ ? " (it also carries " + describe_reliance(reliance) + ")" : ""));
+                    may_lock_out_ ? " (it also carries " + describe_users(users) + ")" : ""));
   }
-  if (!force && risky_) {
+  if (!force && may_lock_out_) {
     throw Error(
         fmt::format("{} carries {}; add --force to take it anyway (it is given back if "
                     "nothing is received within 30 s)",
-                    link->name, describe_reliance(reliance)));
+                    link->name, describe_users(users)));
   }
   for (const auto& each : lost) log::warning(fmt::format("{} will be lost", each));
   if (!netlink::may_change_link(netlink, link->index)) {

@@ -42,7 +42,7 @@ class Takeover final : private AdapterSource {
   // The kernel's interface as it was found (name, mac, mtu), or null if there was none.
   const netlink::Link* interface() const;
   // It carried a default route or an SSH connection, and is taken by force.
-  bool risky() const { return risky_; }
+  bool may_lock_out() const { return may_lock_out_; }
   // That interface's addresses as they were found.
   std::vector<netlink::Address> addresses() const;
   // What adopt() will give the TAP.
@@ -73,10 +73,10 @@ class Takeover final : private AdapterSource {
   std::optional<Adoption> adoption_;
   std::optional<netlink::network_manager::Profile> profile_;
   std::optional<LeaseKeeper> lease_keeper_;
-  log::Ration power_log_;
+  log::RateLimit power_log_;
   bool adopts_;
   bool restores_network_ = true;
-  bool risky_ = false;
+  bool may_lock_out_ = false;
   std::optional<usb::LibusbSource> source_;
 };
 

@@ -10,10 +10,10 @@
 #include "drivers/families.hpp"
 #include "emu/fault.hpp"
 #include "emu/options.hpp"
+#include "host/argv.hpp"
 #include "host/cpus.hpp"
 #include "host/interrupts.hpp"
 #include "host/net_counters.hpp"
-#include "host/words.hpp"
 #include "report/report.hpp"
 #include "result/file.hpp"
 #include "takeover/snapshot.hpp"
@@ -132,7 +132,7 @@ void texts(Bytes input) {
   accepted([&] { usb::parse_usb_id(text); });
   accepted([&] { host::split_words(text); });
   if (text.find('\0') == std::string::npos) {
-    require(host::split_words(host::quote(text)) == host::Words{text});
+    require(host::split_words(host::quote(text)) == Strings{text});
   }
 }
 

@@ -7,11 +7,11 @@
 namespace usbeth::lab {
 namespace {
 
-using Words = std::vector<std::string>;
+using Strings = std::vector<std::string>;
 
 TEST(CommandLine, TheCommandPassesUnchanged) {
-  const Words command{"a b", "", "--chip", "[x,y]", "--", "-h"};
-  Words arguments{"run", "--chip", "RTL8153", "--"};
+  const Strings command{"a b", "", "--chip", "[x,y]", "--", "-h"};
+  Strings arguments{"run", "--chip", "RTL8153", "--"};
   arguments.insert(arguments.end(), command.begin(), command.end());
   EXPECT_EQ(parse_command_line(arguments)->command, command);
 }
@@ -35,11 +35,11 @@ TEST(CommandLine, AVariantGoesToTheAdapterThatItFits) {
   const auto options = *parse_command_line(
       {"run", "--chip", "ax88179", "--chip", "r8153", "--variant", "rtl8153a", "--", "x"});
   EXPECT_THAT(options.adapters[0].variants, testing::IsEmpty());
-  EXPECT_EQ(options.adapters[1].variants, Words{"rtl8153a"});
+  EXPECT_EQ(options.adapters[1].variants, Strings{"rtl8153a"});
 }
 
 TEST(CommandLine, WrongUsageNamesItsCause) {
-  const std::vector<std::pair<Words, std::string>> cases{
+  const std::vector<std::pair<Strings, std::string>> cases{
       {{"run", "--", "x"}, "--chip"},
       {{"run", "--chip", "e1000", "--", "x"}, "ax88179"},
       {{"run", "--chip", "r8153"}, "give a command"},

@@ -91,7 +91,7 @@ TEST_F(NetworkStateTest, AStandInKeepsItsNameAndUsesIpv6AtOnce) {
   add_interfaces();
   sh(R"(ip addr add 2001:db8::1/64 dev eth0; ip addr add 192.0.2.1/24 dev eth0 label eth0:a
         ip link set eth0 address 02:00:00:00:00:01)");
-  EXPECT_THAT(replace(Role::stand_in), IsEmpty());
+  EXPECT_THAT(replace(Role::tap), IsEmpty());
   const auto shown = sh("ip addr show new0");
   EXPECT_THAT(shown, HasSubstr("2001:db8::1/64 scope global \n"));
   EXPECT_THAT(shown, HasSubstr("new0:a"));

@@ -16,7 +16,7 @@ TEST_F(FakePi, AWindowSurvivesAWrapAndLeavesOutAReset) {
   root_.file(statistics + "tx_packets", "100");
   root_.file(statistics + "rx_dropped", "1");
   const Meter meter("eth1", files_);
-  const Snapshot start = meter.start();
+  const Sample start = meter.start();
   root_.file("/proc/interrupts",
              "46: 4 2 0 0 MSI 1 Edge xhci_hcd\n47: 9 9 9 9 MSI 2 Edge xhci_hcd");
   root_.file("/sys/bus/usb/devices/2-1/urbnum", "15");

@@ -16,10 +16,10 @@ using testing::ElementsAre;
 using testing::HasSubstr;
 using testing::ThrowsMessage;
 
-Words titles_of(Options options) {
+Strings titles_of(Options options) {
   options.repeats = options.repeats.value_or(1);
   options.trace = false;
-  Words titles;
+  Strings titles;
   for (const Step& step : make_plan(options)) titles.push_back(describe(step));
   return titles;
 }
@@ -150,8 +150,8 @@ TEST(Subjects, MistakesAreNamed) {
 
 TEST(FarEnd, WordsArriveWholeWithOrWithoutAShellOnTheWay) {
   const std::string word = "{ fill(0, 18) } 'a' $HOME `b`;";
-  const Words like_ssh{"sh", "-c", "sh -c \"$*\"", "sh"};
-  for (const Words& prefix : {Words{"env"}, like_ssh}) {
+  const Argv like_ssh{"sh", "-c", "sh -c \"$*\"", "sh"};
+  for (const Argv& prefix : {Strings{"env"}, like_ssh}) {
     EXPECT_EQ(output_of(host::CommandPrefix(prefix).command({"printf", "[%s]", word})),
               "[" + word + "]");
   }
@@ -199,7 +199,7 @@ TEST(Child, OneThatIgnoresSigtermIsKilled) {
   ASSERT_TRUE(wait_until(30, [&] { return !child.output().empty(); }));
   child.stop();
   child.wait(30);
-  EXPECT_EQ(child.complaint(), "exit status 137");
+  EXPECT_EQ(child.last_error(), "exit status 137");
 }
 
 }  // namespace

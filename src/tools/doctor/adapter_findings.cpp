@@ -3,9 +3,9 @@
 #include <algorithm>
 
 #include "doctor/examination.hpp"
+#include "host/argv.hpp"
 #include "host/cpus.hpp"
 #include "host/fields.hpp"
-#include "host/words.hpp"
 #include "tune/tuning.hpp"
 #include "usb/link_power.hpp"
 
@@ -14,7 +14,7 @@ namespace {
 
 class AdapterExam {
  public:
-  AdapterExam(Examination& exam, const Patient& adapter)
+  AdapterExam(Examination& exam, const ExaminedAdapter& adapter)
       : exam_(exam), files_(exam.files), adapter_(adapter), device_(adapter.device) {}
 
   void run() {
@@ -259,7 +259,7 @@ class AdapterExam {
 
   Examination& exam_;
   const host::SystemFiles& files_;
-  const Patient& adapter_;
+  const ExaminedAdapter& adapter_;
   const usb::Device& device_;
   std::string port_ = device_.info.port;
   std::string folder_ = "/sys/bus/usb/devices/" + port_ + "/";
@@ -269,7 +269,7 @@ class AdapterExam {
 
 }  // namespace
 
-void examine_adapter(Examination& exam, const Patient& adapter) {
+void examine_adapter(Examination& exam, const ExaminedAdapter& adapter) {
   AdapterExam(exam, adapter).run();
 }
 

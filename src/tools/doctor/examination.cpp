@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "host/words.hpp"
+#include "host/argv.hpp"
 #include "usbeth/log.hpp"
 
 namespace usbeth::doctor {
@@ -42,7 +42,7 @@ std::vector<Finding> examine(const host::SystemFiles& files, const LiveFacts& li
     if (family == nullptr && !driven && !usb::has_ethernet_interface(device, files)) continue;
     exam.adapters.push_back({device, family, host::controller_of_port(device.info.port, files)});
   }
-  for (const Patient& adapter : exam.adapters) examine_adapter(exam, adapter);
+  for (const ExaminedAdapter& adapter : exam.adapters) examine_adapter(exam, adapter);
   examine_interrupts(exam);
   examine_machine(exam);
   return std::move(exam.findings);

@@ -9,7 +9,7 @@
 
 namespace usbeth::doctor {
 
-struct Patient {
+struct ExaminedAdapter {
   usb::Device device;
   const ChipFamily* family = nullptr;  // null for an adapter that usbeth does not know
   std::optional<host::Controller> controller;
@@ -19,7 +19,7 @@ struct Examination {
   const host::SystemFiles& files;
   const LiveFacts& live;
   std::vector<usb::Device> devices;
-  std::vector<Patient> adapters;
+  std::vector<ExaminedAdapter> adapters;
   std::vector<Finding> findings;
   std::string subject;  // of the findings that follow
 
@@ -29,7 +29,7 @@ struct Examination {
   void add(Level level, std::string topic, std::string fact, std::string effect, std::string fix);
 };
 
-void examine_adapter(Examination& exam, const Patient& adapter);
+void examine_adapter(Examination& exam, const ExaminedAdapter& adapter);
 void examine_interrupts(Examination& exam);
 void examine_machine(Examination& exam);
 

@@ -15,7 +15,7 @@ class InterruptExam {
  public:
   InterruptExam(Examination& exam, const host::InterruptTable& table, const host::Interrupt& row)
       : exam_(exam), table_(table), row_(row) {
-    for (const Patient& adapter : exam.adapters) {
+    for (const ExaminedAdapter& adapter : exam.adapters) {
       if (!adapter.controller) continue;
       for (const host::InterruptLine& line : adapter.controller->lines) {
         if (line.number != row.number) continue;

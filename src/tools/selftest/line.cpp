@@ -2,11 +2,11 @@
 
 #include <algorithm>
 
-#include "service/loan.hpp"
+#include "service/startup.hpp"
 
 namespace usbeth::selftest {
 
-Line::Line(EventLoop& loop, AdapterSource& source, service::Adapter& adapter,
+Line::Line(EventLoop& loop, AdapterSource& source, service::DrivenAdapter& adapter,
            const service::Config& config)
     : loop_(loop),
       datapath_(loop, source, adapter.family(), *this, config.datapath,

@@ -6,7 +6,7 @@
 
 #include "datapath/datapath.hpp"
 #include "selftest/frames.hpp"
-#include "service/adapter.hpp"
+#include "service/driven_adapter.hpp"
 
 namespace usbeth::selftest {
 
@@ -21,7 +21,7 @@ struct Stopped {};
 class Line final : private datapath::FrameSink {
  public:
   // Brings the chip up, or throws Error.
-  Line(EventLoop& loop, AdapterSource& source, service::Adapter& adapter,
+  Line(EventLoop& loop, AdapterSource& source, service::DrivenAdapter& adapter,
        const service::Config& config);
 
   const datapath::Datapath& datapath() const { return datapath_; }

@@ -11,7 +11,7 @@
 #include "netlink/link.hpp"
 #include "selftest/checks.hpp"
 #include "selftest/mirror.hpp"
-#include "service/loan.hpp"
+#include "service/startup.hpp"
 #include "usbeth/log.hpp"
 
 namespace usbeth::selftest {
@@ -26,7 +26,7 @@ constexpr Duration partner_patience = 35s;
 // Before the takeover, which gives up the privilege that it needs.
 std::unique_ptr<host::Child> start_mirror(const Request& request) {
   const std::string program = std::filesystem::read_symlink("/proc/self/exe");
-  host::Words command{program, "selftest", "--mirror", "--peer", request.peer};
+  host::Argv command{program, "selftest", "--mirror", "--peer", request.peer};
   if (!request.far_prefix.empty()) {
     const char* script = R"([ -x "$0" ] && exec "$0" "$@"; exec usbeth "$@")";
     command = host::CommandPrefix(host::split_words(request.far_prefix))
@@ -39,7 +39,7 @@ std::unique_ptr<host::Child> start_mirror(const Request& request) {
   host::wait_until(20, [&] { return ready() || !mirror->running(); });
   if (ready()) return mirror;
   throw Error(fmt::format("the mirror did not start ({}); it needs usbeth and root where it runs",
-                          mirror->complaint()));
+                          mirror->last_error()));
 }
 
 // Holds the second port up.
@@ -82,8 +82,9 @@ class Selftest {
     const auto mirror = start_mirror(request_);
     std::string trouble;
     try {
-      service::with_adapter(
-          config_, [this](EventLoop& loop, service::Adapter& adapter) { test(loop, adapter); });
+      service::with_adapter(config_, [this](EventLoop& loop, service::DrivenAdapter& adapter) {
+        test(loop, adapter);
+      });
     } catch (const Error& error) {
       if (outcome_.items.empty() || dynamic_cast<const UsageError*>(&error) != nullptr) throw;
       trouble = error.what();
@@ -98,7 +99,7 @@ class Selftest {
     outcome_.items.push_back(std::move(item));
   }
 
-  void test(EventLoop& loop, service::Adapter& adapter) {
+  void test(EventLoop& loop, service::DrivenAdapter& adapter) {
     const takeover::Takeover* takeover = adapter.takeover();
     if (takeover != nullptr) found_ = takeover->device();
     if (found_ && !request_.peer.empty() && found_->network_interface == request_.peer) {

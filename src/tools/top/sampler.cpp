@@ -100,7 +100,7 @@ Reading Sampler::next() {
     find_again();
     return {interface_};
   }
-  observe::Snapshot now = meter_->start();
+  observe::Sample now = meter_->start();
   Reading reading{interface_, driver_, meter_->window(last_, now)};
   last_ = std::move(now);
   return reading;

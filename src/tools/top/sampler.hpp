@@ -41,7 +41,7 @@ class Sampler {
   void find_again();
 
   std::optional<observe::Meter> meter_;
-  observe::Snapshot last_;
+  observe::Sample last_;
   std::string interface_;
   std::string port_;
   std::string driver_;

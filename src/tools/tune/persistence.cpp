@@ -9,7 +9,7 @@
 
 namespace usbeth::tune {
 
-std::string make_tuning_rule(const host::Words& command) {
+std::string make_tuning_rule(const host::Argv& command) {
   for (const auto& word : command) {
     if (host::quote(word) == word) continue;
     throw Error(fmt::format(

@@ -3,8 +3,8 @@
 
 #include <string_view>
 
+#include "host/argv.hpp"
 #include "host/system_files.hpp"
-#include "host/words.hpp"
 
 namespace usbeth::tune {
 
@@ -12,7 +12,7 @@ inline constexpr std::string_view tuning_rule = "/etc/udev/rules.d/90-usbeth-tun
 
 // The rule adds `--plugged INDEX` to the command. Throws Error for a word that udev would not pass
 // on as it is.
-std::string make_tuning_rule(const host::Words& command);
+std::string make_tuning_rule(const host::Argv& command);
 
 // Both throw Error. The second returns whether there was a rule.
 void save_tuning_rule(const std::string& rule, const host::SystemFiles& files = {});

@@ -11,7 +11,8 @@ namespace {
 
 class Tuner {
  public:
-  Tuner(undo::Journal& journal, const Wishes& wishes) : journal_(journal), wishes_(wishes) {}
+  Tuner(undo::Journal& journal, const TuneOptions& options)
+      : journal_(journal), options_(options) {}
 
   std::vector<TuningStep> run(const std::vector<Tunable>& subjects) {
     // usbeth chose its cores by where the interrupt was, so its interrupts come first and stay.
@@ -22,8 +23,8 @@ class Tuner {
     }
     for (const Tunable& subject : subjects) tune_interface(subject);
     step("cpu", [this] {
-      if (!wishes_.khz) return set_governor(journal_, wishes_.governor);
-      return fix_cpu_clock(journal_, wishes_.khz == 0U ? std::nullopt : wishes_.khz);
+      if (!options_.khz) return set_governor(journal_, options_.governor);
+      return fix_cpu_clock(journal_, options_.khz == 0U ? std::nullopt : options_.khz);
     });
     return std::move(steps_);
   }
@@ -32,7 +33,7 @@ class Tuner {
   // Returns whether the machine now has it.
   template <typename Change>
   bool step(std::string_view name, Change change) {
-    if (wishes_.skipped.contains(std::string(name))) return false;
+    if (options_.skipped.contains(std::string(name))) return false;
     const std::size_t before = journal_.size();
     Outcome outcome = change();
     const bool applied = outcome.applied();
@@ -56,7 +57,7 @@ class Tuner {
     if (line.cpu) busy = {*line.cpu};
     if (cores_.empty()) return;
     const unsigned usual = stay && line.cpu ? *line.cpu : cores_[turn_++ % cores_.size()];
-    const unsigned cpu = wishes_.irq_cpu.value_or(usual);
+    const unsigned cpu = options_.irq_cpu.value_or(usual);
     if (step("irq", [&] { return move_interrupt(journal_, line, cpu); })) {
       busy = {cpu};
     } else if (cpu != line.cpu &&
@@ -80,14 +81,14 @@ class Tuner {
     step("xps", [&] { return spread_transmit_queues(journal_, name); });
     step("napi", [&] { return set_threaded_napi(journal_, name); });
     step("qdisc", [&] {
-      if (!wishes_.qdisc.empty()) return set_root_qdisc(journal_, name, wishes_.qdisc);
+      if (!options_.qdisc.empty()) return set_root_qdisc(journal_, name, options_.qdisc);
       if (subject.usbeth) return Outcome{"usbeth's own fair queue on " + name, ""};
       return set_fair_queue(journal_, name);
     });
   }
 
   undo::Journal& journal_;
-  const Wishes& wishes_;
+  const TuneOptions& options_;
   std::vector<unsigned> cores_ = cores_for_interrupts(journal_.files());
   std::size_t turn_ = 0;
   std::map<unsigned, std::vector<unsigned>> busy_cores_;  // by interrupt
@@ -105,8 +106,8 @@ std::vector<unsigned> cores_for_interrupts(const host::SystemFiles& files) {
 }
 
 std::vector<TuningStep> tune(undo::Journal& journal, const std::vector<Tunable>& subjects,
-                             const Wishes& wishes) {
-  return Tuner(journal, wishes).run(subjects);
+                             const TuneOptions& options) {
+  return Tuner(journal, options).run(subjects);
 }
 
 }  // namespace usbeth::tune

@@ -12,7 +12,7 @@ namespace usbeth::tune {
 inline constexpr std::array<std::string_view, 6> tuning_steps{"irq",  "rps",   "xps",
                                                               "napi", "qdisc", "cpu"};
 
-struct Wishes {
+struct TuneOptions {
   std::set<std::string> skipped;  // of tuning_steps
   std::optional<unsigned> irq_cpu;
   std::string qdisc;  // by default a fair one, unless it has one
@@ -34,7 +34,7 @@ struct TuningStep {
 
 // Goes on after a refusal.
 std::vector<TuningStep> tune(undo::Journal& journal, const std::vector<Tunable>& subjects,
-                             const Wishes& wishes);
+                             const TuneOptions& options);
 
 // Those that are not little, from the last down: the first tends to have the most other work.
 std::vector<unsigned> cores_for_interrupts(const host::SystemFiles& files);

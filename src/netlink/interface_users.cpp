@@ -1,4 +1,4 @@
-#include "netlink/reliance.hpp"
+#include "netlink/interface_users.hpp"
 
 #include <fmt/core.h>
 #include <netinet/in.h>
@@ -122,14 +122,14 @@ bool depends_on(Netlink& netlink, const TcpConnection& connection, const std::ve
 
 }  // namespace
 
-Reliance find_reliance(int index) {
+InterfaceUsers find_interface_users(int index) {
   Netlink netlink;
   const auto links = links_resting_on(netlink, index);
-  Reliance reliance;
+  InterfaceUsers users;
   for (const auto& route : list_routes(netlink)) {
     if (route.prefix_length != 0 || route.type != RTN_UNICAST) continue;
     for (const auto& hop : route.hops) {
-      if (std::ranges::count(links, hop.interface, &Link::name) != 0) reliance.default_route = true;
+      if (std::ranges::count(links, hop.interface, &Link::name) != 0) users.default_route = true;
     }
   }
   std::set<std::string> peers;
@@ -141,8 +141,8 @@ Reliance find_reliance(int index) {
     log::warning(
         fmt::format("cannot look for SSH connections ({}); try `modprobe tcp_diag`", error.what()));
   }
-  reliance.ssh_peers.assign(peers.begin(), peers.end());
-  return reliance;
+  users.ssh_peers.assign(peers.begin(), peers.end());
+  return users;
 }
 
 }  // namespace usbeth::netlink

@@ -9,10 +9,10 @@
 
 namespace usbeth::service {
 
-class Adapter {
+class DrivenAdapter {
  public:
   // Changes nothing on a real adapter. Refuses a chip that usbeth cannot drive.
-  Adapter(const Config& config, EventLoop& loop);
+  DrivenAdapter(const Config& config, EventLoop& loop);
 
   const ChipFamily& family() const { return *family_; }
   const ChipIdentity& identity() const { return identity_; }

@@ -9,10 +9,10 @@
 
 namespace usbeth::rig {
 
-class Record {
+class ResultWriter {
  public:
   // Describes the machine. Throws Error if the result could not be saved.
-  explicit Record(const Options& options);
+  explicit ResultWriter(const Options& options);
 
   result::Result& result() { return result_; }
   const std::filesystem::path& path() const { return path_; }

@@ -6,7 +6,7 @@
 
 namespace usbeth::netlink {
 
-struct Reliance {
+struct InterfaceUsers {
   bool default_route = false;
   std::vector<std::string> ssh_peers;  // IP addresses
   bool any() const { return default_route || !ssh_peers.empty(); }
@@ -14,6 +14,6 @@ struct Reliance {
 
 // Counts the bridges, bonds and VLANs above the interface too. SSH is told from sockets, as sudo
 // hides the environment: an established connection on port 22, or one that an SSH server holds.
-Reliance find_reliance(int index);
+InterfaceUsers find_interface_users(int index);
 
 }  // namespace usbeth::netlink

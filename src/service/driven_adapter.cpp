@@ -1,4 +1,4 @@
-#include "service/adapter.hpp"
+#include "service/driven_adapter.hpp"
 
 #include <fmt/core.h>
 
@@ -6,7 +6,7 @@
 
 namespace usbeth::service {
 
-Adapter::Adapter(const Config& config, EventLoop& loop) {
+DrivenAdapter::DrivenAdapter(const Config& config, EventLoop& loop) {
   if (!config.emulation) {
     takeover_.emplace(drivers::families(), config.request);
     family_ = &takeover_->family();
@@ -26,7 +26,7 @@ Adapter::Adapter(const Config& config, EventLoop& loop) {
   }
 }
 
-AdapterSource& Adapter::source() {
+AdapterSource& DrivenAdapter::source() {
   if (takeover_) return takeover_->source();
   return *emulator_;
 }

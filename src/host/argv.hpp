@@ -3,17 +3,17 @@
 
 #include <string>
 #include <string_view>
-#include <vector>
+
+#include "base/strings.hpp"
 
 namespace usbeth::host {
 
-using Words = std::vector<std::string>;
+using Argv = Strings;
 
 // As a shell splits a line, with quotes and backslashes, but expanding nothing. Throws UsageError.
-Words split_words(std::string_view line);
+Argv split_words(std::string_view line);
 // So that a shell reads it as this one word.
 std::string quote(std::string_view word);
-std::string join_quoted(const Words& words);
-void append(Words& words, const Words& more);
+std::string join_quoted(const Argv& words);
 
 }  // namespace usbeth::host

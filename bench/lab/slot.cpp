@@ -1,10 +1,11 @@
-#include "lab/adapter.hpp"
+#include "lab/slot.hpp"
 
 #include <fmt/core.h>
 
 #include <algorithm>
 
 #include "base/json.hpp"
+#include "base/strings.hpp"
 #include "usbeth/error.hpp"
 
 namespace usbeth::lab {
@@ -12,7 +13,7 @@ namespace {
 
 constexpr std::size_t most_register_writes = 1'000'000;
 
-UsbredirServer::Settings server_settings(Adapter& adapter, const RunOptions& options,
+UsbredirServer::Settings server_settings(Slot& adapter, const RunOptions& options,
                                          const Board* board) {
   using namespace std::chrono_literals;
   // A guest that counts instructions lives several times slower than the host.
@@ -57,7 +58,7 @@ Json patch_of(const emu::ChipState& chip) {
   return all;
 }
 
-Json state_of(const Adapter& adapter) {
+Json state_of(const Slot& adapter) {
   const emu::Device& device = adapter.server.device();
   const emu::ChipState chip = device.state();
   Json state{{"variant", chip.silicon},
@@ -98,7 +99,7 @@ Json state_of(const Adapter& adapter) {
 }
 
 // The one that the first argument names, which is then removed; otherwise the first.
-Adapter& take_adapter(const Adapters& adapters, std::vector<std::string>& arguments) {
+Slot& take_adapter(const Slots& adapters, std::vector<std::string>& arguments) {
   const auto chosen = std::ranges::find_if(adapters, [&](const auto& candidate) {
     return !arguments.empty() && arguments.front() == candidate->network.interface;
   });
@@ -107,47 +108,46 @@ Adapter& take_adapter(const Adapters& adapters, std::vector<std::string>& argume
   return **chosen;
 }
 
-[[noreturn]] void refuse(const Adapters& adapters, std::string_view tool, std::string_view usage) {
+[[noreturn]] void refuse(const Slots& adapters, std::string_view tool, std::string_view usage) {
   throw UsageError(
       fmt::format("usage: {} [{}] {}", tool, adapters.size() > 1 ? "eth0|eth1" : "eth0", usage));
 }
 
 }  // namespace
 
-Adapter::Adapter(EventLoop& loop, Fd socket, CompletionGate& gate, const RunOptions& options,
-                 std::size_t index, const Board* board)
+Slot::Slot(EventLoop& loop, Fd socket, CompletionGate& gate, const RunOptions& options,
+           std::size_t index, const Board* board)
     : network(networks.at(index)),
       settings(options.adapters.at(index)),
       logs_registers(options.log_registers),
       far(network, board),
       server(loop, std::move(socket), far.wire(), gate, server_settings(*this, options, board)) {}
 
-std::string emulator_report(const Adapters& adapters, const std::vector<std::string>& arguments) {
+std::string emulator_report(const Slots& adapters, const std::vector<std::string>& arguments) {
   if (!arguments.empty()) throw UsageError(fmt::format("usage: {}", emulator_tool));
   Json report;
   for (const auto& adapter : adapters) report[adapter->network.interface] = state_of(*adapter);
   return report.dump(2, ' ', false, Json::error_handler_t::replace) + "\n";
 }
 
-void move_cable(const Adapters& adapters, std::vector<std::string> arguments) {
-  Adapter* adapter = &take_adapter(adapters, arguments);
-  using Words = std::vector<std::string>;
-  if (arguments == Words{"down"}) return adapter->server.set_cable(0);
-  if (arguments == Words{"up"}) return adapter->server.set_cable(adapter->settings.link_speed);
+void move_cable(const Slots& adapters, std::vector<std::string> arguments) {
+  Slot* adapter = &take_adapter(adapters, arguments);
+  if (arguments == Strings{"down"}) return adapter->server.set_cable(0);
+  if (arguments == Strings{"up"}) return adapter->server.set_cable(adapter->settings.link_speed);
   for (const unsigned speed : {10U, 100U, 1000U}) {
-    if (arguments == Words{"up", std::to_string(speed)}) return adapter->server.set_cable(speed);
+    if (arguments == Strings{"up", std::to_string(speed)}) return adapter->server.set_cable(speed);
   }
   refuse(adapters, cable_tool, "down | up [10|100|1000]");
 }
 
-void inject_fault(const Adapters& adapters, std::vector<std::string> arguments) {
-  Adapter& adapter = take_adapter(adapters, arguments);
+void inject_fault(const Slots& adapters, std::vector<std::string> arguments) {
+  Slot& adapter = take_adapter(adapters, arguments);
   if (arguments.size() != 1) refuse(adapters, fault_tool, "KIND, one of " + emu::fault_names());
   adapter.server.inject({emu::parse_fault_kind(arguments.front())});
 }
 
-void replug(const Adapters& adapters, std::vector<std::string> arguments) {
-  Adapter& adapter = take_adapter(adapters, arguments);
+void replug(const Slots& adapters, std::vector<std::string> arguments) {
+  Slot& adapter = take_adapter(adapters, arguments);
   if (arguments.empty()) refuse(adapters, replug_tool, "VARIANT..., of " + emu::variant_names());
   emu::Options options = adapter.settings;
   options.chip.clear();

@@ -4,23 +4,23 @@
 #include <functional>
 
 #include "datapath/datapath.hpp"
-#include "service/adapter.hpp"
+#include "service/driven_adapter.hpp"
 
 namespace usbeth::service {
 
 // Calls `work`, which runs the loop; a signal stops that. Then gives the adapter back, and throws
 // Error if the machine could not be restored. Fills in what `config` leaves to the machine.
-void with_adapter(Config& config, const std::function<void(EventLoop&, Adapter&)>& work);
+void with_adapter(Config& config, const std::function<void(EventLoop&, DrivenAdapter&)>& work);
 
 // The address that the adapter's interface had, or else the chip's, or else a stable substitute.
-MacAddress station_address(Adapter& adapter, const datapath::Datapath& datapath);
+MacAddress station_address(DrivenAdapter& adapter, const datapath::Datapath& datapath);
 
 // For a takeover that could cut the machine off: while the timer lives, the loop throws unless a
 // frame comes within 30 s. Null for any other.
-std::unique_ptr<EventLoop::Timer> demand_proof_of_life(EventLoop& loop, Adapter& adapter,
-                                                       const datapath::Datapath& datapath);
+std::unique_ptr<EventLoop::Timer> start_lockout_guard(EventLoop& loop, DrivenAdapter& adapter,
+                                                      const datapath::Datapath& datapath);
 
 // Such as "RTL8153A (port 2-1, USB super speed)".
-std::string describe(const Adapter& adapter, const datapath::Datapath& datapath);
+std::string describe(const DrivenAdapter& adapter, const datapath::Datapath& datapath);
 
 }  // namespace usbeth::service

@@ -1,4 +1,4 @@
-#include "netlink/reliance.hpp"
+#include "netlink/interface_users.hpp"
 
 #include <fcntl.h>
 #include <netdb.h>
@@ -15,7 +15,7 @@ namespace {
 using ::testing::ElementsAre;
 
 // eth0, with a peer in a second namespace.
-class RelianceTest : public testing::InFreshNamespace {
+class InterfaceUsersTest : public testing::InFreshNamespace {
  protected:
   void cable() {
     far_.reset(::open("/proc/thread-self/ns/net", O_RDONLY));
@@ -51,14 +51,14 @@ class RelianceTest : public testing::InFreshNamespace {
     sockets_.emplace_back(::accept(server.get(), nullptr, nullptr));
   }
 
-  static Reliance on(const char* name) { return find_reliance(index_of(name)); }
+  static InterfaceUsers on(const char* name) { return find_interface_users(index_of(name)); }
 
   Fd far_;
   Fd near_;
   std::vector<Fd> sockets_;
 };
 
-TEST_F(RelianceTest, FindsADefaultRouteInAnyTableOrFamily) {
+TEST_F(InterfaceUsersTest, FindsADefaultRouteInAnyTableOrFamily) {
   cable();
   sh("ip route add 10.0.0.0/8 via 192.0.2.2; ip route add default dev wlan0");
   EXPECT_FALSE(on("eth0").any());
@@ -67,7 +67,7 @@ TEST_F(RelianceTest, FindsADefaultRouteInAnyTableOrFamily) {
   EXPECT_TRUE(on("eth0").default_route);
 }
 
-TEST_F(RelianceTest, FindsSshOverBothFamiliesOnlyOnItsInterface) {
+TEST_F(InterfaceUsersTest, FindsSshOverBothFamiliesOnlyOnItsInterface) {
   cable();
   connect("192.0.2.1", "80");
   connect("192.0.2.1", "22", false);
@@ -78,14 +78,14 @@ TEST_F(RelianceTest, FindsSshOverBothFamiliesOnlyOnItsInterface) {
   EXPECT_FALSE(on("wlan0").any());
 }
 
-TEST_F(RelianceTest, FindsSshThatOnlyLeavesByTheInterface) {
+TEST_F(InterfaceUsersTest, FindsSshThatOnlyLeavesByTheInterface) {
   cable();
   sh("ip addr add 192.0.2.50/32 dev wlan0");
   connect("192.0.2.50", "22");
   EXPECT_THAT(on("eth0").ssh_peers, ElementsAre("192.0.2.2"));
 }
 
-TEST_F(RelianceTest, FindsAnSshServerOnAnotherPort) {
+TEST_F(InterfaceUsersTest, FindsAnSshServerOnAnotherPort) {
   cable();
   connect("192.0.2.1", "2222");
   std::array<char, 16> name{};
@@ -95,7 +95,7 @@ TEST_F(RelianceTest, FindsAnSshServerOnAnotherPort) {
   ::prctl(PR_SET_NAME, name.data());
 }
 
-TEST_F(RelianceTest, LooksThroughABridge) {
+TEST_F(InterfaceUsersTest, LooksThroughABridge) {
   cable();
   sh(R"(ip addr flush eth0; ip link add br0 type bridge; ip link set eth0 master br0
         ip link set br0 up; ip addr add 192.0.2.1/24 dev br0; ip route add default via 192.0.2.2)");

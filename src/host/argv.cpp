@@ -1,4 +1,4 @@
-#include "host/words.hpp"
+#include "host/argv.hpp"
 
 #include <fmt/core.h>
 
@@ -10,8 +10,8 @@
 
 namespace usbeth::host {
 
-Words split_words(std::string_view line) {
-  Words words;
+Argv split_words(std::string_view line) {
+  Argv words;
   bool in_word = false;
   char open_quote = 0;
   for (std::size_t i = 0; i < line.size(); ++i) {
@@ -50,14 +50,10 @@ std::string quote(std::string_view word) {
   return quoted + "'";
 }
 
-std::string join_quoted(const Words& words) {
+std::string join_quoted(const Argv& words) {
   std::string line;
   for (const auto& word : words) line += (line.empty() ? "" : " ") + quote(word);
   return line;
-}
-
-void append(Words& words, const Words& more) {
-  words.insert(words.end(), more.begin(), more.end());
 }
 
 }  // namespace usbeth::host

@@ -1,4 +1,5 @@
-// An emulated adapter with its far end, and the guest's tools that act on adapters.
+// One USB port of the guest with its emulated adapter and far end, and the guest's tools that act
+// on adapters.
 #pragma once
 
 #include <cstddef>
@@ -12,10 +13,10 @@
 
 namespace usbeth::lab {
 
-struct Adapter {
+struct Slot {
   // `socket` leads to QEMU's usb-redir device. `board` is null in the x86 lab.
-  Adapter(EventLoop& loop, Fd socket, CompletionGate& gate, const RunOptions& options,
-          std::size_t index, const Board* board);
+  Slot(EventLoop& loop, Fd socket, CompletionGate& gate, const RunOptions& options,
+       std::size_t index, const Board* board);
 
   const Network& network;
   const emu::Options& settings;
@@ -25,18 +26,18 @@ struct Adapter {
   UsbredirServer server;
 };
 
-using Adapters = std::vector<std::unique_ptr<Adapter>>;
+using Slots = std::vector<std::unique_ptr<Slot>>;
 
 // lab-emulator: every emulator's state, as JSON.
-std::string emulator_report(const Adapters& adapters, const std::vector<std::string>& arguments);
+std::string emulator_report(const Slots& adapters, const std::vector<std::string>& arguments);
 
 // lab-cable [INTERFACE] down | up [SPEED]
-void move_cable(const Adapters& adapters, std::vector<std::string> arguments);
+void move_cable(const Slots& adapters, std::vector<std::string> arguments);
 
 // lab-fault [INTERFACE] KIND
-void inject_fault(const Adapters& adapters, std::vector<std::string> arguments);
+void inject_fault(const Slots& adapters, std::vector<std::string> arguments);
 
 // lab-replug [INTERFACE] VARIANT...
-void replug(const Adapters& adapters, std::vector<std::string> arguments);
+void replug(const Slots& adapters, std::vector<std::string> arguments);
 
 }  // namespace usbeth::lab

@@ -1,4 +1,4 @@
-#include "service/loan.hpp"
+#include "service/startup.hpp"
 
 #include <fmt/core.h>
 
@@ -26,19 +26,19 @@ void check_usb_memory(const takeover::Takeover& takeover, const datapath::Option
        {options.tx_urbs, options.chip.tx_urb_size.value_or(usual.tx_urb_size)}});
 }
 
-std::unique_ptr<Adapter> make_adapter(const Config& config, EventLoop& loop) {
-  if (!config.emulation) return std::make_unique<Adapter>(config, loop);
+std::unique_ptr<DrivenAdapter> make_adapter(const Config& config, EventLoop& loop) {
+  if (!config.emulation) return std::make_unique<DrivenAdapter>(config, loop);
   // The emulator's thread has the privileges of the thread that starts it, and this one still
   // needs its own.
   return std::async(std::launch::async,
                     [&] {
                       drop_privileges();
-                      return std::make_unique<Adapter>(config, loop);
+                      return std::make_unique<DrivenAdapter>(config, loop);
                     })
       .get();
 }
 
-std::optional<Firmware> choose_firmware(const Config& config, const Adapter& adapter,
+std::optional<Firmware> choose_firmware(const Config& config, const DrivenAdapter& adapter,
                                         std::string& warning) {
   // An emulator does not run a patch, so the system's is of no use to it.
   if (config.firmware == "none" || (config.emulation && !config.firmware)) return std::nullopt;
@@ -51,7 +51,7 @@ std::optional<Firmware> choose_firmware(const Config& config, const Adapter& ada
 
 }  // namespace
 
-void with_adapter(Config& config, const std::function<void(EventLoop&, Adapter&)>& work) {
+void with_adapter(Config& config, const std::function<void(EventLoop&, DrivenAdapter&)>& work) {
   const auto loop = make_event_loop();
   // Caught from before the takeover until after the hand-back, so that neither is cut short. A
   // closed terminal must not end us either. Under nohup, the user has asked us to stay.
@@ -63,7 +63,7 @@ void with_adapter(Config& config, const std::function<void(EventLoop&, Adapter&)
   takeover::clear_up_taps_before_start();
   std::optional<takeover::TapRecord> tap_record;  // outlasts the hand-back
   const auto owned_adapter = make_adapter(config, *loop);
-  Adapter& adapter = *owned_adapter;
+  DrivenAdapter& adapter = *owned_adapter;
   // While the kernel's driver still has the adapter, so that a bad file changes nothing.
   std::string no_patch;
   config.datapath.chip.firmware = choose_firmware(config, adapter, no_patch);
@@ -72,7 +72,7 @@ void with_adapter(Config& config, const std::function<void(EventLoop&, Adapter&)
   if (!no_patch.empty()) warning->start({});
   takeover::Takeover* takeover = adapter.takeover();
   if (takeover != nullptr) {
-    suit_controller(config.datapath.chip, takeover->device().controller_driver);
+    fit_urbs_to_controller(config.datapath.chip, takeover->device().controller_driver);
     check_usb_memory(*takeover, config.datapath);
   }
   // After the emulator's thread has started, so that it stays free to run elsewhere.
@@ -87,17 +87,17 @@ void with_adapter(Config& config, const std::function<void(EventLoop&, Adapter&)
   }
 }
 
-MacAddress station_address(Adapter& adapter, const datapath::Datapath& datapath) {
+MacAddress station_address(DrivenAdapter& adapter, const datapath::Datapath& datapath) {
   // The interface's address comes first: a dock or the user may have replaced the chip's.
   const takeover::Takeover* takeover = adapter.takeover();
   if (takeover != nullptr && takeover->interface() != nullptr) return takeover->interface()->mac;
   return datapath.chip_address().value_or(substitute_address(datapath.device()));
 }
 
-std::unique_ptr<EventLoop::Timer> demand_proof_of_life(EventLoop& loop, Adapter& adapter,
-                                                       const datapath::Datapath& datapath) {
+std::unique_ptr<EventLoop::Timer> start_lockout_guard(EventLoop& loop, DrivenAdapter& adapter,
+                                                      const datapath::Datapath& datapath) {
   static constexpr auto patience = std::chrono::seconds(30);
-  if (adapter.takeover() == nullptr || !adapter.takeover()->risky()) return nullptr;
+  if (adapter.takeover() == nullptr || !adapter.takeover()->may_lock_out()) return nullptr;
   auto timer = loop.timer([&datapath] {
     if (datapath.counters().rx.frames != 0) return;
     throw Error(fmt::format("nothing was received within {} s, so the takeover is undone",
@@ -107,7 +107,7 @@ std::unique_ptr<EventLoop::Timer> demand_proof_of_life(EventLoop& loop, Adapter&
   return timer;
 }
 
-std::string describe(const Adapter& adapter, const datapath::Datapath& datapath) {
+std::string describe(const DrivenAdapter& adapter, const datapath::Datapath& datapath) {
   const UsbDeviceInfo& device = datapath.device();
   return fmt::format("{} ({}, USB {} speed)", adapter.identity().name,
                      device.emulated ? "emulated" : "port " + device.port, name_of(device.speed));

@@ -1,4 +1,4 @@
-#include "rig/record.hpp"
+#include "rig/result_writer.hpp"
 
 #include <fmt/chrono.h>
 #include <fmt/format.h>
@@ -34,7 +34,7 @@ void require_writable(const fs::path& path) {
 
 }  // namespace
 
-Record::Record(const Options& options) : path_(options.output) {
+ResultWriter::ResultWriter(const Options& options) : path_(options.output) {
   const std::tm started = fmt::gmtime(std::time(nullptr));
   result_ = {.usbeth_version = options.version,
              .label = options.label,
@@ -45,7 +45,7 @@ Record::Record(const Options& options) : path_(options.output) {
   describe_machine(result_);
 }
 
-void Record::add(result::Run run) {
+void ResultWriter::add(result::Run run) {
   result_.runs.push_back(std::move(run));
   const double began = now();
   if (began < next_save_ || is_stream(path_)) return;
@@ -58,7 +58,7 @@ void Record::add(result::Run run) {
   next_save_ = now() + 20 * (now() - began);
 }
 
-void Record::save() { result::save(result_, path_); }
+void ResultWriter::save() { result::save(result_, path_); }
 
 result::Run blank_run(const std::string& adapter, const Step& step) {
   return {.adapter = adapter,
@@ -88,7 +88,7 @@ std::string summarise(const result::Result& result, const result::Run& run, cons
   result::Metrics metrics = result::derive_metrics(result, run);
   if (!load.tx) metrics.erase("traced_tx_frames_per_urb");
   if (!load.rx) metrics.erase("traced_rx_frames_per_urb");
-  Words parts;
+  Strings parts;
   for (const auto& [metric, before, after] : figures) {
     const auto found = metrics.find(metric);
     if (found == metrics.end()) continue;
