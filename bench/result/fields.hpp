@@ -1,23 +1,8 @@
 // The members of each type that are saved, in the order of the file. Only for codec.cpp.
 #pragma once
 
-#include <boost/preprocessor/seq/for_each.hpp>
-#include <boost/preprocessor/stringize.hpp>
-#include <boost/preprocessor/variadic/to_seq.hpp>
-#include <concepts>
-#include <type_traits>
-
+#include "base/members.hpp"
 #include "result/result.hpp"
-
-#define USBETH_FIELD(r, value, name) visit(BOOST_PP_STRINGIZE(name), (value).name);
-
-// Defines fields(value, visit), which calls visit(key, member) for each member named.
-#define USBETH_FIELDS(Type, ...)                                                      \
-  template <typename Value, typename Visit>                                           \
-    requires std::same_as<std::remove_const_t<Value>, Type>                           \
-  void fields(Value& value, Visit visit) {                                            \
-    BOOST_PP_SEQ_FOR_EACH(USBETH_FIELD, value, BOOST_PP_VARIADIC_TO_SEQ(__VA_ARGS__)) \
-  }
 
 namespace usbeth::result {
 

@@ -1,18 +1,21 @@
 #include "rig/driving.hpp"
 
 #include <fmt/format.h>
+#include <sys/socket.h>
 
 #include <algorithm>
 #include <filesystem>
 
 #include "host/cpus.hpp"
+#include "host/fields.hpp"
+#include "host/threads.hpp"
 #include "netlink/ethtool.hpp"
 #include "netlink/link.hpp"
 #include "observe/target.hpp"
 #include "rig/path.hpp"
-#include "rig/text.hpp"
 #include "rig/traffic.hpp"
 #include "tune/tuner.hpp"
+#include "usbeth/log.hpp"
 
 namespace usbeth::rig {
 namespace {
@@ -30,15 +33,27 @@ std::string unused_tap_name() {
 
 }  // namespace
 
-Driving::Driving(const Subject& subject, const Step& step, bool force)
-    : interface_(subject.interface) {
-  if (subject.driven) return;
-  const bool managed = step.driver.usbeth && is_managed(interface_);
-  if (step.driver.usbeth) {
-    start_usbeth(subject, step.usbeth_options, force);
-  } else {
-    tune_kernel(step.driver);
+const std::string& DriverTurn::ready(const Preflight& preflight, bool ipv6) {
+  if (failure_) std::rethrow_exception(failure_);
+  try {
+    if (interface_.empty()) start();
+    check();
+    if (reached_by_.insert(ipv6 ? AF_INET6 : AF_INET).second)
+      preflight.await_server(interface_, ipv6);
+  } catch (const Error&) {
+    failure_ = std::current_exception();
+    throw;
   }
+  return interface_;
+}
+
+void DriverTurn::start() {
+  interface_ = subject_.interface;
+  if (subject_.driven) return;
+  const bool managed = step_.driver.usbeth && is_managed(interface_);
+  if (step_.driver.usbeth) start_usbeth();
+  if (step_.driver.no_tso) require(tune::set_feature(journal_, interface_, "tso", false));
+  if (step_.driver.tuned) tune_kernel();
   const auto linked = [&] {
     check();
     return has_carrier(interface_);
@@ -50,69 +65,57 @@ Driving::Driving(const Subject& subject, const Step& step, bool force)
   if (managed) wait_until(carrier_seconds, [&] { return is_managed(interface_); }, 0.5);
 }
 
-void Driving::start_usbeth(const Subject& subject, const Argv& options, bool force) {
+void DriverTurn::start_usbeth() {
   remember_what_a_hand_back_loses();
   interface_ = unused_tap_name();
   Argv command{std::filesystem::read_symlink("/proc/self/exe"), "--tap", interface_, "--port",
-               subject.usb_port};
-  if (force) command.emplace_back("--force");
-  append(command, options);
+               subject_.usb_port};
+  if (force_) command.emplace_back("--force");
+  append(command, step_.usbeth_options);
+  journal_.record(undo::ChildDriver{subject_.usb_port, interface_});
   usbeth_.emplace(command, std::nullopt, hand_back_seconds);
 }
 
 // The kernel's driver comes back with its defaults, and the user may have tuned it.
-void Driving::remember_what_a_hand_back_loses() {
+void DriverTurn::remember_what_a_hand_back_loses() {
   for (const auto& [name, feature] : netlink::list_features(interface_)) {
-    if (feature.changeable)
-      journal_.record({"feature", interface_, name, feature.requested ? "on" : "off"});
+    if (feature.changeable) journal_.record(undo::Offload{interface_, name, feature.requested});
   }
-  const std::string folder = fmt::format("/sys/class/net/{}/", interface_);
+  // Before `threaded`, so that it is undone once there is such a thread again.
+  undo::remember(journal_, undo::ThreadCores{host::napi_thread(interface_)});
   for (const char* name : {"queues/rx-0/rps_cpus", "queues/rx-0/rps_flow_cnt", "threaded",
                            "gro_flush_timeout", "napi_defer_hard_irqs"}) {
-    const auto value = journal_.files().read(folder + name);
-    if (value) journal_.record({.kind = "file", .target = folder + name, .value = *value});
+    undo::remember(journal_,
+                   undo::FileValue{fmt::format("/sys/class/net/{}/{}", interface_, name)});
   }
 }
 
-void Driving::tune_kernel(const Driver& driver) {
-  if (driver.no_tso) require(tune::set_feature(journal_, interface_, "tso", false));
-  if (!driver.tuned) return;
-  const auto controller = host::controller_of_interface(interface_).value_or(host::Controller{});
-  const auto cores = tune::cores_for_interrupts(journal_.files());
-  std::vector<unsigned> busy = controller.interrupt_cpus();
-  for (const auto& line : controller.lines) {
-    if (!line.has_fired || cores.empty() || cores[0] == line.cpu) continue;
-    if (tune::pin_interrupt_thread(journal_, line.number, cores[0]).applied())
-      busy.push_back(cores[0]);
+void DriverTurn::tune_kernel() {
+  Strings refusals;
+  for (const auto& [name, outcome, changed] :
+       tune::tune(journal_, {observe::find_target(interface_)})) {
+    if (name != "napi" && name != "rps" && !(name == "irq" && changed)) continue;
+    if (outcome.applied()) return;
+    refusals.push_back(fmt::format("{} ({})", outcome.what, outcome.refusal));
   }
-  const bool pinned = busy != controller.interrupt_cpus();
-  const auto steering = tune::set_rps_away_from(journal_, interface_, busy);
-  const auto threads = tune::set_threaded_napi(journal_, interface_);
-  if (!pinned && !steering.applied() && !threads.applied()) {
-    throw Skipped(fmt::format("neither RPS ({}) nor threaded NAPI ({}) can be set",
-                              steering.refusal, threads.refusal));
-  }
+  throw Skipped(fmt::format("cannot set {}", fmt::join(refusals, ", nor ")));
 }
 
-void Driving::check() {
+void DriverTurn::check() {
   if (usbeth_ && !usbeth_->running()) throw Error("usbeth ended: " + usbeth_->last_error());
 }
 
-Strings Driving::finish() {
-  Strings failures;
-  if (usbeth_ && usbeth_->running()) {
-    usbeth_->stop();
-    if (!usbeth_->succeeded()) {
-      // Its log says what it could not give back.
-      failures = split(usbeth_->errors(), '\n');
-      for (auto& line : failures) {
-        if (line.starts_with("warning: ")) line.erase(0, line.find(' ') + 1);
-      }
-      failures.back() = "usbeth did not end cleanly";
-    }
+bool DriverTurn::finish() {
+  const bool was_running = usbeth_ && usbeth_->running();
+  if (was_running) usbeth_->stop();
+  const bool failed = was_running && !usbeth_->succeeded();
+  if (failed) {
+    // Its log says what it could not give back.
+    const std::string errors = usbeth_->errors();
+    for (const auto line : host::lines_of(errors)) log::info(line);
+    log::warning("usbeth did not end cleanly");
   }
-  append(failures, journal_.undo().failed);
-  return failures;
+  return journal_.undo() && !failed;
 }
 
 Step with_iperf_cores(Step step) {

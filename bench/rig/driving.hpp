@@ -1,37 +1,50 @@
 // An adapter under one of the drivers that are compared.
 #pragma once
 
+#include <exception>
 #include <optional>
+#include <set>
 #include <string>
 
 #include "rig/options.hpp"
 #include "rig/plan.hpp"
+#include "rig/preflight.hpp"
 #include "rig/subject.hpp"
 #include "undo/journal.hpp"
 
 namespace usbeth::rig {
 
-// It ends with the adapter back on the kernel's driver, as that was set up before.
-class Driving {
+// One driver's turn. It ends with the adapter back on the kernel's driver, set up as before.
+class DriverTurn {
  public:
-  // Returns once there is carrier. Throws Skipped if the machine cannot do that driver, or Error.
-  Driving(const Subject& subject, const Step& step, bool force);
+  // Changes nothing. `step` is the turn's first.
+  DriverTurn(const Subject& subject, const Step& step, bool force)
+      : subject_(subject), step_(step), force_(force) {}
+  ~DriverTurn() { finish(); }
 
-  // The kernel's interface, or usbeth's TAP.
-  const std::string& interface() const { return interface_; }
+  // Starts the driver if need be, and waits until the server answers. Returns the kernel's
+  // interface or usbeth's TAP. Throws Skipped if the machine cannot do that driver, or Error; and
+  // after that the same at once, so that a driver which did not come up is not waited for again.
+  const std::string& ready(const Preflight& preflight, bool ipv6);
   // Throws Error if usbeth has ended.
   void check();
-  // Gives the adapter back. Returns what could not be restored.
-  Strings finish();
+  // Gives the adapter back. Logs what could not be restored, and returns whether all was.
+  bool finish();
 
  private:
-  void start_usbeth(const Subject& subject, const Argv& options, bool force);
+  void start();
+  void start_usbeth();
   void remember_what_a_hand_back_loses();
-  void tune_kernel(const Driver& driver);
+  void tune_kernel();
 
-  std::string interface_;
-  undo::Journal journal_;
-  std::optional<Child> usbeth_;  // after the journal, which needs the interface back
+  const Subject& subject_;
+  const Step& step_;
+  bool force_;
+  std::string interface_;     // empty until it has started
+  std::set<int> reached_by_;  // address families
+  std::exception_ptr failure_;
+  undo::Journal journal_{undo::unique_journal("bench")};
+  std::optional<Child> usbeth_;
 };
 
 // On the lab's board iperf3 is pinned, by default to the last cores, so that runs repeat.

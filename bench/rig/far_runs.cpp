@@ -1,6 +1,7 @@
 // Traffic that the far end makes: mirrored frames, and routing through this machine. Without a
 // prefix the user types the commands, and only what the interface counts is known.
 #include <fmt/core.h>
+#include <net/if.h>
 #include <sys/socket.h>
 
 #include <cmath>
@@ -56,7 +57,8 @@ class FarPrograms {
     if (wait_until(children.empty() ? trial_.patience : far_patience, flowing, 0.01)) return;
     if (!children.empty())
       throw Error("the far end's traffic did not reach " + trial_.subject.interface);
-    throw Unattended(
+    throw Lacking(
+        Need::typing,
         "no traffic came from the far end; type the commands that are shown, or give a prefix such "
         "as --far 'ssh HOST'");
   }
@@ -93,8 +95,7 @@ result::Flow flow_at_interface(const result::Window& window, const result::Traff
 
 void run_mirror(const Trial& trial, result::Run& run) {
   const Load& load = trial.step.load;
-  undo::Journal journal;
-  require(tune::set_promiscuous(journal, trial.interface));
+  require(tune::set(trial.journal, undo::LinkFlag{trial.interface, IFF_PROMISC, true}));
   const host::CommandPrefix* far = trial.far;
   const std::string far_interface =
       far != nullptr ? interface_toward(address_of(trial.interface, AF_INET), far) : "INTERFACE";
@@ -139,10 +140,9 @@ void run_mirror(const Trial& trial, result::Run& run) {
 void run_route(const Trial& trial, result::Run& run) {
   const Load& load = trial.step.load;
   const Strings interfaces{trial.interface, interface_toward(trial.subject.route_to)};
-  undo::Journal journal;
-  require(tune::enable_forwarding(journal, interfaces));
+  require(tune::enable_forwarding(trial.journal, interfaces));
   for (const auto& interface : interfaces) {
-    if (load.sfq) require(tune::set_root_qdisc(journal, interface, "sfq"));
+    if (load.sfq) require(tune::set_root_qdisc(trial.journal, interface, "sfq"));
   }
 
   std::vector<Argv> commands{iperf3_client(trial.subject.route_to, trial.port)};

@@ -5,11 +5,9 @@
 #pragma once
 
 #include <string>
-#include <vector>
 
 #include "host/command_prefix.hpp"
 #include "netlink/ip.hpp"
-#include "netlink/network_state.hpp"
 #include "rig/subject.hpp"
 #include "undo/journal.hpp"
 
@@ -26,28 +24,8 @@ std::string address_of(const std::string& interface, int family);
 // By this machine's routing table, or the far end's; empty if there is no route.
 std::string interface_toward(const std::string& ipv4, const host::CommandPrefix* far = nullptr);
 
-class Path {
- public:
-  explicit Path(const Subject& subject) : subject_(subject) {}
-  ~Path();
-  Path(const Path&) = delete;
-  Path& operator=(const Path&) = delete;
-
-  // Brings the interface up with the subject's addresses. Without carrier it asks for the cable,
-  // and waits that many seconds. Throws Error with the reason.
-  void open(double patience);
-
- private:
-  void await_cable(double patience, bool just_raised) const;
-  void keep_network_manager_away();
-  void add_again_what_was_set_by_hand() const;
-  void keep_arp_apart();
-
-  const Subject& subject_;
-  undo::Journal journal_;
-  std::vector<netlink::Address> added_;
-  std::optional<netlink::NetworkState> set_by_hand_;  // while NetworkManager is kept away
-  bool raised_ = false;
-};
+// Brings the interface up with the subject's addresses, for as long as the journal lasts. Without
+// carrier it asks for the cable, and waits that many seconds. Throws Error with the reason.
+void open_path(undo::Journal& journal, const Subject& subject, double patience);
 
 }  // namespace usbeth::rig

@@ -74,6 +74,8 @@ std::string Preflight::obstacle(const Step& step) {
            {by_iperf3 && load.kind != Kind::tcp, Need::udp},
            {load.ping, Need::ping},
            {by_far_end, Need::prefix},
+           {by_far_end, Need::typing},
+           {step.traced, Need::tracing},
            {load.kind == Kind::mirror, Need::mirror},
            {load.kind == Kind::route, Need::route},
        }) {
@@ -118,6 +120,9 @@ std::string Preflight::check(Need need) {
       return check_mirror();
     case Need::route:
       return check_route();
+    case Need::typing:
+    case Need::tracing:
+      break;
   }
   return {};
 }
@@ -200,7 +205,7 @@ std::string Preflight::check_route() const {
                           subject_.interface, target, other, advice));
     return {};
   }
-  undo::Journal journal;
+  undo::Journal journal(undo::unique_journal("bench"));
   const auto forwarding = tune::enable_forwarding(journal, {subject_.interface, other});
   if (!forwarding.applied())
     return fmt::format("cannot set {}: {}", forwarding.what, forwarding.refusal);

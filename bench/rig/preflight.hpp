@@ -14,6 +14,23 @@ namespace usbeth::rig {
 // Throws Error, with the remedy, unless this machine's iperf3 will do. Returns its version.
 std::string check_local_iperf3();
 
+// What a step may need of this machine, the far end or the user.
+enum class Need {
+  usbeth,
+  ping,
+  ping6,
+  server,
+  server6,
+  second_server,
+  udp,
+  prefix,
+  mirror,
+  route,
+  // Only trying shows that one of these is missing.
+  typing,
+  tracing
+};
+
 // Checks each thing once, when a step first needs it. The adapter must be on the kernel's driver.
 class Preflight {
  public:
@@ -24,6 +41,8 @@ class Preflight {
   std::string obstacle(const Step& step);
 
   std::string driver_obstacle(const Step& step);
+  // Makes it an obstacle to later steps.
+  void rule_out(Need need, const std::string& reason) { missing_[need] = reason; }
 
   // After a change of driver: waits until the server answers as it did before. Throws Error.
   void await_server(const std::string& interface, bool ipv6) const;
@@ -33,19 +52,6 @@ class Preflight {
   std::string server_version() const;
 
  private:
-  enum class Need {
-    usbeth,
-    ping,
-    ping6,
-    server,
-    server6,
-    second_server,
-    udp,
-    prefix,
-    mirror,
-    route
-  };
-
   const std::string& why_missing(Need need);
   bool has(Need need) const { return missing_.contains(need) && missing_.at(need).empty(); }
   std::string check(Need need);

@@ -24,33 +24,36 @@ using result::Status;
 
 constexpr double long_run_seconds = 15;
 
-// One adapter's part of the benchmark. Members go in reverse: the driver, and then the path.
+// One adapter's part of the benchmark.
 class AdapterRun {
  public:
-  AdapterRun(const Options& options, const Subject& subject, ResultWriter& writer, bool& restored,
+  AdapterRun(const Options& options, const Subject& subject, ResultWriter& writer,
              const board::Control* board)
       : options_(options),
         board_(board),
         subject_(subject),
         writer_(writer),
-        restored_(restored),
-        path_(subject),
         preflight_(subject, options) {}
-  ~AdapterRun() { end_driving(); }
-  AdapterRun(const AdapterRun&) = delete;
-  AdapterRun& operator=(const AdapterRun&) = delete;
 
-  // `seconds_after` is what the other adapters will take.
-  void run(const Plan& plan, double seconds_after) {
+  // `seconds_after` is what the other adapters will take. Returns whether all was restored.
+  bool run(const Plan& plan, double seconds_after) {
     const Plan steps = prepare(plan);
     double left = estimate_seconds(steps) + seconds_after;
-    for (std::size_t i = 0; i < steps.size(); ++i) {
-      const Step& step = steps[i];
-      const std::string title = fmt::format("[{} {}/{}, {} left] {}", subject_.interface, i + 1,
-                                            steps.size(), describe_seconds(left), describe(step));
-      left -= estimate_seconds(steps, i, i + 1);
-      if (!step.traced || can_trace_) run_step(step, title);
+    bool restored = true;
+    for (std::size_t i = 0; i < steps.size();) {
+      const Step& first = steps[i];
+      DriverTurn turn(subject_, first, options_.force);
+      for (; i < steps.size() && same_driver(first, steps[i]); ++i) {
+        const std::string title =
+            fmt::format("[{} {}/{}, {} left] {}", subject_.interface, i + 1, steps.size(),
+                        describe_seconds(left), describe(steps[i]));
+        left -= estimate_seconds(steps, i, i + 1);
+        if (!steps[i].traced || preflight_.obstacle(steps[i]).empty())
+          run_step(turn, steps[i], title);
+      }
+      restored &= turn.finish();
     }
+    return path_journal_.undo() && restored;
   }
 
  private:
@@ -59,7 +62,7 @@ class AdapterRun {
     std::string unusable;
     adapter_.name = subject_.interface;
     try {
-      path_.open(options_.wait);
+      open_path(path_journal_, subject_, options_.wait);
       adapter_ = describe_adapter(subject_.interface);
       adapter_.server = subject_.server.empty() ? subject_.server6 : subject_.server;
       writer_.result().emulated |=
@@ -104,7 +107,7 @@ class AdapterRun {
     log::info(fmt::format("{}: {}", subject_.interface, fmt::join(facts, ", ")));
   }
 
-  void run_step(const Step& step, const std::string& title) {
+  void run_step(DriverTurn& turn, const Step& step, const std::string& title) {
     result::Run run = blank_run(subject_.interface, step);
     const auto end_as = [&](Status status, const char* reason) {
       run.status = status;
@@ -114,13 +117,13 @@ class AdapterRun {
       log::info(fmt::format("{}: running for {}", title, describe_seconds(seconds)));
     }
     try {
-      measure(step, run);
+      measure(turn, step, run);
     } catch (const Interrupted& signal) {
       end_as(Status::interrupted, signal.what());
       writer_.result().runs.push_back(std::move(run));
       throw;
-    } catch (const Unattended& error) {
-      unattended_ = error.what();
+    } catch (const Lacking& error) {
+      preflight_.rule_out(error.need, error.what());
       end_as(Status::skipped, error.what());
     } catch (const Skipped& error) {
       end_as(Status::skipped, error.what());
@@ -132,89 +135,42 @@ class AdapterRun {
     if (!step.traced || run.status != Status::skipped) writer_.add(std::move(run));
   }
 
-  void measure(const Step& step, result::Run& run) {
-    const bool by_far_end = step.load.kind == Kind::mirror || step.load.kind == Kind::route;
-    if (by_far_end && !unattended_.empty()) throw Skipped(unattended_);
-    const std::string interface = drive(step);
-    undo::Journal journal;
+  void measure(DriverTurn& turn, const Step& step, result::Run& run) {
+    if (const auto reason = preflight_.obstacle(step); !reason.empty()) throw Skipped(reason);
+    const std::string interface = turn.ready(preflight_, step.load.ipv6);
+    record_driver(step, interface);
+    undo::Journal journal(undo::unique_journal("bench"));
     const Step placed = with_iperf_cores(step);
     run.placement = place(journal, placed, interface);
     try {
       observe::Meter meter(interface);
-      run_traffic({subject_, placed, interface, meter, overloaded_, preflight_.far(), options_.port,
-                   adapter_.link_mbit.value_or(0), static_cast<double>(options_.wait), board_},
+      run_traffic({subject_, placed, interface, journal, meter, overloaded_, preflight_.far(),
+                   options_.port, adapter_.link_mbit.value_or(0),
+                   static_cast<double>(options_.wait), board_},
                   run);
-    } catch (const Untraceable&) {
-      can_trace_ = false;
-      throw;
     } catch (const Error&) {
-      driving_->check();  // the better reason, if it has ended
+      turn.check();  // the better reason, if usbeth has ended
       throw;
     }
   }
 
-  // Puts the adapter under the step's driver, and returns the interface. A driver that did not
-  // come up is not waited for again until its next turn.
-  std::string drive(const Step& step) {
-    if (driven_ == nullptr || !same_driver(*driven_, step)) {
-      end_driving();
-      driven_ = &step;
-      refusal_ = nullptr;
-    }
-    if (refusal_) std::rethrow_exception(refusal_);
-    try {
-      if (!driving_) {
-        driving_.emplace(subject_, step, options_.force);
-        reached_.clear();
-        record_driver(step);
-      }
-      driving_->check();
-      if (reached_.insert(step.load.ipv6).second)
-        preflight_.await_server(driving_->interface(), step.load.ipv6);
-    } catch (const Error&) {
-      refusal_ = std::current_exception();
-      throw;
-    }
-    return driving_->interface();
-  }
-
-  void record_driver(const Step& step) {
+  void record_driver(const Step& step, const std::string& interface) {
     auto& setups = writer_.result().drivers;
     const auto same = [&](const result::DriverSetup& setup) {
       return setup.adapter == adapter_.name && setup.driver == step.driver.name;
     };
     if (std::ranges::any_of(setups, same)) return;
-    setups.push_back(
-        describe_driver(adapter_, std::string(step.driver.name), driving_->interface()));
-  }
-
-  void end_driving() noexcept {
-    Strings failures;
-    try {
-      if (driving_) failures = driving_->finish();
-    } catch (const std::exception& error) {
-      failures.emplace_back(error.what());
-    }
-    driving_.reset();
-    for (const auto& failure : failures) log::warning(failure);
-    restored_ = restored_ && failures.empty();
+    setups.push_back(describe_driver(adapter_, std::string(step.driver.name), interface));
   }
 
   const Options& options_;
   const board::Control* board_;
   const Subject& subject_;
   ResultWriter& writer_;
-  bool& restored_;
-  Path path_;
+  undo::Journal path_journal_{undo::unique_journal("bench")};
   Preflight preflight_;
   result::AdapterSetup adapter_;
-  std::optional<Driving> driving_;
-  const Step* driven_ = nullptr;
-  std::exception_ptr refusal_;
-  std::set<bool> reached_;  // by whether over IPv6
-  std::string unattended_;
-  bool can_trace_ = true;
-  bool overloaded_ = false;
+  bool overloaded_ = false;  // see Trial
 };
 
 }  // namespace
@@ -237,11 +193,11 @@ Finished run_plan(const Options& options, const Plan& plan) {
   log::info(fmt::format(
       "Measuring {} takes about {}. Ctrl-C stops, restores everything and keeps what was measured.",
       fmt::join(names, " and "), describe_seconds(seconds_after)));
-  bool sound = true;
+  bool restored = true, saved = true;
   try {
     for (const Subject& subject : subjects) {
       seconds_after -= seconds_each;
-      AdapterRun(options, subject, writer, sound, board).run(plan, seconds_after);
+      restored &= AdapterRun(options, subject, writer, board).run(plan, seconds_after);
     }
     result.complete = true;
   } catch (const Interrupted& signal) {
@@ -257,12 +213,13 @@ Finished run_plan(const Options& options, const Plan& plan) {
     }
   } catch (const Error& error) {
     log::error(error.what());
-    sound = false;
+    saved = false;
   }
   const auto any = [&](Status status) {
     return std::ranges::count(result.runs, status, &result::Run::status) != 0;
   };
-  const bool succeeded = sound && result.complete && any(Status::ok) && !any(Status::failed);
+  const bool succeeded =
+      restored && saved && result.complete && any(Status::ok) && !any(Status::failed);
   return {std::move(result), writer.path(), succeeded};
 }
 

@@ -143,7 +143,7 @@ result::AdapterSetup describe_adapter(const std::string& interface,
     adapter.kernel_driver = info->driver;
     adapter.firmware = info->firmware;
   }
-  if (const auto mbit = netlink::link_mbit(interface)) adapter.link_mbit = *mbit;
+  if (const auto speed = netlink::link_speed(interface)) adapter.link_mbit = speed->mbit;
   netlink::Netlink netlink;
   if (const auto link = netlink::find_link(netlink, interface)) adapter.mtu = link->mtu;
   describe_usb(adapter, target, files);

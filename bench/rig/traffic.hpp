@@ -9,6 +9,7 @@
 #include "observe/meter.hpp"
 #include "result/result.hpp"
 #include "rig/plan.hpp"
+#include "rig/preflight.hpp"
 #include "rig/subject.hpp"
 #include "tune/tuning.hpp"
 #include "usbeth/error.hpp"
@@ -21,16 +22,10 @@ class Skipped : public Error {
   using Error::Error;
 };
 
-// The user was asked to do something, and did not.
-class Unattended : public Skipped {
- public:
-  using Skipped::Skipped;
-};
-
-// This machine offers no way to trace URBs.
-class Untraceable : public Skipped {
- public:
-  using Skipped::Skipped;
+// Nor can any later run that has this need.
+struct Lacking : Skipped {
+  Lacking(Need lacking, const std::string& reason) : Skipped(reason), need(lacking) {}
+  Need need;
 };
 
 // The run's traffic did not start, or did not outlast its window. Another try may do better.
@@ -45,7 +40,8 @@ void require(const tune::Outcome& outcome);
 struct Trial {
   const Subject& subject;
   const Step& step;
-  std::string interface;  // the subject's, or usbeth's TAP
+  std::string interface;   // the subject's, or usbeth's TAP
+  undo::Journal& journal;  // undone after the run
   observe::Meter& meter;
   // Set once this machine has proved too busy to close a window in the time that TCP runs on.
   bool& overloaded;

@@ -1,58 +1,35 @@
 #include <fmt/core.h>
 
 #include <CLI/CLI.hpp>
-#include <algorithm>
 #include <memory>
-#include <nlohmann/json.hpp>
 
+#include "base/json.hpp"
 #include "cli/commands.hpp"
 #include "control/client.hpp"
 #include "drivers/families.hpp"
-#include "takeover/clear_up.hpp"
+#include "takeover/restore.hpp"
 #include "tune/persistence.hpp"
-#include "undo/journal.hpp"
 #include "usbeth/log.hpp"
 
 namespace usbeth::cli {
 namespace {
 
-void end_persistent_tuning(takeover::ClearUp& report) {
-  try {
-    if (tune::remove_tuning_rule()) {
-      report.restored.push_back(fmt::format("udev's rules, by deleting {}", tune::tuning_rule));
-    }
-  } catch (const Error& error) {
-    report.failed.emplace_back(error.what());
-  }
-}
-
-takeover::ClearUp restore_everything(bool keep_tuning) {
-  takeover::ClearUp report;
+undo::Report restore_everything(bool keep_tuning) {
+  undo::Report report;
   // First, or udev would tune the interfaces that now come back.
-  if (!keep_tuning) end_persistent_tuning(report);
-  const takeover::ClearUp adapters = takeover::clear_up(drivers::families());
-  append(report.restored, adapters.restored);
-  append(report.failed, adapters.failed);
-  report.running = adapters.running;
-  if (!keep_tuning) {  // last, because the journals name those interfaces
-    const undo::UndoReport settings = undo::undo_abandoned_journals();
-    append(report.restored, settings.restored);
-    append(report.failed, settings.failed);
-  }
+  if (!keep_tuning) tune::stop_persisting(report);
+  takeover::restore(report, drivers::families(), keep_tuning);
   for (const auto& tap : control::driven_taps()) {
-    const std::string running = "the TAP " + tap;
-    if (std::ranges::count(report.running, running) == 0) report.running.push_back(running);
-  }
-  for (auto* lines : {&report.restored, &report.running, &report.failed}) {
-    for (auto& line : *lines) line = printable(line);
+    report.running.insert(undo::describe_journal(undo::tap_journal(tap)));
   }
   return report;
 }
 
-void print_clear_up(const takeover::ClearUp& report) {
-  for (const auto& each : report.restored) fmt::print("restored {}\n", each);
+void print_restored(const undo::Report& report) {
+  for (const auto& each : report.restored) fmt::print("restored {}\n", printable(each));
   for (const auto& each : report.running) {
-    fmt::print("left alone: {}, which a running usbeth or another program holds\n", each);
+    fmt::print("left alone: {}, which a running usbeth or another program holds\n",
+               printable(each));
   }
   if (report.restored.empty() && report.failed.empty()) fmt::print("nothing to restore\n");
   for (const auto& each : report.failed) log::error(each);
@@ -72,13 +49,13 @@ Action add_restore(CLI::App& app) {
       "alone.\n\n"
       "Example:\n  sudo usbeth restore");
   return [json, keep_tuning] {
-    const takeover::ClearUp report = restore_everything(*keep_tuning);
+    const undo::Report report = restore_everything(*keep_tuning);
     if (*json) {
-      const nlohmann::ordered_json document{
-          {"restored", report.restored}, {"running", report.running}, {"failed", report.failed}};
-      fmt::print("{}\n", document.dump(2));
+      fmt::print("{}", json_text({{"restored", report.restored},
+                                  {"running", report.running},
+                                  {"failed", report.failed}}));
     } else {
-      print_clear_up(report);
+      print_restored(report);
     }
     return report.failed.empty() ? 0 : 1;
   };

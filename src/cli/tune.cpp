@@ -1,10 +1,8 @@
 #include <fmt/format.h>
 #include <net/if.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include <algorithm>
-#include <filesystem>
 #include <memory>
 
 #include "base/json.hpp"
@@ -35,16 +33,17 @@ struct TuneArguments {
 };
 
 constexpr const char* tune_footer =
-    R"(The steps: irq gives the controller's interrupt, or else its thread, a big core; rps spreads received
-packets over the others; xps, napi (threaded NAPI) and qdisc (a fair queue) set the interface; cpu
-sets the governor or the clock. A step that is refused is reported, and the rest still run.
+    R"(The steps: irq gives the controller's interrupt, or else its thread, a big core; napi turns threaded
+NAPI on, and gives that thread another; rps spreads received packets over the rest; xps and qdisc (a
+fair queue) set the interface; cpu sets the governor or the clock.
+A step that is refused is reported, and the rest still run.
 `usbeth restore` undoes everything, --persist included.
 
 Examples:
   usbeth tune --dry-run
   sudo usbeth tune --persist)";
 
-std::vector<tune::Tunable> choose_tunables(const TuneArguments& arguments) {
+std::vector<observe::Target> choose_targets(const TuneArguments& arguments) {
   // The driver of a new TAP may not be listening yet.
   if (arguments.plugged) host::pause(0.5);
   std::vector<observe::Target> targets;
@@ -53,11 +52,7 @@ std::vector<tune::Tunable> choose_tunables(const TuneArguments& arguments) {
     if (!arguments.plugged || ::if_nametoindex(name.c_str()) != 0)
       targets.push_back(observe::find_target(name));
   }
-  std::vector<tune::Tunable> tunables;
-  tunables.reserve(targets.size());
-  for (const auto& each : targets)
-    tunables.push_back({each.interface, each.controller, each.usbeth});
-  return tunables;
+  return targets;
 }
 
 tune::TuneOptions read_options(const TuneArguments& arguments) {
@@ -78,15 +73,9 @@ tune::TuneOptions read_options(const TuneArguments& arguments) {
   return options;
 }
 
-std::string rule_for(const TuneArguments& arguments) {
-  const std::string program = std::filesystem::read_symlink("/proc/self/exe");
-  if (struct stat file{}; ::stat(program.c_str(), &file) == 0 && file.st_uid != 0) {
-    log::warning(
-        fmt::format("root will run {} at each boot, though another user can change it; "
-                    "install usbeth, and run that copy",
-                    program));
-  }
-  host::Argv command{program, "tune"};
+// Those that repeat this command.
+host::Argv arguments_for_udev(const TuneArguments& arguments) {
+  host::Argv command{"tune"};
   const auto pass_on = [&](const char* option, const std::string& value) {
     if (!value.empty()) command.push_back(fmt::format("{}={}", option, value));
   };
@@ -97,7 +86,7 @@ std::string rule_for(const TuneArguments& arguments) {
   pass_on("--qdisc", options.qdisc);
   pass_on("--clock", arguments.clock);
   if (arguments.clock.empty()) pass_on("--governor", options.governor);
-  return tune::make_tuning_rule(command);
+  return command;
 }
 
 void print_steps(const std::vector<tune::TuningStep>& steps, const TuneArguments& arguments) {
@@ -116,28 +105,32 @@ void print_steps(const std::vector<tune::TuningStep>& steps, const TuneArguments
                printable(outcome.what + (outcome.applied() ? "" : ": " + outcome.refusal)));
   }
   if (arguments.json)
-    fmt::print("{}\n", Json{{"dry_run", arguments.dry_run}, {"steps", list}}.dump(2));
+    fmt::print("{}", json_text({{"dry_run", arguments.dry_run}, {"steps", list}}));
 }
 
 int tune_machine(const TuneArguments& arguments) {
   const tune::TuneOptions options = read_options(arguments);
-  const auto tunables = choose_tunables(arguments);
-  const auto is_plugged = [&](const tune::Tunable& each) {
+  const auto targets = choose_targets(arguments);
+  const auto is_plugged = [&](const observe::Target& each) {
     return ::if_nametoindex(each.interface.c_str()) == arguments.plugged;
   };
-  // `usbeth restore` may have come in between.
-  const bool wanted = host::SystemFiles().exists(tune::tuning_rule);
-  if (arguments.plugged && !(wanted && std::ranges::any_of(tunables, is_plugged))) return 0;
-  if (tunables.empty())
+  if (arguments.plugged && !std::ranges::any_of(targets, is_plugged)) return 0;
+  if (targets.empty())
     throw Error("no USB Ethernet adapter found; plug one in, or give --interface");
   if (!arguments.dry_run && ::geteuid() != 0)
     throw Error("tuning needs root; run it with sudo, or add --dry-run");
 
-  const std::string rule = arguments.persist ? rule_for(arguments) : "";
-  if (arguments.persist && !arguments.dry_run) tune::save_tuning_rule(rule);
-  undo::Journal journal({}, arguments.dry_run);
-  auto steps = tune::tune(journal, tunables, options);
-  journal.abandon();
+  // One journal for every run, however many a replug causes. udev may start several at once.
+  using enum undo::Journal::Mode;
+  undo::Journal journal(undo::settings_journal("tune"), arguments.dry_run ? dry_run : required);
+  if (!host::wait_until(30, [&] { return !journal.busy(); })) {
+    throw Error("another usbeth is tuning or restoring; try again when it has ended");
+  }
+  // `usbeth restore` may have come in between.
+  if (arguments.plugged && !host::SystemFiles().exists(tune::tuning_rule)) return 0;
+  if (arguments.persist) tune::persist(arguments_for_udev(arguments), arguments.dry_run);
+  auto steps = tune::tune(journal, targets, options);
+  journal.keep();
   if (arguments.persist) {
     steps.push_back({"persist",
                      {fmt::format("{} repeats this at boot and on replug", tune::tuning_rule)},

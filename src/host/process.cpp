@@ -64,9 +64,10 @@ std::string locate_program(const std::string& name) {
 }
 
 [[noreturn]] void exec_child(const std::string& program, const std::vector<char*>& arguments,
-                             std::optional<unsigned> cpu) {
+                             std::optional<unsigned> cpu, pid_t parent) {
   ::setsid();
   ::prctl(PR_SET_PDEATHSIG, SIGTERM);
+  if (::getppid() != parent) ::_exit(127);  // it died before that call
   for (const int signal : {SIGINT, SIGTERM, SIGPIPE}) std::signal(signal, SIG_DFL);
   sigset_t none;
   sigemptyset(&none);
@@ -112,6 +113,9 @@ double now() {
 }
 
 void pause(double seconds) {
+  if (StopSignalsDeferred::depth != 0) {
+    return std::this_thread::sleep_for(std::chrono::duration<double>(seconds));
+  }
   const double end = now() + seconds;
   do {
     double whole = 0;
@@ -139,13 +143,14 @@ Child::Child(const Argv& command, std::optional<unsigned> cpu, double grace)
   std::vector<char*> arguments;
   for (const auto& word : command) arguments.push_back(const_cast<char*>(word.c_str()));
   arguments.push_back(nullptr);
+  const pid_t parent = ::getpid();
   pid_ = ::fork();
   if (pid_ < 0) throw_errno("cannot start " + printable(program));
   if (pid_ > 0) return;
   ::dup2(::open("/dev/null", O_RDONLY | O_CLOEXEC), STDIN_FILENO);
   ::dup2(output_.get(), STDOUT_FILENO);
   ::dup2(errors_.get(), STDERR_FILENO);
-  exec_child(program, arguments, cpu);
+  exec_child(program, arguments, cpu, parent);
 }
 
 bool Child::running() {

@@ -33,6 +33,14 @@ bool under_nohup();
 // From now on SIGINT, SIGTERM, SIGQUIT and (unless under nohup) SIGHUP wait for pause().
 void hold_stop_signals();
 
+// While it lives, this thread's pause() leaves those signals waiting.
+class StopSignalsDeferred {
+ public:
+  StopSignalsDeferred() { ++depth; }
+  ~StopSignalsDeferred() { --depth; }
+  static inline thread_local unsigned depth = 0;
+};
+
 // Seconds on the monotonic clock.
 double now();
 // These two throw Interrupted.

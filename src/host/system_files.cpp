@@ -1,14 +1,15 @@
 #include "host/system_files.hpp"
 
 #include <fcntl.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <array>
 #include <cerrno>
-#include <charconv>
 #include <filesystem>
 
+#include "host/fields.hpp"
 #include "usbeth/fd.hpp"
 
 namespace usbeth::host {
@@ -45,13 +46,7 @@ std::optional<std::string> SystemFiles::read(std::string_view path) const {
 }
 
 std::optional<std::uint64_t> SystemFiles::read_number(std::string_view path, int base) const {
-  const std::string text = read(path).value_or("");
-  const char* start = text.data() + std::min(text.find_first_not_of(' '), text.size());
-  const char* end = text.data() + text.size();
-  std::uint64_t number = 0;
-  const auto result = std::from_chars(start, end, number, base);
-  if (result.ec != std::errc{} || result.ptr != end) return std::nullopt;
-  return number;
+  return number_in(trimmed(read(path).value_or("")), base);
 }
 
 std::vector<std::string> SystemFiles::list(std::string_view path) const {
@@ -83,6 +78,24 @@ std::error_code SystemFiles::write(std::string_view path, std::string_view text)
   const Fd file(::open(locate(path).c_str(), O_WRONLY | O_TRUNC | O_CLOEXEC));
   if (file && ::write(file.get(), text.data(), text.size()) >= 0) return {};
   return {errno, std::generic_category()};
+}
+
+void make_folders(const std::string& path) {
+  std::filesystem::path folder;
+  for (const auto& part : std::filesystem::path(path)) ::mkdir((folder /= part).c_str(), 0755);
+}
+
+std::error_code replace_file(const std::string& path, std::string_view content, unsigned mode) {
+  const std::string draft = path + ".new";
+  const Fd file(::open(draft.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_NOFOLLOW | O_CLOEXEC, mode));
+  if (file) errno = ENOSPC;  // what a short write means
+  if (file && ::write(file.get(), content.data(), content.size()) == std::ssize(content) &&
+      ::fsync(file.get()) == 0 && ::rename(draft.c_str(), path.c_str()) == 0) {
+    return {};
+  }
+  const std::error_code error(errno, std::generic_category());
+  ::unlink(draft.c_str());
+  return error;
 }
 
 }  // namespace usbeth::host

@@ -42,4 +42,10 @@ class SystemFiles {
   Uses* uses_ = nullptr;
 };
 
+// With its parents. Whatever the umask, no other user may write in a new one. A failure shows
+// when the folder is used.
+void make_folders(const std::string& path);
+// Writes PATH.new and renames it, so that a reader finds the old content or the new, never a part.
+std::error_code replace_file(const std::string& path, std::string_view content, unsigned mode);
+
 }  // namespace usbeth::host

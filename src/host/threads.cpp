@@ -1,6 +1,5 @@
 #include "host/threads.hpp"
 
-#include <fmt/core.h>
 #include <sched.h>
 
 #include <cerrno>
@@ -9,18 +8,28 @@
 
 namespace usbeth::host {
 
-std::optional<pid_t> find_process(std::string_view start_of_name, const SystemFiles& files) {
-  for (const auto& name : files.list("/proc")) {
-    const auto pid = number_in<pid_t>(name);
-    if (pid && files.read("/proc/" + name + "/comm").value_or("").starts_with(start_of_name)) {
-      return pid;
-    }
+namespace {
+
+std::optional<pid_t> find_task(std::string_view start_of_name, bool of_kernel,
+                               const SystemFiles& files) {
+  for (const auto& pid : files.list("/proc")) {
+    const auto read = [&](const char* name) {
+      return files.read("/proc/" + pid + name).value_or("");
+    };
+    if (!number_in<pid_t>(pid) || !read("/comm").starts_with(start_of_name)) continue;
+    if (!of_kernel || read("/cmdline").empty()) return number_in<pid_t>(pid);
   }
   return std::nullopt;
 }
 
-std::optional<pid_t> find_interrupt_thread(unsigned number, const SystemFiles& files) {
-  return find_process(fmt::format("irq/{}-", number), files);
+}  // namespace
+
+std::optional<pid_t> find_process(std::string_view start_of_name, const SystemFiles& files) {
+  return find_task(start_of_name, false, files);
+}
+
+std::optional<pid_t> find_kernel_thread(std::string_view start_of_name, const SystemFiles& files) {
+  return find_task(start_of_name, true, files);
 }
 
 std::vector<unsigned> cores_of(pid_t thread) {
@@ -53,7 +62,8 @@ void reset_scheduling(pthread_t thread) {
 std::vector<unsigned> cores_busy_with(const Controller& controller, const SystemFiles& files) {
   std::vector<unsigned> cpus = controller.interrupt_cpus();
   for (const InterruptLine& line : controller.lines) {
-    const auto thread = line.has_fired ? find_interrupt_thread(line.number, files) : std::nullopt;
+    const auto thread =
+        line.has_fired ? find_kernel_thread(interrupt_thread(line.number), files) : std::nullopt;
     const auto its = thread ? cores_of(*thread) : std::vector<unsigned>{};
     if (its.size() == 1 && its[0] != line.cpu) cpus.push_back(its[0]);
   }

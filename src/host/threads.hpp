@@ -1,4 +1,4 @@
-// Finding processes by name, and the threads that handle interrupts under `threadirqs`.
+// Finding processes and the kernel's threads by name, and the cores that they run on.
 #pragma once
 
 #include <pthread.h>
@@ -14,7 +14,13 @@
 namespace usbeth::host {
 
 std::optional<pid_t> find_process(std::string_view start_of_name, const SystemFiles& files = {});
-std::optional<pid_t> find_interrupt_thread(unsigned number, const SystemFiles& files = {});
+std::optional<pid_t> find_kernel_thread(std::string_view start_of_name,
+                                        const SystemFiles& files = {});
+// How the names of those threads start. An interrupt has one only under `threadirqs`.
+inline std::string interrupt_thread(unsigned number) {
+  return "irq/" + std::to_string(number) + "-";
+}
+inline std::string napi_thread(const std::string& interface) { return "napi/" + interface + "-"; }
 
 // A thread of 0 is the calling one.
 std::vector<unsigned> cores_of(pid_t thread);

@@ -84,10 +84,9 @@ void add_address(Netlink& netlink, int index, const std::string& name, const Add
   if (label != name && label.size() < IFNAMSIZ) {
     message.attributes.push_back(text_attribute(IFA_LABEL, label));
   }
-  // The flag has done its work once the address exists, and is then taken off again.
-  if (netlink.create(RTM_NEWADDR, NLM_F_EXCL, message) && skip_dad) {
-    netlink.change(RTM_NEWADDR, NLM_F_REPLACE, address_message(index, address, 0));
-  }
+  netlink.create(RTM_NEWADDR, NLM_F_EXCL, message);
+  // The flag has done its work now. An address that was there may have it from a killed attempt.
+  if (skip_dad) netlink.change(RTM_NEWADDR, NLM_F_REPLACE, address_message(index, address, 0));
 }
 
 void delete_address(Netlink& netlink, int index, const Address& address) {

@@ -75,14 +75,14 @@ std::optional<DriverInfo> driver_info(std::string_view interface) {
                     text(info.bus_info)};
 }
 
-std::optional<unsigned> link_mbit(std::string_view interface) {
+std::optional<LinkSpeed> link_speed(std::string_view interface) {
   ethtool_cmd settings{.cmd = ETHTOOL_GSET};
   if (ethtool_call(interface, &settings)) return std::nullopt;
   const unsigned mbit = unsigned{settings.speed_hi} << 16 | settings.speed;
   if (mbit == 0 || mbit == 0xffff || mbit == static_cast<unsigned>(SPEED_UNKNOWN)) {
     return std::nullopt;
   }
-  return mbit;
+  return LinkSpeed{mbit, settings.duplex == DUPLEX_FULL};
 }
 
 std::map<std::string, Feature> list_features(std::string_view interface) {

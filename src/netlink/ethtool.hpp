@@ -19,6 +19,11 @@ struct DriverInfo {
   std::string bus;
 };
 
+struct LinkSpeed {
+  unsigned mbit = 0;
+  bool full_duplex = false;
+};
+
 struct Feature {
   bool active = false;
   bool requested = false;  // it may still be off, for want of another
@@ -33,7 +38,7 @@ struct PauseFrames {
 };
 
 std::optional<DriverInfo> driver_info(std::string_view interface);
-std::optional<unsigned> link_mbit(std::string_view interface);
+std::optional<LinkSpeed> link_speed(std::string_view interface);
 
 // By the kernel's names, such as "tx-tcp-segmentation" and "rx-gro".
 std::map<std::string, Feature> list_features(std::string_view interface);

@@ -5,7 +5,6 @@
 
 #include <algorithm>
 #include <filesystem>
-#include <fstream>
 #include <map>
 
 #include "host/fields.hpp"
@@ -67,9 +66,8 @@ void bring_up(const char* by, const std::string& profile, const std::string& int
   if (!nmcli.succeeded() && !stop.stop_requested()) throw Error(nmcli.last_error());
 }
 
-std::string ignoring_file(std::string_view mac) {
-  if (!parse_mac(mac)) throw Error("that is no MAC address");
-  return fmt::format("/run/NetworkManager/conf.d/usbeth-{}.conf", mac);
+std::string ignoring_file(const MacAddress& mac) {
+  return fmt::format("/run/NetworkManager/conf.d/usbeth-{}.conf", format_mac(mac));
 }
 
 }  // namespace
@@ -109,7 +107,7 @@ void activate_on_tap(const std::optional<Profile>& original, const std::string& 
   if (!profiles.contains(name)) {
     if (!original) return;
     name = copy_name(tap);
-    if (profiles.contains(name)) remove_stand_in(tap);
+    if (profiles.contains(name)) remove_temporary_profiles(tap);
     // It must match the TAP as usbeth made it. A lease is asked for as long as it takes.
     host::Argv command = host::split_words(
         "nmcli connection add save no type tun autoconnect no tun.mode tap tun.vnet-hdr yes "
@@ -121,34 +119,30 @@ void activate_on_tap(const std::optional<Profile>& original, const std::string& 
   bring_up("id", name, tap, stop);
 }
 
-void remove_stand_in(const std::string& tap) {
-  if (is_running()) host::output_if_any({"nmcli", "connection", "delete", "id", copy_name(tap)});
-}
-
-Strings remove_idle_stand_ins() {
+Strings remove_temporary_profiles(const std::string& tap) {
   Strings removed;
   for (const auto& [name, device] : list_profiles()) {
-    if (!name.starts_with(profile_prefix) || !name.ends_with(copy_suffix) || !device.empty())
-      continue;
+    const bool is_copy = name.starts_with(profile_prefix) && name.ends_with(copy_suffix);
+    if (!is_copy || (!device.empty() && name != copy_name(tap))) continue;
     host::output_of({"nmcli", "connection", "delete", "id", name});
     removed.push_back(name);
   }
   return removed;
 }
 
-bool is_ignoring(std::string_view mac) { return host::SystemFiles().exists(ignoring_file(mac)); }
+bool is_ignoring(const MacAddress& mac) { return host::SystemFiles().exists(ignoring_file(mac)); }
 
-void set_ignoring(std::string_view mac, bool on) {
+void set_ignoring(const MacAddress& mac, bool on) {
   const std::filesystem::path file = ignoring_file(mac);
   std::error_code error;
   if (on) {
-    std::filesystem::create_directories(file.parent_path(), error);
-    if (!(std::ofstream(file) << "[keyfile]\nunmanaged-devices+=mac:" << mac << '\n').flush()) {
-      throw_errno("cannot write " + file.string());
-    }
-  } else if (std::filesystem::remove(file, error); error) {
-    throw Error(error.message());
+    host::make_folders(file.parent_path());
+    error = host::replace_file(file, "[keyfile]\nunmanaged-devices+=mac:" + format_mac(mac) + "\n",
+                               0644);
+  } else {
+    std::filesystem::remove(file, error);
   }
+  if (error) throw Error(fmt::format("{}: {}", file.string(), error.message()));
   host::output_if_any({"nmcli", "general", "reload", "conf"});
 }
 

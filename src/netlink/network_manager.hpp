@@ -31,13 +31,11 @@ void activate(const std::string& uuid, const std::string& interface);
 // temporary copy of `original`. Does nothing if there is neither.
 void activate_on_tap(const std::optional<Profile>& original, const std::string& tap,
                      const std::stop_token& stop);
-// Deletes the copy for that TAP, if there is one.
-void remove_stand_in(const std::string& tap);
-// Deletes those that no interface uses, and returns their names.
-Strings remove_idle_stand_ins();
+// Deletes the copy for that TAP, and any that no interface uses. Returns their names.
+Strings remove_temporary_profiles(const std::string& tap);
 
 // Whether it is to leave the interface with this MAC address alone, through replugs too.
-bool is_ignoring(std::string_view mac);
-void set_ignoring(std::string_view mac, bool on);
+bool is_ignoring(const MacAddress& mac);
+void set_ignoring(const MacAddress& mac, bool on);
 
 }  // namespace usbeth::netlink::network_manager

@@ -24,6 +24,7 @@ struct Neighbour {
 struct Qdisc {
   std::uint32_t handle = 0;
   Attributes attributes;  // its kind and options
+  bool operator==(const Qdisc&) const = default;
 };
 
 struct InterfaceState {

@@ -16,6 +16,10 @@ bool is_simple_qdisc(std::string_view kind) {
   return std::ranges::count(kinds, kind) != 0;
 }
 
+bool is_fair_queue(std::string_view kind) {
+  return kind == "fq_codel" || kind == "sfq" || kind == "fq" || kind == "cake" || kind == "fq_pie";
+}
+
 std::vector<QdiscStatus> list_qdiscs(Netlink& netlink, int index) {
   std::vector<QdiscStatus> qdiscs;
   for (const auto& [header, attributes] : netlink.dump<tcmsg>(RTM_GETQDISC)) {

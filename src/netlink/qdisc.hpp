@@ -22,6 +22,7 @@ struct QdiscStatus {
 
 // Whether that kind has no classes, and accepts the options that it reports.
 bool is_simple_qdisc(std::string_view kind);
+bool is_fair_queue(std::string_view kind);
 
 // These throw NetlinkError.
 std::vector<QdiscStatus> list_qdiscs(Netlink& netlink, int index);

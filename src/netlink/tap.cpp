@@ -54,6 +54,13 @@ bool attach_tun(const Fd& fd, std::string_view name, unsigned flags) {
   return io_control(fd.get(), TUNSETIFF, &request) == 0;
 }
 
+bool request_mac(const Fd& fd, const MacAddress& mac) {
+  ifreq request{};
+  request.ifr_hwaddr.sa_family = ARPHRD_ETHER;
+  std::memcpy(request.ifr_hwaddr.sa_data, mac.data(), mac.size());
+  return io_control(fd.get(), SIOCSIFHWADDR, &request) == 0;
+}
+
 [[noreturn]] void explain_attach_failure(std::string_view name, bool exists) {
   const int code = errno;
   if (code == EBUSY) {
@@ -94,7 +101,7 @@ Tap::Tap(std::string_view name, TapOptions options) {
   unsigned features = 0;
   io_control(fd(), TUNGETFEATURES, &features);
   backpressure_ = options.backpressure && (features & tun_backpressure) != 0;
-  unsigned flags = IFF_NO_PI;
+  unsigned flags = options.packet_info ? 0 : IFF_NO_PI;
   if (options.virtio_header) flags |= IFF_VNET_HDR;
   if (!options.carrier) flags |= IFF_NO_CARRIER;
   if (backpressure_) flags |= tun_backpressure;
@@ -113,32 +120,12 @@ Tap::Tap(std::string_view name, TapOptions options) {
 }
 
 Tap::~Tap() {
-  try {
-    if (persistent_ && !deleted()) leave_as_found();
-  } catch (const std::exception& error) {
-    log::warning(fmt::format("cannot put {} back as it was: {}", name(), error.what()));
-  }
-}
-
-void Tap::leave_as_found() {
-  set_offloads({});
+  if (!persistent_) return;
   io_control(fd(), TUNSETVNETHDRSZ, &found_header_size_);
-  if (found_speed_) exchange_speed(*found_speed_);
-  if (const auto mac = std::exchange(undo_.mac, std::nullopt)) set_mac(*mac);
-  change(LinkChange(undo_));
-
-  // The framing flags are those of whoever attached last.
-  Netlink netlink;
-  const auto here = find_link(netlink, index());
-  if (!here || here->name != current_name()) return;
-  const auto had = [&](std::uint16_t flag) {
-    return value_of<std::uint8_t>(found_.kind_settings, flag).value_or(0) != 0;
-  };
-  unsigned flags = IFF_NO_CARRIER;
-  if (!had(IFLA_TUN_PI)) flags |= IFF_NO_PI;
-  if (had(IFLA_TUN_VNET_HDR)) flags |= IFF_VNET_HDR;
-  fd_ = open_tun();
-  attach_tun(fd_, here->name, flags);
+  // The journal cannot follow a TAP into another network namespace, but the descriptor does.
+  if (static_cast<int>(::if_nametoindex(current_name().value_or("").c_str())) == index()) return;
+  set_offloads({});
+  request_mac(fd_, found_.mac);
 }
 
 std::optional<std::string> Tap::current_name() const {
@@ -176,13 +163,9 @@ void Tap::set_carrier(bool on) {
 }
 
 void Tap::set_mac(const MacAddress& mac) {
-  ifreq request{};
-  request.ifr_hwaddr.sa_family = ARPHRD_ETHER;
-  std::memcpy(request.ifr_hwaddr.sa_data, mac.data(), mac.size());
-  if (io_control(fd(), SIOCSIFHWADDR, &request) != 0 && errno != EBADFD) {
+  if (!request_mac(fd_, mac) && errno != EBADFD) {
     throw_errno(fmt::format("cannot give {} the address {}", name(), format_mac(mac)));
   }
-  undo_.mac = found_.mac;
 }
 
 TapOffloads Tap::set_offloads(TapOffloads wanted) {
@@ -199,42 +182,23 @@ TapOffloads Tap::set_offloads(TapOffloads wanted) {
   return io_control(fd(), TUNSETOFFLOAD, flags) == 0 ? wanted : TapOffloads{};
 }
 
-// Returns the speed that it had, unless the kernel refused.
-std::optional<Tap::Speed> Tap::exchange_speed(Speed speed) {
+bool Tap::set_speed(std::uint32_t mbit, bool full_duplex) {
   const Fd socket = open_socket_beside();
   ethtool_cmd settings{.cmd = ETHTOOL_GSET};
   ifreq request = request_for(current_name().value_or(""));
   request.ifr_data = reinterpret_cast<char*>(&settings);
-  if (io_control(socket.get(), SIOCETHTOOL, &request) != 0) return std::nullopt;
-  const Speed before{ethtool_cmd_speed(&settings), settings.duplex};
+  if (io_control(socket.get(), SIOCETHTOOL, &request) != 0) return false;
   settings.cmd = ETHTOOL_SSET;
-  settings.duplex = speed.duplex;
-  ethtool_cmd_speed_set(&settings, speed.mbit);
-  if (io_control(socket.get(), SIOCETHTOOL, &request) != 0) return std::nullopt;
-  return before;
-}
-
-bool Tap::set_speed(std::uint32_t mbit, bool full_duplex) {
-  Speed speed{static_cast<std::uint32_t>(SPEED_UNKNOWN), DUPLEX_UNKNOWN};
-  if (mbit != 0) speed = {mbit, static_cast<std::uint8_t>(full_duplex ? DUPLEX_FULL : DUPLEX_HALF)};
-  const auto before = exchange_speed(speed);
-  if (!found_speed_) found_speed_ = before;
-  return before.has_value();
+  settings.duplex = full_duplex ? DUPLEX_FULL : DUPLEX_HALF;
+  if (mbit == 0) settings.duplex = DUPLEX_UNKNOWN;
+  ethtool_cmd_speed_set(&settings, mbit != 0 ? mbit : static_cast<std::uint32_t>(SPEED_UNKNOWN));
+  return io_control(socket.get(), SIOCETHTOOL, &request) == 0;
 }
 
 bool Tap::change(const LinkChange& change) {
   const auto now = link();
   Fd socket = open_socket_beside();
   if (!now || !socket) return false;
-  if (change.name) undo_.name = found_.name;
-  if (change.alias) undo_.alias = found_.alias;
-  if (change.up) undo_.up = found_.up;
-  if (change.modes) undo_.modes = found_.modes;
-  if (change.mtu) undo_.mtu = found_.mtu;
-  if (change.mac) undo_.mac = found_.mac;
-  if (change.txqueuelen) undo_.txqueuelen = found_.txqueuelen;
-  if (change.gso_max_size) undo_.gso_max_size = found_.gso_max_size;
-  if (change.master) undo_.master = found_.master;
   try {
     Netlink netlink(std::move(socket));
     change_link(netlink, now->index, change);

@@ -16,6 +16,7 @@ struct TapOptions {
   bool virtio_header = false;  // 10 bytes, in host byte order, come before each frame
   bool carrier = true;         // at the start
   bool backpressure = false;   // a full ring stops the queue, where the kernel can do that
+  bool packet_info = false;    // 4 bytes of it come before each frame
 };
 
 // What the reader of the TAP will finish for the stack. Segmentation needs `checksum`.
@@ -34,7 +35,7 @@ void check_tap_name(std::string_view name);
 class Tap {
  public:
   // Creates the interface, which is down and goes away with this object, or attaches to a
-  // persistent one, which gets back whatever was changed through this object.
+  // persistent one, which keeps what is changed; see undo::remember_tap.
   explicit Tap(std::string_view name, TapOptions options = {});
   ~Tap();
   Tap(const Tap&) = delete;
@@ -63,23 +64,14 @@ class Tap {
   bool change(const LinkChange& change);
 
  private:
-  struct Speed {
-    std::uint32_t mbit;
-    std::uint8_t duplex;
-  };
-
   std::optional<std::string> current_name() const;
   Fd open_socket_beside() const;
-  std::optional<Speed> exchange_speed(Speed speed);
-  void leave_as_found();
 
   Fd fd_;
   Link found_;
   bool persistent_ = false;
   bool backpressure_ = false;
   int found_header_size_ = 0;
-  std::optional<Speed> found_speed_;
-  LinkChange undo_;
 };
 
 }  // namespace usbeth::netlink

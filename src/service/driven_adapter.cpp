@@ -6,7 +6,8 @@
 
 namespace usbeth::service {
 
-DrivenAdapter::DrivenAdapter(const Config& config, EventLoop& loop) {
+DrivenAdapter::DrivenAdapter(const Config& config, EventLoop& loop)
+    : tap_journal_(undo::tap_journal(config.tap), undo::Journal::Mode::best_effort) {
   if (!config.emulation) {
     takeover_.emplace(drivers::families(), config.request);
     family_ = &takeover_->family();

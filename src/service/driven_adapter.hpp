@@ -1,4 +1,4 @@
-// The adapter to drive: a real one on loan from the kernel, or an emulated one.
+// The adapter to drive: a real one taken from the kernel, or an emulated one.
 #pragma once
 
 #include <optional>
@@ -17,6 +17,8 @@ class DrivenAdapter {
   const ChipFamily& family() const { return *family_; }
   const ChipIdentity& identity() const { return identity_; }
   AdapterSource& source();
+  // For changes to its TAP, which are undone before the adapter is given back.
+  undo::Journal& tap_journal() { return tap_journal_; }
 
   // One of these two is null.
   takeover::Takeover* takeover() { return takeover_ ? &*takeover_ : nullptr; }
@@ -26,6 +28,7 @@ class DrivenAdapter {
  private:
   std::optional<takeover::Takeover> takeover_;
   std::optional<emu::InProcessAdapter> emulator_;
+  undo::Journal tap_journal_;
   const ChipFamily* family_ = nullptr;
   ChipIdentity identity_;
 };

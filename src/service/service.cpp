@@ -14,7 +14,7 @@
 namespace usbeth::service {
 namespace {
 
-// Members are in the order in which they must come, and so go in the right one too.
+// Each member needs those before it, so their order matters.
 class Driver {
  public:
   Driver(EventLoop& loop, Config& config, DrivenAdapter& adapter)
@@ -46,7 +46,8 @@ class Driver {
     takeover::Takeover* takeover = adapter_.takeover();
     tap_.set_mac(config_.mac.value_or(station_address(adapter_, datapath_)));
     tap_.set_speed(0, false);
-    if (takeover != nullptr) takeover->adopt(tap_.name());
+    if (takeover != nullptr)
+      lease_keeper_ = takeover->configure_tap(tap_.name(), adapter_.tap_journal());
     const auto link = tap_.link();
     if (link && !link->up && !tap_.change({.up = true})) {
       log::warning(fmt::format("cannot bring {0} up; run: sudo ip link set {0} up", config_.tap));
@@ -104,6 +105,7 @@ class Driver {
   netlink::Tap tap_;
   control::Server server_;
   datapath::Datapath datapath_;
+  std::unique_ptr<takeover::LeaseKeeper> lease_keeper_;
   std::optional<netlink::LinkWatch> watch_;
   std::unique_ptr<EventLoop::Timer> lockout_guard_;
 };
@@ -113,6 +115,7 @@ class Driver {
 void run(Config config) {
   netlink::check_tap_name(config.tap);
   with_adapter(config, [&](EventLoop& loop, DrivenAdapter& adapter) {
+    undo::remember_tap(adapter.tap_journal(), config.tap);
     const Driver driver(loop, config, adapter);
     const Supervisor supervisor(loop);
     loop.run();

@@ -9,8 +9,7 @@
 #include "service/machine.hpp"
 #include "service/placement.hpp"
 #include "service/privileges.hpp"
-#include "takeover/clear_up.hpp"
-#include "takeover/tap_record.hpp"
+#include "takeover/restore.hpp"
 #include "usb/control_pipe.hpp"
 #include "usb/memory_budget.hpp"
 
@@ -60,8 +59,14 @@ void with_adapter(Config& config, const std::function<void(EventLoop&, DrivenAda
   const auto signals = loop->watch_signals({SIGINT, SIGTERM, SIGQUIT}, stop);
   const auto hang_up = host::under_nohup() ? nullptr : loop->watch_signals({SIGHUP}, stop);
 
-  takeover::clear_up_taps_before_start();
-  std::optional<takeover::TapRecord> tap_record;  // outlasts the hand-back
+  std::optional<undo::Journal>
+      wire_journal;  // outlasts the emulator, which is attached to that TAP
+  if (config.emulation) {
+    takeover::restore_before_start();
+    const std::string& wire = config.emulation->wire;
+    wire_journal.emplace(undo::tap_journal(wire), undo::Journal::Mode::best_effort);
+    undo::remember_tap(*wire_journal, wire);
+  }
   const auto owned_adapter = make_adapter(config, *loop);
   DrivenAdapter& adapter = *owned_adapter;
   // While the kernel's driver still has the adapter, so that a bad file changes nothing.
@@ -77,12 +82,10 @@ void with_adapter(Config& config, const std::function<void(EventLoop&, DrivenAda
   }
   // After the emulator's thread has started, so that it stays free to run elsewhere.
   place_thread(config.placement, takeover != nullptr ? takeover->device().info.port : "");
-  if (!config.tap.empty()) {
-    tap_record.emplace(config.tap, takeover != nullptr ? takeover->to_adopt() : std::nullopt);
-  }
   drop_privileges(takeover != nullptr ? takeover->device().node() : "");
   work(*loop, adapter);
-  if (takeover != nullptr && !takeover->hand_back()) {
+  const bool tap_restored = adapter.tap_journal().undo();
+  if ((takeover != nullptr && !takeover->hand_back()) || !tap_restored) {
     throw Error("not everything could be restored; see the warnings above");
   }
 }

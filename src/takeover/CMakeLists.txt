@@ -1,2 +1,1 @@
-find_package(ZLIB REQUIRED)
-usbeth_module(takeover USES usbeth::base usbeth::host usbeth::usb PRIVATE ZLIB::ZLIB)
+usbeth_module(takeover USES usbeth::undo)

@@ -29,12 +29,6 @@ LeaseKeeper::LeaseKeeper(std::string tap, std::optional<netlink::network_manager
   host::reset_scheduling(thread_.native_handle());
 }
 
-LeaseKeeper::~LeaseKeeper() {
-  thread_.request_stop();
-  thread_.join();
-  if (profile_) netlink::network_manager::remove_stand_in(tap_);
-}
-
 void LeaseKeeper::hand_over(const std::stop_token& stop) const {
   netlink::Netlink netlink;
   std::optional<netlink::Link> tap;
@@ -76,23 +70,6 @@ void warn_of_leases(const std::vector<netlink::Address>& addresses, std::string_
     log::warning(fmt::format("the lease of {} ends in {} s; run a DHCP client on {} to keep it",
                              netlink::describe(address), *address.valid, tap));
   }
-}
-
-std::vector<std::string> reconnect(const std::string& uuid, const netlink::NetworkState& state,
-                                   int index) {
-  constexpr double negotiation_seconds = 8;
-  netlink::Netlink netlink;
-  const auto now = [&] { return netlink::find_link(netlink, index).value_or(netlink::Link{}); };
-  host::wait_until(negotiation_seconds, [&] { return now().carrier; });
-  try {
-    netlink::network_manager::activate(uuid, now().name);
-  } catch (const Error& error) {
-    log::warning(
-        fmt::format("NetworkManager has not connected {0} so far ({1}); if it does not, "
-                    "run: sudo nmcli device connect {0}",
-                    now().name, error.what()));
-  }
-  return netlink::add_addresses_and_routes(state, index);
 }
 
 }  // namespace usbeth::takeover

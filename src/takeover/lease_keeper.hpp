@@ -16,7 +16,6 @@ class LeaseKeeper {
   // from the moment that the TAP has carrier.
   LeaseKeeper(std::string tap, std::optional<netlink::network_manager::Profile> profile,
               netlink::NetworkState adopted);
-  ~LeaseKeeper();
 
  private:
   void hand_over(const std::stop_token& stop) const;
@@ -30,9 +29,5 @@ class LeaseKeeper {
 bool has_ipv4(const std::vector<netlink::Address>& addresses);
 // For a TAP on which no DHCP client is known to run.
 void warn_of_leases(const std::vector<netlink::Address>& addresses, std::string_view tap);
-
-// After a hand-back. Returns a line for each failure.
-std::vector<std::string> reconnect(const std::string& uuid, const netlink::NetworkState& state,
-                                   int index);
 
 }  // namespace usbeth::takeover

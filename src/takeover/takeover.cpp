@@ -1,13 +1,11 @@
 #include "takeover/takeover.hpp"
 
 #include <fmt/format.h>
-#include <sys/socket.h>
 #include <unistd.h>
 
 #include "netlink/interface_users.hpp"
 #include "netlink/namespaces.hpp"
-#include "takeover/clear_up.hpp"
-#include "takeover/hand_back.hpp"
+#include "takeover/restore.hpp"
 #include "usb/control_pipe.hpp"
 #include "usbeth/log.hpp"
 
@@ -25,7 +23,7 @@ std::string describe_users(const netlink::InterfaceUsers& users) {
 
 Takeover::Takeover(std::span<const ChipFamily> families, const Request& request)
     : adapter_(usb::select_adapter(usb::list_devices(), families, request.selector)),
-      record_(adapter_record_name(adapter_.device.info.port)),
+      journal_(undo::port_journal(device().info.port), undo::Journal::Mode::best_effort),
       adopts_(request.adopt) {
   const std::string port = device().info.port;
   if (device().claimed()) {
@@ -34,17 +32,8 @@ Takeover::Takeover(std::span<const ChipFamily> families, const Request& request)
                     "usbeth; stop that first (`fuser {}` names it)",
                     port, device().node()));
   }
-  if (record_.busy()) {
-    throw Error(fmt::format(
-        "another usbeth has port {}, and may be waiting for its adapter; stop that first", port));
-  }
+  lock_port();
   usb::check_access(device());
-  if (clear_up_before_start(record_, device())) {
-    adapter_.device = usb::find_again(device().info).value_or(device());
-  }
-  snapshot_ = {.device = device(),
-               .link_power = usb::find_power_switches(port),
-               .network_namespace = netlink::this_network_namespace()};
   identity_ = usb::identify(adapter_);
   if (!identity_.supported) {
     throw Error(
@@ -53,6 +42,24 @@ Takeover::Takeover(std::span<const ChipFamily> families, const Request& request)
                     port, identity_.name, identity_.version));
   }
   if (!device().kernel_driver().empty()) inspect_interface(request.force);
+}
+
+void Takeover::lock_port() {
+  const std::string port = device().info.port;
+  undo::Report report = restore_before_start(port);
+  if (report.running.contains(undo::describe_journal(undo::port_journal(port))) ||
+      journal_.busy()) {
+    throw Error(fmt::format(
+        "another usbeth has port {}, and may be waiting for its adapter; stop that first", port));
+  }
+  const auto refresh = [this] {
+    adapter_.device = usb::find_again(device().info).value_or(device());
+  };
+  refresh();
+  if (report.failed.empty()) return;
+  journal_.set_aside();
+  undo::rescue_adapter(device(), report);
+  refresh();
 }
 
 void Takeover::inspect_interface(bool force) {
@@ -70,8 +77,8 @@ void Takeover::inspect_interface(bool force) {
 
   const auto users = netlink::find_interface_users(link->index);
   may_lock_out_ = users.any();
-  snapshot_.network = netlink::save_network_state(link->index);
-  const auto& lost = snapshot_.network->not_carried;
+  network_ = netlink::save_network_state(link->index);
+  const auto& lost = network_->not_carried;
   if (!force && !lost.empty()) {
     throw Error(
         fmt::format("taking {} would lose {}; remove that first, or add --force{}", link->name,
@@ -91,85 +98,60 @@ void Takeover::inspect_interface(bool force) {
                     "restored; set them by hand, or run as root",
                     link->name));
     adopts_ = false;
-    restores_network_ = false;
+    may_change_network_ = false;
   } else if (link->master == 0) {  // otherwise the lease is the bridge's
     // An address given by hand must not make way for a lease that may never come.
     const bool bare = !has_ipv4(addresses());
     profile_ = netlink::network_manager::active_profile(*link, bare);
-    if (profile_) snapshot_.profile = profile_->uuid;
   }
 }
 
-const netlink::Link* Takeover::interface() const {
-  return snapshot_.network ? &snapshot_.network->base.link : nullptr;
-}
-
 std::vector<netlink::Address> Takeover::addresses() const {
-  return snapshot_.network ? snapshot_.network->base.addresses : std::vector<netlink::Address>{};
+  return network_ ? network_->base.addresses : std::vector<netlink::Address>{};
 }
 
-std::optional<netlink::NetworkState> Takeover::to_adopt() const {
-  return adopts_ ? snapshot_.network : std::nullopt;
-}
-
-Snapshot Takeover::restorable() const {
-  Snapshot snapshot = snapshot_;
-  if (!restores_network_) snapshot.network.reset();
-  return snapshot;
+void Takeover::write_journal() {
+  journal_.record(undo::TakenAdapter{device(), may_change_network_ ? network_ : std::nullopt,
+                                     netlink::this_network_namespace(),
+                                     profile_ ? profile_->uuid : ""});
+  for (const usb::PowerSwitch& each : usb::find_power_switches(device().info.port)) {
+    // What this process may not switch, it need not switch back.
+    if (::access(each.path.c_str(), W_OK) == 0)
+      journal_.record(undo::FileValue{each.path, each.value});
+    link_power_.push_back(each);
+  }
 }
 
 std::unique_ptr<Transport> Takeover::open(EventLoop& loop) {
   if (!source_) {
+    write_journal();
     source_.emplace(device());
-    // What this process may not switch, it need not switch back.
-    std::erase_if(snapshot_.link_power, [](const usb::PowerSwitch& each) {
-      if (::access(each.path.c_str(), W_OK) == 0) return false;
-      for (const auto& problem : usb::switch_off({each})) log::warning(problem);
-      return true;
-    });
-    record_.save(encode(restorable()));
   }
   auto transport = source_->open(loop);
   // Each time: a replug renews the adapter's own switch, and that of a hub which went with it.
-  for (const auto& problem : usb::switch_off(snapshot_.link_power)) {
+  for (const auto& problem : usb::switch_off(link_power_)) {
     power_log_.write(log::Level::warning, problem, loop.now());
   }
   return transport;
 }
 
-void Takeover::adopt(std::string_view tap_name) {
-  if (!adopts_) return;
-  adoption_ = takeover::adopt(tap_name, snapshot_.network);
-  if (netlink::network_manager::is_running()) {
-    lease_keeper_.emplace(std::string(tap_name), profile_, adoption_->adopted);
-  } else {
-    warn_of_leases(addresses(), tap_name);
+std::unique_ptr<LeaseKeeper> Takeover::configure_tap(const std::string& name,
+                                                     undo::Journal& journal) {
+  if (!adopts_) return nullptr;
+  netlink::Netlink netlink;
+  const auto tap = netlink::find_link(netlink, name);
+  if (!tap) throw Error(name + " went away before it was set up");
+  const auto state = network_.value_or(netlink::NetworkState{.base = {.link = *tap}});
+  journal.record(undo::ConfiguredTap{tap->index, state});
+  for (const auto& problem : netlink::apply_network_state(state, tap->index, netlink::Role::tap)) {
+    log::warning(problem);
   }
-}
-
-bool Takeover::hand_back() {
-  if (!source_) return true;
-  lease_keeper_.reset();
-  const bool taken = source_->release();
-  source_.reset();
-  std::vector<std::string> problems;
-  try {
-    if (adoption_) problems = undo(*adoption_);
-  } catch (const std::exception& error) {
-    problems = {error.what()};
+  if (!netlink::network_manager::is_running()) {
+    warn_of_leases(addresses(), name);
+    return nullptr;
   }
-  const HandBack result = taken ? restore(restorable()) : HandBack{};
-  problems.insert(problems.end(), result.problems.begin(), result.problems.end());
-  for (const auto& problem : problems) log::warning(problem);
-  if (result.adapter == HandBack::Adapter::away) {
-    log::info(
-        fmt::format("the adapter is no longer in port {}; the kernel will take it when it is "
-                    "plugged in, as a new interface",
-                    device().info.port));
-  }
-  // Otherwise `usbeth restore` can try again.
-  if (result.adapter != HandBack::Adapter::stuck) record_.remove();
-  return problems.empty();
+  if (profile_) journal.record(undo::TemporaryProfile{name});
+  return std::make_unique<LeaseKeeper>(name, profile_, state);
 }
 
 }  // namespace usbeth::takeover

@@ -1,21 +1,22 @@
-// One adapter on loan from the kernel, with its interface's network settings.
+// Takes one adapter from the kernel's driver, with its interface's network settings.
 //
 //   Takeover takeover(families, request);          // checks, and clears up after a killed driver
 //   auto transport = takeover.source().open(loop); // the kernel's interface goes away
-//   takeover.adopt(tap.name());
-//   ...                                            // destroy the transport and the TAP
-//   takeover.hand_back();
+//   takeover.configure_tap(name, tap_journal);
+//   ...                                            // close the transport and the TAP
+//   tap_journal.undo();
+//   takeover.hand_back();                          // or the destructor does
 #pragma once
 
+#include <memory>
 #include <optional>
 #include <span>
 #include <string>
-#include <string_view>
 
 #include "takeover/lease_keeper.hpp"
-#include "takeover/record.hpp"
-#include "takeover/snapshot.hpp"
+#include "undo/journal.hpp"
 #include "usb/adapter_source.hpp"
+#include "usb/link_power.hpp"
 #include "usb/selection.hpp"
 #include "usbeth/log.hpp"
 
@@ -31,51 +32,43 @@ class Takeover final : private AdapterSource {
  public:
   // Throws Error, with the remedy, unless exactly one adapter matches and can safely be taken.
   Takeover(std::span<const ChipFamily> families, const Request& request);
-  ~Takeover() override { hand_back(); }
-  Takeover(const Takeover&) = delete;
-  Takeover& operator=(const Takeover&) = delete;
 
   const ChipFamily& family() const { return *adapter_.family; }
   const ChipIdentity& identity() const { return identity_; }
-  // As it was found, with its info and controller_driver.
+  // These three are as they were found.
   const usb::Device& device() const { return adapter_.device; }
-  // The kernel's interface as it was found (name, mac, mtu), or null if there was none.
-  const netlink::Link* interface() const;
+  const netlink::Link* interface() const { return network_ ? &network_->base.link : nullptr; }
+  std::vector<netlink::Address> addresses() const;
   // It carried a default route or an SSH connection, and is taken by force.
   bool may_lock_out() const { return may_lock_out_; }
-  // That interface's addresses as they were found.
-  std::vector<netlink::Address> addresses() const;
-  // What adopt() will give the TAP.
-  std::optional<netlink::NetworkState> to_adopt() const;
 
-  // The first open() writes the record and detaches the kernel's driver.
+  // The first open() writes the journal and detaches the kernel's driver.
   AdapterSource& source() { return *this; }
 
-  // Brings the TAP up with the interface's MTU, addresses, routes and the rest, and logs what it
-  // could not carry over. Call it once, after the first open() and after setting the TAP's MAC
-  // address. Does nothing if the request said not to adopt.
-  void adopt(std::string_view tap_name);
+  // Gives the TAP the interface's MTU, addresses, routes and the rest, unless the request said not
+  // to, and logs what it could not. Call it after the first open() and after setting the TAP's MAC
+  // address. Keep the result, which may be null, for as long as the TAP.
+  std::unique_ptr<LeaseKeeper> configure_tap(const std::string& name, undo::Journal& journal);
 
-  // Call it when the transport and the TAP are gone. It blocks, for under a minute, logs what it
-  // could not restore, and returns whether all went well. Does nothing if nothing was taken. An
-  // adapter that has been unplugged is no failure.
-  bool hand_back();
+  // Blocks for under a minute, logs what it could not restore, and returns whether all went well.
+  // An adapter that has been unplugged is no failure.
+  bool hand_back() { return journal_.undo(); }
 
  private:
   std::unique_ptr<Transport> open(EventLoop& loop) override;
+  void lock_port();
   void inspect_interface(bool force);
-  Snapshot restorable() const;
+  void write_journal();
 
   usb::Adapter adapter_;
-  Record record_;
+  undo::Journal journal_;
   ChipIdentity identity_;
-  Snapshot snapshot_;
-  std::optional<Adoption> adoption_;
+  std::optional<netlink::NetworkState> network_;
   std::optional<netlink::network_manager::Profile> profile_;
-  std::optional<LeaseKeeper> lease_keeper_;
+  std::vector<usb::PowerSwitch> link_power_;
   log::RateLimit power_log_;
   bool adopts_;
-  bool restores_network_ = true;
+  bool may_change_network_ = true;
   bool may_lock_out_ = false;
   std::optional<usb::LibusbSource> source_;
 };

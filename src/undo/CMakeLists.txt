@@ -1,1 +1,2 @@
-usbeth_module(undo USES usbeth::usb)
+find_package(ZLIB REQUIRED)
+usbeth_module(undo USES usbeth::usb PRIVATE Boost::headers ZLIB::ZLIB)

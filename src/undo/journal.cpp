@@ -1,135 +1,216 @@
-// Each journal is one file, named by the time of its first entry, with a line for each setting.
-// Its owner holds a lock on it, which the kernel drops however the owner ends: a journal that can
-// be locked is abandoned. Like the settings themselves, /run does not outlast a reboot.
+// Saving replaces the whole file in one rename, so the lock is a file of its own.
 #include "undo/journal.hpp"
 
 #include <fcntl.h>
 #include <fmt/core.h>
 #include <sys/file.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
+#include <algorithm>
+#include <array>
+#include <cerrno>
 #include <chrono>
-#include <filesystem>
-#include <iomanip>
-#include <sstream>
+#include <list>
+#include <tuple>
 
-#include "netlink/namespaces.hpp"
-#include "usbeth/error.hpp"
+#include "host/process.hpp"
+#include "undo/format.hpp"
+#include "undo/revert.hpp"
 #include "usbeth/log.hpp"
 
 namespace usbeth::undo {
 namespace {
 
-constexpr std::string_view journal_folder = "/run/usbeth/journal/";
+constexpr std::string_view extension = ".undo";
 
-// Ends the name of a journal, because the same interface name means something else elsewhere.
-std::string namespace_suffix() { return fmt::format(".net{}", netlink::this_network_namespace()); }
-
-std::string journal_line(const Setting& setting) {
-  std::ostringstream line;
-  line << setting.kind << ' ' << std::quoted(setting.target) << ' ' << std::quoted(setting.name)
-       << ' ' << std::quoted(setting.value) << '\n';
-  return line.str();
-}
-
-// Leaves in the file only what failed, and removes it if that is nothing.
-void undo_entries(const std::vector<Setting>& entries, const std::string& path,
-                  const host::SystemFiles& files, UndoReport& report) {
-  std::string left;
-  for (std::size_t i = entries.size(); i-- > 0;) {
-    const Setting& entry = entries[i];
-    try {
-      if (!setting_exists(entry, files) || holds(entry, files)) continue;
-      write_setting(entry, files);
-      report.restored.push_back(describe(entry));
-    } catch (const Error& error) {
-      report.failed.push_back(fmt::format("cannot restore {}: {}", describe(entry), error.what()));
-      left.insert(0, journal_line(entry));
+// Those of this network namespace. A kill may leave a lock or a draft without its journal.
+std::set<std::string> list_journals(const std::string& folder, const host::SystemFiles& files) {
+  std::set<std::string> names;
+  for (const auto& file : files.list(folder + "/journal")) {
+    const std::size_t end = file.rfind(extension);
+    if (end == std::string::npos) continue;
+    if (is_port_journal(file) || file.starts_with(namespace_prefix())) {
+      names.insert(file.substr(0, end));
     }
   }
-  if (left.empty()) {
-    ::unlink(files.locate(path).c_str());
-  } else if (const auto error = files.write(path, left)) {
-    report.failed.push_back(fmt::format("cannot update {}: {}", path, error.message()));
+  return names;
+}
+
+bool is_same_setting(const Change& one, const Change& other) {
+  const auto *first = std::get_if<Setting>(&one), *second = std::get_if<Setting>(&other);
+  return first != nullptr && second != nullptr && describe(*first) == describe(*second);
+}
+
+// Returns whether the entry is finished with.
+bool try_to_revert(const Change& change, Replay replay) {
+  try {
+    std::visit([&](const auto& each) { revert(each, replay); }, change);
+    return true;
+  } catch (const Missing&) {
+    // After a failure, it may belong to an adapter that has yet to come back.
+    return replay.report.failed.empty();
+  } catch (const std::exception& error) {
+    replay.report.failed.emplace_back(error.what());
+    return false;
   }
 }
 
 }  // namespace
 
-std::vector<Setting> parse_journal(const std::string& text) {
-  std::vector<Setting> entries;
-  std::istringstream lines(text);
-  for (Setting entry; lines >> entry.kind >> std::quoted(entry.target) >> std::quoted(entry.name) >>
-                      std::quoted(entry.value);) {
-    entries.push_back(entry);
-  }
-  return entries;
+Journal::Journal(std::string name, Mode mode, host::SystemFiles files)
+    : name_(std::move(name)), mode_(mode), files_(std::move(files)) {}
+
+std::string Journal::path(std::string_view suffix) const {
+  return files_.locate(
+      fmt::format("{}/journal/{}{}{}", runtime_folder(files_), name_, extension, suffix));
 }
 
-Journal::~Journal() {
-  try {
-    for (const auto& failure : undo().failed) log::warning(failure);
-  } catch (const std::exception& error) {
-    log::warning(error.what());
+bool Journal::busy() {
+  if (lock_ || !entries_.empty() || dry_run()) return false;
+  lock_error_ = "XDG_RUNTIME_DIR is not set";
+  if (runtime_folder(files_).empty()) return false;
+  const std::string folder = files_.locate(runtime_folder(files_) + "/journal");
+  host::make_folders(folder);
+  // Its last owner may remove the lock's file between the two calls.
+  for (struct stat status{}; status.st_nlink == 0; ::fstat(lock_.get(), &status)) {
+    lock_.reset(::open(path(".lock").c_str(), O_RDWR | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0600));
+    if (lock_ && ::flock(lock_.get(), LOCK_EX | LOCK_NB) == 0) continue;
+    const bool held = errno == EWOULDBLOCK;
+    lock_error_ = fmt::format("{}: {}", folder, std::generic_category().message(errno));
+    lock_.reset();
+    return held;
   }
+  ::unlink(path(".new").c_str());
+  if (::access(path().c_str(), F_OK) != 0) return false;
+  const auto saved = decode(host::SystemFiles().read(path()).value_or(""));
+  damaged_ = !saved;
+  entries_ = saved.value_or(std::vector<Entry>{});
+  inherited_ = entries_.size();
+  return false;
 }
 
-void Journal::create_file() {
-  std::error_code ignored;  // opening the file fails too, and says why
-  std::filesystem::create_directories(files_.locate(journal_folder), ignored);
-  const auto now = std::chrono::steady_clock::now().time_since_epoch();
-  path_ = fmt::format("{}{:020}-{}{}", journal_folder, now.count(), ::getpid(), namespace_suffix());
-  // It gets its name only once it is locked, so that nobody takes it for abandoned.
-  const std::string path = files_.locate(path_), draft = path + ".new";
-  Fd file(::open(draft.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_APPEND | O_CLOEXEC, 0600));
-  if (!file || ::flock(file.get(), LOCK_EX) != 0 || ::rename(draft.c_str(), path.c_str()) != 0) {
-    throw_errno(fmt::format("cannot keep a journal in {} (that needs root)", journal_folder));
-  }
-  file_ = std::move(file);
-}
-
-void Journal::record(const Setting& before) {
-  if (dry_run_) {
-    entries_.push_back(before);
-    return;
-  }
-  if (!file_) create_file();
-  const std::string line = journal_line(before);
-  const off_t length = ::lseek(file_.get(), 0, SEEK_END);
-  if (::write(file_.get(), line.data(), line.size()) != static_cast<ssize_t>(line.size())) {
-    // Half a line would swallow the next.
-    if (::ftruncate(file_.get(), length) != 0) throw_errno("cannot write to " + path_);
-    throw Error(fmt::format("cannot write to {}; make room in /run", path_));
-  }
-  entries_.push_back(before);
-}
-
-UndoReport Journal::undo() {
-  UndoReport report;
-  if (file_) undo_entries(entries_, path_, files_, report);
-  abandon();
-  return report;
-}
-
-void Journal::abandon() {
+bool Journal::set_aside() {
+  if (busy() || (inherited_ == 0 && !damaged_)) return false;
+  ::rename(path().c_str(), path(".old").c_str());
+  log::warning("what could not be restored is now in " + path(".old"));
   entries_.clear();
-  file_.reset();
+  inherited_ = 0;
+  damaged_ = false;
+  return true;
 }
 
-UndoReport undo_abandoned_journals(const host::SystemFiles& files) {
-  UndoReport report;
-  const auto names = files.list(journal_folder);
-  for (std::size_t i = names.size(); i-- > 0;) {
-    if (!names[i].ends_with(namespace_suffix())) continue;
-    const std::string path = std::string(journal_folder) + names[i];
-    const Fd file(::open(files.locate(path).c_str(), O_RDWR | O_CLOEXEC));
-    if (!file && files.exists(path)) {
-      report.failed.push_back(fmt::format("cannot open {}; run as root", path));
-    }
-    if (!file || ::flock(file.get(), LOCK_EX | LOCK_NB) != 0) continue;
-    if (const auto text = files.read(path)) undo_entries(parse_journal(*text), path, files, report);
+bool Journal::save() {
+  if (!lock_) return false;
+  if (entries_.empty()) return ::unlink(path().c_str()) == 0;
+  return !host::replace_file(path(), encode(entries_), 0600);
+}
+
+void Journal::record(Change change, std::optional<std::int64_t> time) {
+  ++changes_;
+  if (dry_run()) return;
+  if (busy())
+    throw Error(describe_journal(name_) + " is in use by another usbeth; stop that first");
+  if (damaged_) set_aside();
+  const auto is_same = [&](const Entry& entry) { return is_same_setting(entry.change, change); };
+  if (std::ranges::any_of(entries_, is_same)) return;
+  const std::chrono::nanoseconds now = std::chrono::steady_clock::now().time_since_epoch();
+  entries_.push_back({.time = time.value_or(now.count()), .change = std::move(change)});
+  if (save()) return;
+
+  const std::string problem = fmt::format(
+      "cannot keep a journal ({})", lock_ ? path() + " cannot be written; make room" : lock_error_);
+  if (mode_ == Mode::required) {
+    entries_.pop_back();
+    throw Error(problem);
   }
-  return report;
+  static bool warned = false;
+  if (std::exchange(warned, true)) return;
+  log::warning(problem + ", so after a crash `usbeth restore` could only give the adapter back");
+}
+
+void Journal::keep() {
+  if (lock_) ::unlink(path(".lock").c_str());
+  lock_.reset();
+  entries_.clear();
+  inherited_ = 0;
+}
+
+bool Journal::undo() {
+  Report report;
+  replay(std::array{this}, report, true);
+  keep();
+  for (const auto& failure : report.failed) log::warning(failure);
+  return report.failed.empty();
+}
+
+// By the time of each entry, since two journals may have changed one setting in turn.
+void Journal::replay(std::span<Journal* const> journals, Report& report, bool by_owner) {
+  const host::StopSignalsDeferred deferred;
+  std::set<std::string> locked;
+  std::vector<std::tuple<std::int64_t, std::size_t, Journal*>> order;
+  for (Journal* journal : journals) {
+    locked.insert(journal->name_);
+    for (std::size_t i = by_owner ? journal->inherited_ : 0; i < journal->entries_.size(); ++i) {
+      order.emplace_back(journal->entries_[i].time, i, journal);
+    }
+  }
+  std::ranges::sort(order, std::greater());
+  for (const auto& step : order) {
+    Journal& journal = *std::get<Journal*>(step);
+    const auto entry = journal.entries_.begin() + static_cast<long>(std::get<1>(step));
+    const auto mark = [&] {
+      entry->half_undone = true;
+      journal.save();
+    };
+    if (!try_to_revert(entry->change,
+                       {journal.files_, report, by_owner, locked, entry->half_undone, mark})) {
+      continue;
+    }
+    journal.entries_.erase(entry);
+    journal.save();
+    if (journal.entries_.empty()) report.finished.insert(journal.name_);
+  }
+}
+
+void Journal::undo_abandoned(Report& report, const NameFilter& wanted,
+                             const host::SystemFiles& files) {
+  const std::string folder = runtime_folder(files), roots = "/run/usbeth";
+  const auto holds_settings = [&](const std::string& name) {
+    return !is_port_journal(name) && !is_tap_journal(name) && wanted(name) &&
+           files.exists(fmt::format("{}/journal/{}{}", roots, name, extension));
+  };
+  if (folder != roots && std::ranges::any_of(list_journals(roots, files), holds_settings)) {
+    report.failed.emplace_back("root has changed system settings; run as root to restore them");
+  }
+  if (folder.empty()) return;
+
+  convert_old_files(report, wanted, files);
+  std::list<Journal> journals;
+  std::vector<Journal*> abandoned;
+  for (const auto& name : list_journals(folder, files)) {
+    if (!wanted(name)) continue;
+    Journal& journal = journals.emplace_back(name, Mode::required, files);
+    if (journal.busy()) {
+      report.running.insert(describe_journal(name));
+    } else if (!journal.lock_) {
+      report.failed.push_back("cannot open the journal in " + journal.lock_error_);
+    } else if (journal.damaged_) {
+      report_damage(report, journal.path());
+    } else {
+      abandoned.push_back(&journal);
+    }
+  }
+  replay(abandoned, report, false);
+  // Those that failed stay in their files, and are not for the destructors to try again.
+  for (Journal& journal : journals) journal.keep();
+}
+
+void report_damage(Report& report, const std::string& path) {
+  report.failed.push_back(
+      fmt::format("{} is damaged, or from a later version of usbeth, so what it holds is not "
+                  "restored; set that by hand, and delete the file",
+                  path));
 }
 
 }  // namespace usbeth::undo

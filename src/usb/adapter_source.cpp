@@ -6,7 +6,6 @@
 
 #include "usb/connection.hpp"
 #include "usb/libusb_transport.hpp"
-#include "usbeth/log.hpp"
 
 namespace usbeth::usb {
 namespace {
@@ -83,14 +82,6 @@ void restore_adapter(const Device& as_found) {
   }
 }
 
-LibusbSource::~LibusbSource() {
-  try {
-    if (taken_) restore_adapter(found_);
-  } catch (const std::exception& error) {
-    log::error(error.what());
-  }
-}
-
 std::unique_ptr<Transport> LibusbSource::open(EventLoop& loop) {
   auto connection = std::make_unique<Connection>(locate_adapter(found_.info));
   // Opening waits for the kernel to finish with a new arrival, so only now is sysfs settled.
@@ -98,7 +89,6 @@ std::unique_ptr<Transport> LibusbSource::open(EventLoop& loop) {
   if (now.claimed()) connection->check(LIBUSB_ERROR_BUSY, "take it");
   const VendorInterface vendor = find_vendor_interface(*connection);
 
-  taken_ = true;
   if (now.configuration != vendor.configuration) {
     switch_configuration(*connection, now, vendor.configuration);
   }

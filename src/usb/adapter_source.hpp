@@ -15,22 +15,14 @@ void restore_adapter(const Device& as_found);
 
 class LibusbSource final : public AdapterSource {
  public:
-  // Changes nothing.
+  // Changes nothing. Once open() has been called, restore_adapter() is up to the caller.
   explicit LibusbSource(Device device) : found_(std::move(device)) {}
-  // Gives the adapter back, and logs a failure. Its transport must be gone.
-  ~LibusbSource() override;
-  LibusbSource(const LibusbSource&) = delete;
-  LibusbSource& operator=(const LibusbSource&) = delete;
 
   // Detaches the kernel's driver, selects the vendor configuration and claims its interface.
   std::unique_ptr<Transport> open(EventLoop& loop) override;
 
-  // Leaves restore_adapter() to the caller. Returns whether there is anything to restore.
-  bool release() { return std::exchange(taken_, false); }
-
  private:
   Device found_;
-  bool taken_ = false;
 };
 
 }  // namespace usbeth::usb

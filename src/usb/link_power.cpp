@@ -32,15 +32,4 @@ std::vector<std::string> switch_off(const std::vector<PowerSwitch>& switches,
   return problems;
 }
 
-std::vector<std::string> switch_back(const std::vector<PowerSwitch>& switches,
-                                     const host::SystemFiles& files) {
-  std::vector<std::string> problems;
-  for (const auto& [path, value] : switches) {
-    if (const auto error = files.write(path, value); error && files.exists(path)) {
-      problems.push_back(fmt::format("cannot write {} to {}: {}", value, path, error.message()));
-    }
-  }
-  return problems;
-}
-
 }  // namespace usbeth::usb

@@ -20,10 +20,8 @@ struct PowerSwitch {
 std::vector<PowerSwitch> find_power_switches(std::string_view port,
                                              const host::SystemFiles& files = {});
 
-// Both return a line for each failure. A switch that has gone with its device is none.
+// Returns a line for each failure. A switch that has gone with its device is none.
 std::vector<std::string> switch_off(const std::vector<PowerSwitch>& switches,
                                     const host::SystemFiles& files = {});
-std::vector<std::string> switch_back(const std::vector<PowerSwitch>& switches,
-                                     const host::SystemFiles& files = {});
 
 }  // namespace usbeth::usb

@@ -16,11 +16,10 @@
 #include "host/net_counters.hpp"
 #include "report/report.hpp"
 #include "result/file.hpp"
-#include "takeover/snapshot.hpp"
 #include "targets.hpp"
 #include "trace/capture_file.hpp"
 #include "trace/live_source.hpp"
-#include "undo/journal.hpp"
+#include "undo/format.hpp"
 #include "usb/selection.hpp"
 #include "usbeth/encoding.hpp"
 #include "usbeth/error.hpp"
@@ -117,15 +116,16 @@ void texts(Bytes input) {
   host::parse_cpu_list(text);
   host::read_cpu_times(machine);
   host::read_stack_counters(machine);
-  undo::parse_journal(text);
+  undo::decode_old_settings(text);
   require(!doctor::examine(machine, doctor::load_live_facts(machine), drivers::families()).empty());
   // With the right checksum, or nothing would get past it.
-  const std::string record =
-      fmt::format("usbeth-record 1 {:08x}\n", crc32_z(0, input.data(), input.size())) + text;
-  takeover::Snapshot adapter;
-  takeover::TapSnapshot tap;
-  if (decode(record, adapter)) require(decode(encode(adapter), adapter));
-  decode(record, tap);
+  const std::string checked =
+      fmt::format(" {:08x}\n", crc32_z(0, input.data(), input.size())) + text;
+  if (const auto entries = undo::decode("usbeth-journal 2" + checked)) {
+    require(undo::decode(encode(*entries)).has_value());
+  }
+  undo::decode_old_adapter_record("usbeth-record 1" + checked);
+  undo::decode_old_tap_record("usbeth-record 1" + checked);
   require(printable(to_utf8(text)).find('\x1b') == std::string::npos);
   accepted([&] { emu::parse_burst(text); });
   accepted([&] { emu::parse_fault(text); });
@@ -137,7 +137,8 @@ void texts(Bytes input) {
 }
 
 Seeds text_seeds() {
-  const std::string record = encode(takeover::Snapshot{.network = netlink::NetworkState{}});
+  const std::string record =
+      undo::encode({{.change = undo::TakenAdapter{.network = netlink::NetworkState{}}}});
   return seeds_of(
       {std::string_view(record).substr(record.find('\n') + 1),
        "  CPU0 CPU1\n 46: 10 0 BRCM STB PCIe MSI 524288 Edge xhci_hcd, eth0\nErr: 0\n",

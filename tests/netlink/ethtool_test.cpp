@@ -16,7 +16,7 @@ using Ethtool = testing::InFreshNamespace;
 TEST_F(Ethtool, ReadsWhatTheToolShows) {
   sh("ip link add name a type veth peer name b; ethtool -K a tx-tcp6-segmentation off");
   EXPECT_EQ(driver_info("a")->driver, "veth");
-  EXPECT_EQ(link_mbit("a"), 10000U);
+  EXPECT_EQ(link_speed("a").value().mbit, 10000U);
   EXPECT_EQ(driver_statistics("a").at("peer_ifindex"), index_of("b"));
   EXPECT_TRUE(list_features("a").at("tx-tcp-segmentation").active);
   EXPECT_FALSE(list_features("a").at("tx-tcp6-segmentation").active);

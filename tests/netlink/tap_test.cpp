@@ -66,22 +66,6 @@ TEST_F(TapTest, OffloadsAreReportedAsTheKernelHasThem) {
   EXPECT_EQ(tap.set_offloads({.tso4 = true}), TapOffloads{});
 }
 
-TEST_F(TapTest, APersistentOneIsLeftAsFound) {
-  const std::string show =
-      "ip -d link show tap0 | sed 's/qdisc [a-z_]*//'; ethtool tap0; ethtool -k tap0 | cut -d' ' "
-      "-f1,2";
-  sh("ip tuntap add tap0 mode tap");
-  const auto before = sh(show);
-  {
-    Tap tap("tap0", {.virtio_header = true, .backpressure = true});
-    tap.set_mac(some_mac);
-    tap.set_offloads({true, true, true, true});
-    EXPECT_TRUE(tap.set_speed(1000, true));
-    EXPECT_TRUE(tap.change({.up = true, .mtu = 4000, .txqueuelen = 64}));
-  }
-  EXPECT_EQ(sh(show), before);
-}
-
 TEST_F(TapTest, ItsOwnerNeedsNoPrivilege) {
   sh("ip tuntap add tap0 mode tap user $(id -u)");
   const WithoutPrivilege unprivileged;

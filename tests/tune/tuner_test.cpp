@@ -17,11 +17,15 @@ class TunerTest : public ::testing::Test {
     root.file(rps, "0");
   }
 
-  std::vector<TuningStep> tune_eth1(bool dry_run) {
-    undo::Journal journal(files, dry_run);
-    const Tunable eth1{"eth1", host::controller_of_interface("eth1", files)};
-    auto steps = tune(journal, {eth1}, {.skipped = {"qdisc", "napi", "xps"}});
-    journal.abandon();
+  std::vector<TuningStep> tune_eth1(bool dry_run, std::set<std::string> skipped = {"napi"}) {
+    using Mode = undo::Journal::Mode;
+    undo::Journal journal(undo::settings_journal("tune"), dry_run ? Mode::dry_run : Mode::required,
+                          files);
+    skipped.insert({"qdisc", "xps"});
+    const observe::Target eth1{.interface = "eth1",
+                               .controller = host::controller_of_interface("eth1", files)};
+    auto steps = tune(journal, {eth1}, {.skipped = skipped});
+    journal.keep();
     return steps;
   }
 
@@ -51,8 +55,33 @@ TEST_F(TunerTest, TheInterruptGetsABigCoreAndRestoreUndoesIt) {
   tune_eth1(false);
   EXPECT_THAT(settings(), ::testing::ElementsAre("2", "b", "performance"));
   EXPECT_FALSE(tune_eth1(false).at(0).changed);
-  EXPECT_THAT(undo::undo_abandoned_journals(files).failed, ::testing::IsEmpty());
+  undo::Report report;
+  undo::Journal::undo_abandoned(report, [](const auto&) { return true; }, files);
   EXPECT_EQ(settings(), before);
+}
+
+TEST_F(TunerTest, TheNapiThreadGetsACoreOfItsOwnIfRpsStillHasOne) {
+  root.file("/sys/class/net/eth1/threaded", "0");
+  const auto plan = [this] {
+    Strings lines;
+    for (const auto& step : tune_eth1(true, {"irq", "cpu"})) lines.push_back(step.outcome.what);
+    return lines;
+  };
+  EXPECT_THAT(plan(),
+              ::testing::ElementsAre("threaded NAPI on for eth1",
+                                     "the NAPI thread of eth1 on CPU 1", "RPS on eth1 to CPU 2,3"));
+  root.file("/sys/devices/system/cpu/online", "0-1");
+  EXPECT_THAT(plan(), ::testing::ElementsAre("threaded NAPI on for eth1", "RPS on eth1 to CPU 1"));
+  root.file("/sys/devices/system/cpu/online", "0");
+  EXPECT_FALSE(tune_eth1(true, {"irq", "cpu"}).back().outcome.applied());
+}
+
+TEST(TuningRule, TrustsNoProgramUnderAFolderThatOthersMayWrite) {
+  const testing::FakeRoot root;  // in the folder for temporary files
+  root.file("/usbeth", "");
+  EXPECT_FALSE(only_root_can_change(root.files().locate("/usbeth")));
+  EXPECT_FALSE(only_root_can_change("/usr/bin/no-such-program"));
+  EXPECT_TRUE(only_root_can_change("/proc/version"));
 }
 
 TEST(TuningRule, TakesNoWordThatUdevWouldExpand) {

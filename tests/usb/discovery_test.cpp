@@ -91,7 +91,6 @@ TEST(LibusbSource, SaysNoDeviceWhileTheAdapterIsAway) {
   } catch (const UsbError& error) {
     EXPECT_EQ(error.status(), UsbStatus::no_device);
   }
-  EXPECT_FALSE(source.release());
 }
 
 }  // namespace

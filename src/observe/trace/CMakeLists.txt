@@ -1,2 +1,2 @@
 pkg_check_modules(PCAP REQUIRED IMPORTED_TARGET libpcap)
-usbeth_module(trace USES usbeth::base usbeth::netlink PRIVATE PkgConfig::PCAP Threads::Threads)
+usbeth_module(trace USES usbeth::base usbeth::netlink PRIVATE usbeth::undo PkgConfig::PCAP Threads::Threads)

@@ -39,7 +39,4 @@ std::unique_ptr<LiveSource> open_xhci(const TracedDevice& device, const host::Sy
 // A line of the tracepoints' trace_pipe, which does not tell the bus.
 std::optional<UrbEvent> parse_xhci_line(std::string_view line, unsigned bus);
 
-// Removes the tracefs instances of processes that were killed, and returns their paths.
-std::vector<std::string> remove_abandoned_instances(const host::SystemFiles& files = {});
-
 }  // namespace usbeth::trace

@@ -10,19 +10,17 @@
 #include <unistd.h>
 
 #include <array>
-#include <atomic>
 #include <cerrno>
 
 #include "host/controller.hpp"
 #include "host/fields.hpp"
 #include "trace/live_source.hpp"
+#include "undo/journal.hpp"
 #include "usbeth/error.hpp"
 #include "usbeth/fd.hpp"
 
 namespace usbeth::trace {
 namespace {
-
-constexpr std::string_view instance_prefix = "usbeth-";
 
 std::string instances_folder(const host::SystemFiles& files) {
   for (const std::string top : {"/sys/kernel/tracing", "/sys/kernel/debug/tracing"}) {
@@ -64,21 +62,19 @@ std::optional<unsigned> check_distinct(const TracedDevice& device, const host::S
 
 class TracefsInstance {
  public:
-  explicit TracefsInstance(host::SystemFiles files) : files_(std::move(files)) {
-    static std::atomic<unsigned> serial = 0;
+  explicit TracefsInstance(host::SystemFiles files)
+      : files_(std::move(files)), journal_(name_, undo::Journal::Mode::best_effort, files_) {
     const std::string folder = instances_folder(files_);
     if (folder.empty() && ::geteuid() != 0) throw Error("the tracepoints need root; use sudo");
     if (folder.empty()) {
       throw Error("tracefs is not mounted; run `sudo mount -t tracefs none /sys/kernel/tracing`");
     }
-    path_ = fmt::format("{}{}{}-{}/", folder, instance_prefix, ::getpid(), serial++);
+    path_ = folder + "usbeth-" + name_ + "/";
+    journal_.record(undo::TraceInstance{path_});
     if (::mkdir(files_.locate(path_).c_str(), 0700) != 0) {
       throw_errno(fmt::format("cannot create {} (that needs root)", path_));
     }
   }
-  TracefsInstance(const TracefsInstance&) = delete;
-  TracefsInstance& operator=(const TracefsInstance&) = delete;
-  ~TracefsInstance() { ::rmdir(files_.locate(path_).c_str()); }
 
   // The instance as a root of its own.
   host::SystemFiles files() const { return host::SystemFiles(files_.locate(path_)); }
@@ -102,6 +98,8 @@ class TracefsInstance {
 
  private:
   host::SystemFiles files_;
+  std::string name_ = undo::unique_journal("trace");
+  undo::Journal journal_;
   std::string path_;
 };
 
@@ -217,20 +215,11 @@ std::optional<UrbEvent> parse_xhci_line(std::string_view line, unsigned bus) {
 
 std::unique_ptr<LiveSource> open_xhci(const TracedDevice& device, const host::SystemFiles& files) {
   const auto slot = check_distinct(device, files);
-  remove_abandoned_instances(files);
+  undo::Report of_killed_traces;
+  undo::Journal::undo_abandoned(
+      of_killed_traces,
+      [](const auto& name) { return name.starts_with(undo::settings_journal("trace")); }, files);
   return std::make_unique<XhciSource>(device, slot, files);
-}
-
-std::vector<std::string> remove_abandoned_instances(const host::SystemFiles& files) {
-  std::vector<std::string> removed;
-  const std::string folder = instances_folder(files);
-  if (folder.empty()) return removed;
-  for (const auto& name : files.list(folder)) {
-    const auto pid = host::number_after(instance_prefix, name.substr(0, name.rfind('-')));
-    if (!pid || files.exists(fmt::format("/proc/{}", *pid))) continue;
-    if (::rmdir(files.locate(folder + name).c_str()) == 0) removed.push_back(folder + name);
-  }
-  return removed;
 }
 
 }  // namespace usbeth::trace

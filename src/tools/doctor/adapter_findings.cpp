@@ -6,7 +6,7 @@
 #include "host/argv.hpp"
 #include "host/cpus.hpp"
 #include "host/fields.hpp"
-#include "tune/tuning.hpp"
+#include "netlink/qdisc.hpp"
 #include "usb/link_power.hpp"
 
 namespace usbeth::doctor {
@@ -232,7 +232,7 @@ class AdapterExam {
     const std::string kind = live("qdisc");
     if (usbeth_) return exam_.ok("qdisc", "usbeth queues fairly by itself");
     if (kind.empty()) return;
-    if (tune::is_fair_queue(kind))
+    if (netlink::is_fair_queue(kind))
       return exam_.ok("qdisc", fmt::format("its queue, {}, is fair", kind));
     exam_.add(Level::note, "qdisc", fmt::format("its queue, {}, is not a fair one", kind),
               "under load one stream can starve the others, and delay grows", tune_command());

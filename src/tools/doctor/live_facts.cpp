@@ -70,7 +70,7 @@ void gather_load(LiveFacts& live) {
     if (earlier == nullptr || row.usb_host().empty()) continue;
     const auto count = static_cast<double>(host::growth32(earlier->total(), row.total()));
     live[fmt::format("irq.{}.rate", row.label)] = fmt::format("{:.0f}", count / seconds);
-    if (const auto thread = host::find_interrupt_thread(*row.number)) {
+    if (const auto thread = host::find_kernel_thread(host::interrupt_thread(*row.number))) {
       live[fmt::format("irq.{}.thread", row.label)] =
           fmt::to_string(fmt::join(host::cores_of(*thread), ","));
     }

@@ -1,6 +1,7 @@
 #include "selftest/selftest.hpp"
 
 #include <fmt/core.h>
+#include <net/if.h>
 #include <sys/socket.h>
 
 #include <algorithm>
@@ -8,7 +9,6 @@
 
 #include "host/command_prefix.hpp"
 #include "host/process.hpp"
-#include "netlink/link.hpp"
 #include "selftest/checks.hpp"
 #include "selftest/mirror.hpp"
 #include "service/startup.hpp"
@@ -42,29 +42,13 @@ std::unique_ptr<host::Child> start_mirror(const Request& request) {
                           mirror->last_error()));
 }
 
-// Holds the second port up.
-class PeerPort {
- public:
-  explicit PeerPort(const std::string& name) {
-    if (name.empty()) return;
-    const auto link = netlink::find_link(netlink_, name);
-    if (!link) throw Error(fmt::format("--peer: there is no interface '{}'; see `ip link`", name));
-    if (link->up) return;
-    netlink::change_link(netlink_, link->index, {.up = true});
-    raised_ = link->index;
+void raise_peer(undo::Journal& journal, const std::string& name) {
+  try {
+    if (!name.empty()) undo::change(journal, undo::LinkFlag{name, IFF_UP, true});
+  } catch (const Error& error) {
+    throw Error(fmt::format("--peer {}: {}; see `ip link`", name, error.what()));
   }
-  ~PeerPort() {
-    try {
-      if (raised_ != 0) netlink::change_link(netlink_, raised_, {.up = false});
-    } catch (const Error& error) {
-      log::warning(error.what());
-    }
-  }
-
- private:
-  netlink::Netlink netlink_;
-  int raised_ = 0;
-};
+}
 
 Ipv4 own_address(const Request& request, const takeover::Takeover* takeover) {
   if (request.own_address) return *request.own_address;
@@ -106,7 +90,8 @@ class Selftest {
       throw UsageError("--peer names the adapter itself; name another port on its network");
     }
     if (request_.server) own_ip_ = own_address(request_, takeover);
-    const PeerPort peer(request_.peer);
+    undo::Journal journal(undo::unique_journal("selftest"));
+    raise_peer(journal, request_.peer);
 
     outcome_.identity = adapter.identity();
     outcome_.device = found_ ? found_->info : adapter.emulator()->info();

@@ -1,1 +1,1 @@
-usbeth_module(tune USES usbeth::undo)
+usbeth_module(tune USES usbeth::observe usbeth::undo)

@@ -1,16 +1,17 @@
-// `usbeth tune`: which of the changes in tuning.hpp to make, and with which cores.
+// What "tuned" means, for `usbeth tune` and for the benchmark's `kernel-tuned`: which of the
+// changes in tuning.hpp to make, and with which cores.
 #pragma once
 
 #include <array>
 #include <set>
 
-#include "host/controller.hpp"
+#include "observe/target.hpp"
 #include "tune/tuning.hpp"
 
 namespace usbeth::tune {
 
-inline constexpr std::array<std::string_view, 6> tuning_steps{"irq",  "rps",   "xps",
-                                                              "napi", "qdisc", "cpu"};
+inline constexpr std::array<std::string_view, 6> tuning_steps{"irq", "napi",  "rps",
+                                                              "xps", "qdisc", "cpu"};
 
 struct TuneOptions {
   std::set<std::string> skipped;  // of tuning_steps
@@ -20,12 +21,6 @@ struct TuneOptions {
   std::optional<std::uint64_t> khz;  // a fixed clock in place of the governor; 0 is the highest
 };
 
-struct Tunable {
-  std::string interface;
-  std::optional<host::Controller> controller;
-  bool usbeth = false;
-};
-
 struct TuningStep {
   std::string_view name;
   Outcome outcome;
@@ -33,10 +28,7 @@ struct TuningStep {
 };
 
 // Goes on after a refusal.
-std::vector<TuningStep> tune(undo::Journal& journal, const std::vector<Tunable>& subjects,
-                             const TuneOptions& options);
-
-// Those that are not little, from the last down: the first tends to have the most other work.
-std::vector<unsigned> cores_for_interrupts(const host::SystemFiles& files);
+std::vector<TuningStep> tune(undo::Journal& journal, const std::vector<observe::Target>& targets,
+                             const TuneOptions& options = {});
 
 }  // namespace usbeth::tune

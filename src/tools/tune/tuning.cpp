@@ -1,18 +1,21 @@
 #include "tune/tuning.hpp"
 
 #include <fmt/format.h>
+#include <linux/rtnetlink.h>
 
 #include <algorithm>
-#include <thread>
 
 #include "host/cpus.hpp"
 #include "host/fields.hpp"
+#include "host/threads.hpp"
 #include "netlink/ethtool.hpp"
 #include "netlink/qdisc.hpp"
 #include "usbeth/error.hpp"
 
 namespace usbeth::tune {
 namespace {
+
+constexpr const char* no_napi = "its driver does not use NAPI";
 
 template <typename Step>
 Outcome attempt_step(std::string what, Step step) {
@@ -24,23 +27,8 @@ Outcome attempt_step(std::string what, Step step) {
   }
 }
 
-void change_setting(undo::Journal& journal, const undo::Setting& wanted) {
-  const host::SystemFiles& files = journal.files();
-  if (undo::holds(wanted, files)) return;
-  undo::Setting before = wanted;
-  before.value = undo::read_setting(wanted, files);
-  journal.record(before);
-  if (journal.dry_run()) return;
-  undo::write_setting(wanted, files);
-  // A limit on the clock takes effect a moment after it is written.
-  for (int tries = 0; !undo::holds(wanted, files); ++tries) {
-    if (tries == 10) throw Error("the kernel keeps it at " + undo::read_setting(wanted, files));
-    std::this_thread::sleep_for(std::chrono::milliseconds(10));
-  }
-}
-
 void change_file(undo::Journal& journal, const std::string& path, const std::string& value) {
-  change_setting(journal, {.kind = "file", .target = path, .value = value});
+  undo::change(journal, undo::FileValue{path, value});
 }
 
 const char* on_or_off(bool on) { return on ? "on" : "off"; }
@@ -96,9 +84,8 @@ void fix_policy_clock(undo::Journal& journal, const std::string& policy,
 
 }  // namespace
 
-Outcome set_value(undo::Journal& journal, const std::string& path, const std::string& value) {
-  return attempt_step(fmt::format("{} = {}", path, value),
-                      [&] { change_file(journal, path, value); });
+Outcome set(undo::Journal& journal, const undo::Setting& wanted) {
+  return attempt_step(describe(wanted), [&] { undo::change(journal, wanted); });
 }
 
 Outcome move_interrupt(undo::Journal& journal, const host::InterruptLine& line, unsigned cpu) {
@@ -116,20 +103,26 @@ Outcome move_interrupt(undo::Journal& journal, const host::InterruptLine& line, 
 
 Outcome pin_interrupt_thread(undo::Journal& journal, unsigned number, unsigned cpu) {
   return attempt_step(fmt::format("the thread of interrupt {} on CPU {}", number, cpu), [&] {
-    change_setting(
-        journal,
-        {.kind = "irq-thread", .target = std::to_string(number), .value = std::to_string(cpu)});
+    const std::string thread = host::interrupt_thread(number);
+    if (!host::find_kernel_thread(thread, journal.files())) {
+      throw Error("it has none; add threadirqs to the kernel's command line, and reboot");
+    }
+    undo::change(journal, undo::ThreadCores{thread, {cpu}});
   });
 }
 
-Outcome set_rps_away_from(undo::Journal& journal, const std::string& interface,
-                          const std::vector<unsigned>& busy) {
-  std::vector<unsigned> cpus;
-  for (const auto& core : host::list_cores(journal.files())) {
-    if (std::ranges::count(busy, core.cpu) == 0) cpus.push_back(core.cpu);
-  }
-  if (cpus.empty()) return {"RPS on " + interface, "there is no core besides the interrupt's"};
-  return set_rps(journal, interface, cpus);
+Outcome pin_napi_thread(undo::Journal& journal, const std::string& interface, unsigned cpu) {
+  return attempt_step(fmt::format("the NAPI thread of {} on CPU {}", interface, cpu), [&] {
+    if (list_queues(journal.files(), interface, "rx-").size() > 1) {
+      throw Error("it has several receive queues");
+    }
+    const std::string thread = host::napi_thread(interface);
+    // A dry run has not started the thread.
+    if (journal.dry_run() && !host::find_kernel_thread(thread, journal.files())) {
+      return journal.record(undo::ThreadCores{thread, {}});
+    }
+    undo::change(journal, undo::ThreadCores{thread, {cpu}});
+  });
 }
 
 Outcome set_rps(undo::Journal& journal, const std::string& interface,
@@ -158,11 +151,19 @@ Outcome spread_transmit_queues(undo::Journal& journal, const std::string& interf
 }
 
 Outcome set_threaded_napi(undo::Journal& journal, const std::string& interface) {
+  const std::string folder = "/sys/class/net/" + interface;
   Outcome outcome = attempt_step("threaded NAPI on for " + interface, [&] {
-    change_file(journal, fmt::format("/sys/class/net/{}/threaded", interface), "1");
+    // Only a write would tell a dry run. Of the USB drivers, all but these are built on usbnet.
+    const std::string driver = journal.files().link_name(folder + "/device/driver");
+    const bool on_usb = !host::usb_port_of_interface(interface, journal.files()).empty();
+    if (journal.dry_run() &&
+        (driver.empty() || (on_usb && driver != "r8152" && driver != "lan78xx"))) {
+      throw Error(no_napi);
+    }
+    change_file(journal, folder + "/threaded", "1");
   });
   if (outcome.refusal == std::make_error_code(std::errc::operation_not_supported).message()) {
-    outcome.refusal = "its driver does not use NAPI";
+    outcome.refusal = no_napi;
   }
   return outcome;
 }
@@ -172,9 +173,9 @@ Outcome set_feature(undo::Journal& journal, const std::string& interface, const 
   return attempt_step(fmt::format("{} {} for {}", name, on_or_off(on), interface), [&] {
     bool any_active = false;
     for (const auto& each : features_called(name)) {
-      const undo::Setting wanted{"feature", interface, each, on_or_off(on)};
-      undo::read_setting(wanted, journal.files());  // names what is missing
-      if (netlink::list_features(interface)[each].changeable) change_setting(journal, wanted);
+      const auto features = netlink::list_features(interface);
+      if (!features.contains(each)) throw Error("there is no such feature");
+      if (features.at(each).changeable) undo::change(journal, undo::Offload{interface, each, on});
       any_active |= netlink::list_features(interface)[each].active;
     }
     if (any_active != on) throw Error(fmt::format("its driver keeps it {}", on_or_off(!on)));
@@ -197,13 +198,9 @@ Outcome set_governor(undo::Journal& journal, const std::string& name) {
   });
 }
 
-bool is_fair_queue(std::string_view kind) {
-  return kind == "fq_codel" || kind == "sfq" || kind == "fq" || kind == "cake" || kind == "fq_pie";
-}
-
 Outcome set_fair_queue(undo::Journal& journal, const std::string& interface) {
   const std::string kind = netlink::root_qdisc(interface).value_or(netlink::QdiscStatus{}).kind;
-  if (is_fair_queue(kind)) return {fmt::format("{} on {}", kind, interface), ""};
+  if (netlink::is_fair_queue(kind)) return {fmt::format("{} on {}", kind, interface), ""};
   const Outcome first = set_root_qdisc(journal, interface, "fq_codel");
   return first.applied() ? first : set_root_qdisc(journal, interface, "sfq");
 }
@@ -211,7 +208,8 @@ Outcome set_fair_queue(undo::Journal& journal, const std::string& interface) {
 Outcome set_root_qdisc(undo::Journal& journal, const std::string& interface,
                        const std::string& kind) {
   return attempt_step(fmt::format("{} on {}", kind, interface), [&] {
-    change_setting(journal, {.kind = "qdisc", .target = interface, .value = kind});
+    const netlink::Qdisc qdisc{.attributes = {netlink::text_attribute(TCA_KIND, kind)}};
+    undo::change(journal, undo::RootQdisc{interface, qdisc});
   });
 }
 
@@ -221,18 +219,6 @@ Outcome enable_forwarding(undo::Journal& journal, const std::vector<std::string>
     for (const auto& interface : interfaces) {
       change_file(journal, fmt::format("/proc/sys/net/ipv4/conf/{}/forwarding", interface), "1");
     }
-  });
-}
-
-Outcome keep_from_network_manager(undo::Journal& journal, const MacAddress& mac) {
-  return attempt_step("NetworkManager kept away from " + format_mac(mac), [&] {
-    change_setting(journal, {.kind = "unmanaged", .target = format_mac(mac), .value = "on"});
-  });
-}
-
-Outcome set_promiscuous(undo::Journal& journal, const std::string& interface) {
-  return attempt_step("promiscuous mode on for " + interface, [&] {
-    change_setting(journal, {.kind = "promiscuous", .target = interface, .value = "on"});
   });
 }
 

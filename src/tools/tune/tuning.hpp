@@ -9,7 +9,6 @@
 
 #include "host/controller.hpp"
 #include "undo/journal.hpp"
-#include "usbeth/mac_address.hpp"
 
 namespace usbeth::tune {
 
@@ -20,8 +19,7 @@ struct Outcome {
   bool applied() const { return refusal.empty(); }
 };
 
-// Any file in /proc or /sys.
-Outcome set_value(undo::Journal& journal, const std::string& path, const std::string& value);
+Outcome set(undo::Journal& journal, const undo::Setting& wanted);
 
 Outcome move_interrupt(undo::Journal& journal, const host::InterruptLine& line, unsigned cpu);
 // An interrupt has a thread under `threadirqs`. Some recent kernels forbid pinning it.
@@ -30,12 +28,11 @@ Outcome pin_interrupt_thread(undo::Journal& journal, unsigned number, unsigned c
 // An empty list turns RPS off.
 Outcome set_rps(undo::Journal& journal, const std::string& interface,
                 const std::vector<unsigned>& cpus);
-// RPS on every core but those.
-Outcome set_rps_away_from(undo::Journal& journal, const std::string& interface,
-                          const std::vector<unsigned>& busy);
 // XPS, with the cores dealt out among the queues.
 Outcome spread_transmit_queues(undo::Journal& journal, const std::string& interface);
 Outcome set_threaded_napi(undo::Journal& journal, const std::string& interface);
+// Only where it has one receive queue, and so one thread.
+Outcome pin_napi_thread(undo::Journal& journal, const std::string& interface, unsigned cpu);
 
 // `name` is "tso", "gso", "gro", "sg", or the kernel's name for any feature.
 Outcome set_feature(undo::Journal& journal, const std::string& interface, const std::string& name,
@@ -46,7 +43,6 @@ Outcome fix_cpu_clock(undo::Journal& journal, std::optional<std::uint64_t> khz =
 
 Outcome set_governor(undo::Journal& journal, const std::string& name);
 
-bool is_fair_queue(std::string_view kind);
 // fq_codel, or else sfq, unless it has a fair one.
 Outcome set_fair_queue(undo::Journal& journal, const std::string& interface);
 // Such as "sfq", with its default options.
@@ -54,7 +50,5 @@ Outcome set_root_qdisc(undo::Journal& journal, const std::string& interface,
                        const std::string& kind);
 // Forwards IPv4 that arrives on these interfaces, and on no others.
 Outcome enable_forwarding(undo::Journal& journal, const std::vector<std::string>& interfaces);
-Outcome keep_from_network_manager(undo::Journal& journal, const MacAddress& mac);
-Outcome set_promiscuous(undo::Journal& journal, const std::string& interface);
 
 }  // namespace usbeth::tune

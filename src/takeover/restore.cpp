@@ -1,0 +1,44 @@
+#include "takeover/restore.hpp"
+
+#include "usb/selection.hpp"
+#include "usbeth/log.hpp"
+
+namespace usbeth::takeover {
+
+void restore(undo::Report& report, std::span<const ChipFamily> families, bool keep_tuning) {
+  const auto adapters = [&] { return usb::find_adapters(usb::list_devices(), families); };
+  // Another user's driver has a journal that we cannot see, but its claim shows.
+  std::set<std::string> claimed;
+  for (const auto& [device, family] : adapters()) {
+    if (device.claimed()) claimed.insert(undo::port_journal(device.info.port));
+  }
+  undo::Journal::undo_abandoned(report, [&](const std::string& name) {
+    if (undo::is_port_journal(name)) {
+      return !claimed.contains(name) || undo::Journal(name).busy();
+    }
+    return undo::is_tap_journal(name) || !keep_tuning;
+  });
+
+  for (const auto& [device, family] : adapters()) {
+    const std::string name = undo::port_journal(device.info.port);
+    undo::Journal journal(name);
+    if (journal.busy() || device.claimed()) report.running.insert(undo::describe_journal(name));
+    // One that had no driver before its takeover is to stay so.
+    if (report.finished.contains(name) || report.running.contains(undo::describe_journal(name))) {
+      continue;
+    }
+    undo::rescue_adapter(device, report);
+  }
+}
+
+undo::Report restore_before_start(std::string_view port) {
+  undo::Report report;
+  undo::Journal::undo_abandoned(report, [&](const std::string& name) {
+    return undo::is_tap_journal(name) || name == undo::port_journal(port);
+  });
+  for (const auto& each : report.restored) log::info("after a killed usbeth, restored " + each);
+  for (const auto& each : report.failed) log::warning(each);
+  return report;
+}
+
+}  // namespace usbeth::takeover

@@ -1,0 +1,173 @@
+// Gives an adapter back: its USB configuration, the kernel's driver, and then the interface.
+#include <fmt/core.h>
+#include <linux/rtnetlink.h>
+
+#include <algorithm>
+
+#include "host/process.hpp"
+#include "netlink/namespaces.hpp"
+#include "netlink/network_manager.hpp"
+#include "undo/format.hpp"
+#include "undo/revert.hpp"
+#include "usb/adapter_source.hpp"
+#include "usbeth/log.hpp"
+
+namespace usbeth::undo {
+namespace {
+
+// How many seconds to wait for each.
+constexpr double adapter_wait = 3;  // it may be on its way back from a reset
+constexpr double interface_wait = 10;
+constexpr double udev_wait = 5;
+constexpr double carrier_wait = 8;
+constexpr double child_wait = 90;
+
+// Returns the index, which a rename does not change.
+int wait_for_interface(const usb::Device& adapter) {
+  int index = 0;
+  if (!host::wait_until(interface_wait, [&] {
+        index = usb::find_again(adapter.info).value_or(usb::Device{}).network_index;
+        return index != 0;
+      })) {
+    throw Error(fmt::format("no interface came back on port {}; see dmesg, and replug the adapter",
+                            adapter.info.port));
+  }
+  // udevd renames a new interface and resets its sysctls, and then writes its database. Anything
+  // set before that could be undone.
+  const host::SystemFiles files;
+  if (files.exists("/run/udev/control")) {
+    host::wait_until(udev_wait, [&] {
+      const auto data = files.read(fmt::format("/run/udev/data/n{}", index));
+      return data && data->find("ID_RENAMING=") == std::string::npos &&
+             data->find("ID_PROCESSING=") == std::string::npos;
+    });
+  }
+  return index;
+}
+
+bool is_set_up(int index) {
+  netlink::Netlink netlink;
+  const auto link = netlink::find_link(netlink, index);
+  const auto is_routable = [](const netlink::Address& each) { return each.scope != RT_SCOPE_LINK; };
+  return link && (link->master != 0 ||
+                  std::ranges::any_of(netlink::list_addresses(netlink, index), is_routable));
+}
+
+// NetworkManager takes an interface that has addresses for somebody else's, and runs no DHCP on it.
+void reconnect(const std::string& profile, int index) {
+  netlink::Netlink netlink;
+  const auto now = [&] { return netlink::find_link(netlink, index).value_or(netlink::Link{}); };
+  host::wait_until(carrier_wait, [&] { return now().carrier; });
+  try {
+    netlink::network_manager::activate(profile, now().name);
+  } catch (const Error& error) {
+    log::warning(
+        fmt::format("NetworkManager has not connected {0} so far ({1}); if it does not, "
+                    "run: sudo nmcli device connect {0}",
+                    now().name, error.what()));
+  }
+}
+
+void restore_interface(const TakenAdapter& taken, Report& report) {
+  const int index = wait_for_interface(taken.device);
+  append(report.failed,
+         netlink::apply_network_state(*taken.network, index, netlink::Role::original));
+  if (taken.profile.empty()) return;
+  reconnect(taken.profile, index);
+  // In connecting, it removes the addresses and routes that it does not know.
+  append(report.failed, netlink::add_addresses_and_routes(*taken.network, index));
+}
+
+void hand_back(const TakenAdapter& taken, const usb::Device& now, Replay& replay) {
+  const usb::Device& found = taken.device;
+  const std::string what = "the adapter on port " + found.info.port;
+  // Once a replay has begun, whatever the interface has may be only a part of our own work.
+  if (!replay.half_undone && now.configuration == found.configuration) {
+    const bool untouched =
+        now.network_index == found.network_index && now.kernel_driver() == found.kernel_driver();
+    if (untouched) return;
+    if (is_set_up(now.network_index)) {  // by the user or a network manager, after a replug
+      replay.report.restored.push_back(what + ", whose interface is set up already and stays so");
+      return;
+    }
+  }
+  if (taken.network && taken.network_namespace != netlink::this_network_namespace()) {
+    usb::restore_adapter(found);
+    throw Error(
+        fmt::format("the network settings of {} belong to another network namespace; run `usbeth "
+                    "restore` there",
+                    what));
+  }
+  replay.mark_half_undone();
+  usb::restore_adapter(found);
+  if (taken.network) restore_interface(taken, replay.report);
+  replay.report.restored.push_back(taken.network ? what + " as " + taken.network->base.link.name
+                                                 : what);
+}
+
+}  // namespace
+
+void revert(const TakenAdapter& taken, Replay& replay) {
+  const UsbDeviceInfo& adapter = taken.device.info;
+  std::optional<usb::Device> now;
+  const auto present = [&] { return (now = usb::find_again(adapter)).has_value(); };
+  try {
+    if (host::wait_until(adapter_wait, present)) return hand_back(taken, usb::Device(*now), replay);
+  } catch (const Error&) {
+    if (present()) throw;
+  }
+  if (!replay.by_owner) {
+    throw Error(fmt::format(
+        "the adapter that was on port {} is not there; plug it in and run `usbeth restore`, or "
+        "delete {}/journal/{}.undo",
+        adapter.port, runtime_folder(replay.files), port_journal(adapter.port)));
+  }
+  log::info(
+      fmt::format("the adapter is no longer in port {}; the kernel will take it when it is "
+                  "plugged in, as a new interface",
+                  adapter.port));
+}
+
+// A child whose parent was killed gives the adapter back by itself, and one that died does not.
+void revert(const ChildDriver& child, Replay& replay) {
+  std::set<std::string> names{port_journal(child.port), tap_journal(child.tap)};
+  std::erase_if(names, [&](const std::string& name) { return replay.locked.contains(name); });
+  for (const auto& name : names) {
+    if (!host::wait_until(child_wait, [&] { return !Journal(name).busy(); })) {
+      throw Error(describe_journal(name) + " is still in use; stop that usbeth first");
+    }
+    replay.report.running.erase(describe_journal(name));
+  }
+  Journal::undo_abandoned(replay.report, [&](const auto& name) { return names.contains(name); });
+}
+
+Strings add_again(const ManualAddresses& manual) {
+  host::pause(1);  // for NetworkManager to finish clearing it
+  netlink::Netlink netlink;
+  const netlink::Link& found = manual.network.base.link;
+  const auto link = netlink::find_link(netlink, found.name);
+  if (!link) throw Missing(found.name + " has gone");
+  if (found.up) netlink::change_link(netlink, link->index, {.up = true});
+  return netlink::add_addresses_and_routes(manual.network, link->index);
+}
+
+void revert(const ManualAddresses& manual, Replay& replay) {
+  append(replay.report.failed, add_again(manual));
+}
+
+void rescue_adapter(const usb::Device& device, Report& report) {
+  if (device.interfaces.empty() || device.claimed() || !device.kernel_driver().empty()) return;
+  usb::Device wanted = device;
+  // A driver that needs more interfaces than the first takes them itself.
+  wanted.interfaces = {{device.interfaces[0].number, "the kernel"}};
+  try {
+    usb::restore_adapter(wanted);
+    wait_for_interface(device);
+    report.restored.push_back(
+        fmt::format("the kernel's driver on port {}, without network settings", device.info.port));
+  } catch (const Error& error) {
+    report.failed.emplace_back(error.what());
+  }
+}
+
+}  // namespace usbeth::undo

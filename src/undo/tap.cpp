@@ -1,0 +1,79 @@
+// Puts a TAP back as it was found. Nothing may be attached to it.
+#include <linux/if_link.h>
+
+#include <cerrno>
+
+#include "host/process.hpp"
+#include "netlink/network_manager.hpp"
+#include "netlink/tap.hpp"
+#include "undo/revert.hpp"
+
+namespace usbeth::undo {
+namespace {
+
+bool has_tun_flag(const netlink::Link& link, std::uint16_t flag) {
+  return link.kind == "tun" &&
+         netlink::value_of<std::uint8_t>(link.kind_settings, flag).value_or(0) != 0;
+}
+
+// The framing, the offloads and the address, which the TAP's owner can set without privilege.
+void reset_by_attaching(const std::string& name, const AttachedTap& attached) {
+  const netlink::Link& found = attached.network.base.link;
+  netlink::Tap tap(name, {.virtio_header = has_tun_flag(found, IFLA_TUN_VNET_HDR),
+                          .carrier = false,
+                          .packet_info = has_tun_flag(found, IFLA_TUN_PI)});
+  tap.set_mac(found.mac);
+  tap.set_speed(attached.speed.mbit, attached.speed.full_duplex);
+}
+
+}  // namespace
+
+void remember_tap(Journal& journal, std::string_view name) {
+  netlink::Netlink netlink;
+  const auto link = netlink::find_link(netlink, name);
+  if (!link || !has_tun_flag(*link, IFLA_TUN_PERSIST)) return;
+  journal.set_aside();
+  journal.record(AttachedTap{netlink::save_network_state(link->index),
+                             netlink::link_speed(name).value_or(netlink::LinkSpeed{})});
+}
+
+void revert(const AttachedTap& tap, Replay& replay) {
+  netlink::Netlink netlink;
+  const auto link = netlink::find_link(netlink, tap.network.base.link.index);
+  if (!link || !has_tun_flag(*link, IFLA_TUN_PERSIST)) return;
+  // After a kill, io_uring keeps the TAP attached for a moment.
+  for (const double end = host::now() + 2;; host::pause(0.05)) {
+    try {
+      reset_by_attaching(link->name, tap);
+      break;
+    } catch (const Error&) {
+      if (replay.by_owner) return;  // it could not attach before either, and so changed nothing
+      if (host::now() > end) throw;
+    }
+  }
+  if (netlink::may_change_link(netlink, link->index)) {
+    append(replay.report.failed,
+           netlink::apply_network_state(tap.network, link->index, netlink::Role::original));
+  }
+  replay.report.restored.push_back("the TAP " + link->name);
+}
+
+// Even a TAP that is about to go away may still hold the names of the interface's VLANs.
+void revert(const ConfiguredTap& tap, Replay& /*replay*/) {
+  netlink::Netlink netlink;
+  if (netlink::find_link(netlink, tap.index).value_or(netlink::Link{}).kind != "tun") return;
+  try {
+    netlink::withdraw_network_state(tap.network, tap.index);
+  } catch (const netlink::NetlinkError& error) {
+    // Without the privilege, configuring it changed nothing either.
+    if (error.code() != EPERM && error.code() != ENODEV) throw;
+  }
+}
+
+void revert(const TemporaryProfile& profile, Replay& replay) {
+  for (const auto& name : netlink::network_manager::remove_temporary_profiles(profile.tap)) {
+    replay.report.restored.push_back("NetworkManager's profiles, by deleting '" + name + "'");
+  }
+}
+
+}  // namespace usbeth::undo

@@ -1,1 +1,0 @@
-usbeth_unit_tests(takeover usbeth::takeover)
