@@ -2,7 +2,6 @@
 
 #include <fmt/core.h>
 
-#include <algorithm>
 #include <random>
 #include <utility>
 
@@ -11,36 +10,22 @@ namespace {
 
 using namespace std::chrono_literals;
 
-constexpr std::size_t recoveries_kept = 32;
 // Behind a slow or stuck URB the TAP is still read this often, or its ring would drop uncounted.
-constexpr Duration tap_patience = 1ms;
+constexpr Duration longest_tap_wait = 1ms;
 // The longest that signals, timers and the control socket wait for the packet path.
 constexpr Duration longest_turn = 10ms;
-
-// A chip that fails a register request, or is in a state that it should not be in, needs a reset.
-Remedy mildest_remedy(const Error& error) {
-  if (const auto* fault = dynamic_cast<const Fault*>(&error)) return fault->remedy();
-  const auto* usb = dynamic_cast<const UsbError*>(&error);
-  return usb != nullptr && usb->status() == UsbStatus::no_device ? Remedy::reopen
-                                                                 : Remedy::reset_device;
-}
-
-// Without the numbers of the request that failed.
-std::string cause_of(const Error& error) {
-  const auto* usb = dynamic_cast<const UsbError*>(&error);
-  return usb != nullptr ? fmt::format("{} in a register request", describe(usb->status()))
-                        : error.what();
-}
 
 }  // namespace
 
 template <typename Work>
-void Datapath::guarded(Work work) {
+void Datapath::catch_faults(Work work) {
+  if (recovery_.active()) return;
   try {
-    if (!recovering_) work();
-    keep_up();
-  } catch (const Error& error) {
-    begin_recovery(error);
+    work();
+  } catch (const Fault& fault) {
+    recover_from(fault);
+  } catch (const UsbError& error) {
+    recover_from(Fault::from(error));
   }
 }
 
@@ -62,13 +47,14 @@ Datapath::Datapath(EventLoop& loop, AdapterSource& source, const ChipFamily& fam
       tap_(sink != nullptr ? nullptr : std::make_unique<TapPort>(tap_fd, options, counters_)),
       sink_(sink != nullptr ? *sink : *tap_),
       queue_(std::random_device()()),
+      recovery_(
+          loop, counters_, [this](Remedy remedy) { apply(remedy); }, [this] { pump(); }),
       tap_timer_(loop.timer([this] {
         tap_timer_running_ = false;
-        guarded([] {});
+        pump();
       })),
-      tick_timer_(loop.timer([this] { tick(); })),
-      remedy_timer_(loop.timer([this] { try_remedy(); })) {
-  if (tap_) tap_watch_ = loop.watch(tap_fd, EventLoop::Ready::read, [this] { guarded([] {}); });
+      tick_timer_(loop.timer([this] { tick(); })) {
+  if (tap_) tap_watch_ = loop.watch(tap_fd, EventLoop::Ready::read, [this] { pump(); });
   open();
   chip_address_ = session_->start();
   tick_timer_->start(Watchdog::tick_period);
@@ -78,25 +64,25 @@ void Datapath::open() {
   session_.reset();
   session_ =
       std::make_unique<Session>(source_.open(loop_), family_, options_, sink_, queue_, counters_);
-  session_->transport().set_listener([this] { guarded([this] { session_->service(); }); });
+  session_->transport().set_listener([this] {
+    catch_faults([this] { session_->service(); });
+    pump();
+  });
   traits_ = session_->traits();
   device_ = session_->transport().device();
-}
-
-void Datapath::watch_tap(bool wanted) {
-  if (tap_) tap_watch_->set_enabled(wanted && !tap_->gone());
 }
 
 void Datapath::configure(const MacSettings& settings) {
   if (settings_ == settings) return;
   settings_ = settings;
-  guarded([&] { session_->configure(settings); });
+  catch_faults([&] { session_->configure(settings); });
+  pump();
 }
 
 void Datapath::send(std::span<std::vector<std::uint8_t>> packets) {
   for (auto& packet : packets) queue_.admit(packet, loop_.now());
   counters_.tx.packets += packets.size();
-  guarded([] {});
+  pump();
 }
 
 Counters Datapath::counters() const {
@@ -107,24 +93,33 @@ Counters Datapath::counters() const {
 }
 
 std::optional<ChipCounters> Datapath::chip_counters() {
-  try {
-    if (!recovering_) session_->read_chip_counters();
-  } catch (const Error& error) {
-    begin_recovery(error);
-  }
+  catch_faults([this] { session_->read_chip_counters(); });
   return counters_.chip;
 }
 
-// One pass, or while a stream flows, pass after pass without the loop.
-void Datapath::keep_up() {
+// Moves whatever can be moved, and arranges to be called again.
+void Datapath::pump() {
+  if (recovery_.active()) run_pass();
+  catch_faults([this] { run_passes(); });
+  rx_urbs_seen_ = counters_.rx.urbs;
+
+  const bool sending = !recovery_.active() && session_->sending();
+  if (tap_) tap_watch_->set_enabled(!sending && !tap_->gone());
+  const bool spinning = options_.busy_poll && link_.up;
+  if ((sending || spinning) && !std::exchange(tap_timer_running_, true)) {
+    tap_timer_->start(spinning ? 0ms : longest_tap_wait);
+  }
+}
+
+// One pass, or while a stream flows, pass after pass without returning to the loop.
+void Datapath::run_passes() {
   const auto progress = [this] {
     return counters_.rx.urbs + counters_.tx.urbs + counters_.tx.packets;
   };
   const TimePoint until = loop_.now() + longest_turn;
-  exchange();
-  while (!recovering_ && link_.up && (pacer_.streaming() || options_.busy_poll) &&
-         loop_.now() < until) {
-    // Resting is for a thread that keeps up.
+  run_pass();
+  while (link_.up && (pacer_.streaming() || options_.busy_poll) && loop_.now() < until) {
+    // Skip the sleep when URBs are already waiting.
     const bool behind =
         session_->starved() || counters_.rx.urbs - rx_urbs_seen_ >= options_.rx_urbs;
     if (!behind && !options_.busy_poll) {
@@ -134,32 +129,26 @@ void Datapath::keep_up() {
     rx_urbs_seen_ = counters_.rx.urbs;
     const std::uint64_t before = progress();
     session_->poll();
-    exchange();
+    run_pass();
     if (progress() == before && !options_.busy_poll) break;
-  }
-  rx_urbs_seen_ = counters_.rx.urbs;
-
-  const bool sending = !recovering_ && session_->sending();
-  watch_tap(!sending);
-  const bool spinning = options_.busy_poll && link_.up;
-  if ((sending || spinning) && !std::exchange(tap_timer_running_, true)) {
-    tap_timer_->start(spinning ? 0ms : tap_patience);
   }
 }
 
-void Datapath::exchange() {
-  if (!recovering_) publish_link(session_->link());
+// During a recovery it only reads the TAP, so that drops are counted.
+void Datapath::run_pass() {
+  if (!recovery_.active()) publish_link(session_->link());
   const TimePoint now = loop_.now();
   if (tap_) tap_->read(queue_, now);
   if (!link_.up && queue_.frames() != 0) counters_.tx.link_down += queue_.clear();
-  if (recovering_) return;
+  if (recovery_.active()) return;
   session_->send(now);
   pacer_.observe(counters_, now);
   if (pacer_.wants_gathering()) session_->gather_for_stream();
 }
 
 void Datapath::tick() {
-  guarded([this] { session_->tick(); });
+  catch_faults([this] { session_->tick(); });
+  pump();
   tick_timer_->start(Watchdog::tick_period);
 }
 
@@ -175,35 +164,13 @@ void Datapath::publish_link(const LinkState& link) {
   on_link_(link);
 }
 
-// Remedies run from a timer, because the transport may have to go, and may be our caller.
-void Datapath::begin_recovery(const Error& error) {
-  recovering_ = true;
+void Datapath::recover_from(const Fault& fault) {
   session_->halt();
-  const Remedy least = session_->torn() ? Remedy::restart_mac : Remedy::clear_halt;
-  const TimePoint now = loop_.now();
-  // A fault that is back before anything has moved shows that the last remedy was not enough.
-  const std::uint64_t urbs = counters_.rx.urbs + counters_.tx.urbs;
-  const bool same = !recoveries_.empty() && mildest_remedy(error) != Remedy::reopen &&
-                    urbs == urbs_at_remedy_ &&
-                    now - recoveries_.back().began - recoveries_.back().took.value_or(0s) < 1s;
-  remedy_timer_->start(plan_.begin(std::max(least, mildest_remedy(error)), now));
-  if (same) {
-    recoveries_.back().took.reset();
-  } else {
-    ++counters_.recoveries;
-    if (recoveries_.size() == recoveries_kept) recoveries_.pop_front();
-    recoveries_.push_back({now, cause_of(error), plan_.remedy()});
-    recovery_log_.write(log::Level::warning,
-                        fmt::format("{}; {}", cause_of(error), describe(plan_.remedy())), now);
-    log::debug(error.what());
-  }
-  watch_tap(true);
+  recovery_.begin(fault, session_->torn() ? Remedy::restart_mac : Remedy::clear_halt);
 }
 
-void Datapath::try_remedy() {
-  const Remedy remedy = session_ ? plan_.remedy() : Remedy::reopen;
-  recoveries_.back().remedy = remedy;
-  // Clearing a halt is over before the stack could make use of the news.
+void Datapath::apply(Remedy remedy) {
+  // Clearing a halt is too quick to be worth a change of carrier.
   if (remedy != Remedy::clear_halt) publish_link({});
   try {
     if (remedy == Remedy::clear_halt) session_->clear_halts();
@@ -215,17 +182,11 @@ void Datapath::try_remedy() {
     }
     if (settings_) session_->configure(*settings_);
   } catch (const Error& error) {
-    log::debug(fmt::format("{} failed: {}", describe(remedy), error.what()));
     if (session_) session_->halt();
-    const bool handle_lost = !session_ || remedy == Remedy::reset_device;
-    remedy_timer_->start(plan_.escalate(handle_lost ? Remedy::reopen : mildest_remedy(error)));
-    return;
+    // After a failed reset the transport is useless.
+    if (!session_ || remedy == Remedy::reset_device) throw Fault(Remedy::reopen, error.what());
+    throw Fault::from(error);
   }
-  recovering_ = false;
-  plan_.succeeded(loop_.now());
-  urbs_at_remedy_ = counters_.rx.urbs + counters_.tx.urbs;
-  recoveries_.back().took = loop_.now() - recoveries_.back().began;
-  guarded([] {});
 }
 
 }  // namespace usbeth::datapath

@@ -4,28 +4,19 @@
 // at which anything could be sent, so it is read then, in one batch.
 #pragma once
 
-#include <deque>
 #include <functional>
 #include <memory>
 #include <optional>
-#include <string>
 
 #include "datapath/counters.hpp"
 #include "datapath/options.hpp"
 #include "datapath/pacer.hpp"
-#include "datapath/recovery_plan.hpp"
+#include "datapath/recovery.hpp"
 #include "datapath/session.hpp"
 #include "datapath/tap_port.hpp"
 #include "usbeth/log.hpp"
 
 namespace usbeth::datapath {
-
-struct Recovery {
-  TimePoint began;
-  std::string cause;
-  Remedy remedy = Remedy::clear_halt;  // the last one tried
-  std::optional<Duration> took;        // empty while it goes on
-};
 
 class Datapath {
  public:
@@ -56,23 +47,22 @@ class Datapath {
   std::optional<ChipCounters> chip_counters();
   Probes& probes() { return counters_.probes; }
   bool uses_io_uring() const { return tap_ && tap_->uses_io_uring(); }
-  // The latest, oldest first.
-  const std::deque<Recovery>& recoveries() const { return recoveries_; }
+  const std::deque<Incident>& recoveries() const { return recovery_.incidents(); }
 
  private:
   Datapath(EventLoop& loop, AdapterSource& source, const ChipFamily& family, int tap_fd,
            FrameSink* sink, const Options& options, LinkListener on_link);
 
   void open();
-  void watch_tap(bool wanted);
   template <typename Work>
-  void guarded(Work work);
-  void keep_up();
-  void exchange();
+  void catch_faults(Work work);
+  void pump();
+  void run_passes();
+  void run_pass();
   void tick();
   void publish_link(const LinkState& link);
-  void begin_recovery(const Error& error);
-  void try_remedy();
+  void recover_from(const Fault& fault);
+  void apply(Remedy remedy);
 
   EventLoop& loop_;
   AdapterSource& source_;
@@ -93,18 +83,13 @@ class Datapath {
   LinkState link_;
   std::uint64_t rx_urbs_seen_ = 0;
 
-  bool recovering_ = false;
-  RecoveryPlan plan_;
-  std::uint64_t urbs_at_remedy_ = 0;
-  std::deque<Recovery> recoveries_;
-  log::RateLimit recovery_log_;
+  Recovery recovery_;
   log::RateLimit link_log_;
 
   std::unique_ptr<EventLoop::Watch> tap_watch_;
   std::unique_ptr<EventLoop::Timer> tap_timer_;
   bool tap_timer_running_ = false;
   std::unique_ptr<EventLoop::Timer> tick_timer_;
-  std::unique_ptr<EventLoop::Timer> remedy_timer_;
 };
 
 }  // namespace usbeth::datapath

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include "usbeth/log.hpp"
+
 namespace usbeth::datapath {
 namespace {
 
@@ -22,6 +24,22 @@ Remedy remedy_for(UsbStatus status) {
 }  // namespace
 
 Fault::Fault(UsbStatus status, std::string_view activity)
-    : Fault(remedy_for(status), fmt::format("{} while {}", describe(status), activity)) {}
+    : Error(fmt::format("{} while {}", describe(status), activity)),
+      remedy_(remedy_for(status)),
+      status_(status) {}
+
+// A chip that fails a register request, or is in a state that it should not be in, needs a reset.
+Fault Fault::from(const Error& error) {
+  if (const auto* fault = dynamic_cast<const Fault*>(&error)) return *fault;
+  const auto* usb = dynamic_cast<const UsbError*>(&error);
+  if (usb == nullptr) return {Remedy::reset_device, error.what()};
+  log::debug(error.what());  // with the numbers of the request
+  Fault fault(Remedy::reset_device,
+              fmt::format("{} in a register request", describe(usb->status())));
+  fault.status_ = usb->status();
+  if (fault.is_the_hosts() || fault.status_ == UsbStatus::no_device)
+    fault.remedy_ = remedy_for(fault.status_);
+  return fault;
+}
 
 }  // namespace usbeth::datapath

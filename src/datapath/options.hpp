@@ -34,7 +34,7 @@ struct Options {
   bool chip_checksums = true;    // in both directions
   bool chip_segmentation = true;
   bool io_uring = true;
-  // The rest between two passes while a stream flows; 0 is none.
+  // The sleep between two passes while a stream flows; 0 is none.
   std::chrono::microseconds batch_time{200};
   bool busy_poll = false;  // never sleep while the link is up
   bool coalesce_tcp = true;

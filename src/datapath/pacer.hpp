@@ -1,8 +1,8 @@
-// Tells a stream from a conversation, so that only a stream is worked on in batches.
+// Tells bulk traffic (a stream) from requests and answers, so that only a stream is batched.
 //
-// Waking for each URB costs more than the frames in it do. While a stream flows, the thread rests
-// between passes instead, and the chip is told to gather for longer. Rests come after work, never
-// before it, so a frame that arrives on a quiet link is handled at once.
+// Waking for each URB costs more than the frames in it do. So while a stream flows, the thread
+// sleeps between passes, and the chip's receive timer is longer. The sleep comes after the work,
+// never before it, so a frame that arrives on a quiet link is handled at once.
 #pragma once
 
 #include <cstdint>

@@ -6,11 +6,13 @@ namespace usbeth::datapath {
 
 using namespace std::chrono_literals;
 
-Duration RecoveryPlan::begin(Remedy mildest, TimePoint now) {
+Duration RecoveryPlan::begin(Remedy mildest, TimePoint now, bool may_escalate) {
   // A poor cable gives an error now and then, and a reset for each would cost seconds of link.
   // A hang takes seconds to show again.
   const Duration soon = mildest == Remedy::clear_halt ? 1s : 15s;
-  if (last_success_ && now - *last_success_ < soon) return escalate(mildest);
+  if (last_success_ && now - *last_success_ < soon) {
+    return may_escalate ? escalate(mildest) : repeat(mildest);
+  }
   remedy_ = mildest;
   pause_ = {};
   return pause_;
@@ -20,7 +22,11 @@ Duration RecoveryPlan::escalate(Remedy mildest) {
   // Opening again cures nothing that a reset did not, so only an adapter that is gone gets it.
   const Remedy stronger =
       remedy_ == Remedy::clear_halt ? Remedy::restart_mac : Remedy::reset_device;
-  remedy_ = std::max(mildest, stronger);
+  return repeat(std::max(mildest, stronger));
+}
+
+Duration RecoveryPlan::repeat(Remedy remedy) {
+  remedy_ = remedy;
   pause_ = std::clamp<Duration>(pause_ * 2, 20ms, remedy_ == Remedy::reopen ? 500ms : 4s);
   return pause_;
 }

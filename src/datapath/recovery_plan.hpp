@@ -12,9 +12,11 @@ namespace usbeth::datapath {
 
 class RecoveryPlan {
  public:
-  // For a new fault, and for a remedy that failed. Both return the pause before remedy().
-  Duration begin(Remedy mildest, TimePoint now);
+  // Each returns the pause before remedy(): for a new fault, for a remedy that failed, and for one
+  // that is only to be tried again.
+  Duration begin(Remedy mildest, TimePoint now, bool may_escalate);
   Duration escalate(Remedy mildest);
+  Duration repeat(Remedy remedy);
   void succeeded(TimePoint now) { last_success_ = now; }
 
   Remedy remedy() const { return remedy_; }

@@ -17,6 +17,16 @@ void attempt(Step step) {
   }
 }
 
+// For the calls in which a chip may throw a plain Error about its own state.
+template <typename Call>
+auto ask_chip(Call call) {
+  try {
+    return call();
+  } catch (const Error& error) {
+    throw Fault::from(error);
+  }
+}
+
 const ChipOptions& chip_options(Options& options) {
   options.chip.checksums = options.chip_checksums;
   return options.chip;
@@ -153,14 +163,14 @@ void Session::listen_for_link() {
 
 void Session::check_link() {
   link_in_doubt_ = false;
-  const LinkState found = chip_->read_link();
+  const LinkState found = ask_chip([this] { return chip_->read_link(); });
   if (found == link_) return;
   if (link_.up) lower_link();
   if (found.up) raise_link(found);
 }
 
 void Session::raise_link(const LinkState& link) {
-  chip_->link_up(link);
+  ask_chip([&] { chip_->link_up(link); });
   link_ = link;
   gathering_ = false;
   start_traffic();
@@ -176,10 +186,10 @@ void Session::lower_link() {
   transmitter_.stop();
   receiver_.stop();
   transport_->cancel(traits().tx_endpoint);
-  chip_->drain();
+  ask_chip([this] { chip_->drain(); });
   transport_->cancel(traits().rx_endpoint);
   collect();
-  chip_->link_down();
+  ask_chip([this] { chip_->link_down(); });
   torn_ = false;
 }
 

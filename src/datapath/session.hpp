@@ -17,7 +17,8 @@
 
 namespace usbeth::datapath {
 
-// Any call but the destructor may throw Error. After that, only the remedies are of use.
+// A failure of the adapter is thrown as Fault or UsbError. After that, only the remedies are of
+// use.
 class Session {
  public:
   // Fills in the buffer mode, if it is left open.
@@ -40,7 +41,7 @@ class Session {
   void service();
   // The same without the loop's help.
   void poll();
-  // The chip gathers for longer, until a tick passes without this call.
+  // Lengthens the chip's receive timer, until a tick passes without this call.
   void gather_for_stream();
   void send(TimePoint now) { transmitter_.pump(now); }
   // The link's reports, its polling, and the watchdog.

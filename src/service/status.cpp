@@ -25,7 +25,7 @@ double seconds_in(Duration time) {
 
 Json recovery_list(const datapath::Datapath& datapath, TimePoint started) {
   Json list = Json::array();
-  for (const datapath::Recovery& recovery : datapath.recoveries()) {
+  for (const datapath::Incident& recovery : datapath.recoveries()) {
     list.push_back({{"at_s", seconds_in(recovery.began - started)},
                     {"cause", recovery.cause},
                     {"remedy", describe(recovery.remedy)},

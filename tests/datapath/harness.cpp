@@ -36,7 +36,10 @@ Harness::Harness(const emu::Options& adapter, const Options& options, Unstarted 
 
 void Harness::start() {
   datapath.emplace(simulation.loop(), source, family_, driver_end_.get(), options_,
-                   [this](const LinkState& link) { link_reports.push_back(link); });
+                   [this](const LinkState& link) {
+                     link_reports.push_back(link);
+                     on_link();
+                   });
   datapath->configure({address});
 }
 

@@ -40,6 +40,7 @@ class Harness {
   FailingSource source{simulation};
   std::optional<Datapath> datapath;
   std::vector<LinkState> link_reports;
+  std::function<void()> on_link = [] {};
 
  private:
   void drain_tap();

@@ -35,6 +35,28 @@ class Faults : public testing::TestWithParam<std::string> {
 INSTANTIATE_TEST_SUITE_P(Chips, Faults, testing::Values("r8153", "ax88179"),
                          [](const auto& test) { return test.param; });
 
+TEST_P(Faults, AHostThatIsOutOfMemoryResetsNothing) {
+  Harness harness({.chip = GetParam()});
+  harness.source.before_operation = [] { return UsbStatus::no_memory; };
+  traffic_for(harness, 20s);
+  harness.source.before_operation = nullptr;
+  traffic_for(harness, 5s);
+  EXPECT_TRUE(harness.carries_traffic());
+  ASSERT_FALSE(harness.datapath->recoveries().empty());
+  for (const Incident& each : harness.datapath->recoveries()) {
+    EXPECT_LT(each.remedy, Remedy::reset_device) << each.cause;
+  }
+}
+
+TEST_P(Faults, AnErrorOfTheListenerEndsTheLoopAndResetsNothing) {
+  Harness harness({.chip = GetParam()}, {}, Harness::unstarted);
+  harness.start();
+  harness.on_link = [] { throw Error("the TAP refuses its carrier"); };
+  EXPECT_THAT([&] { harness.simulation.run_for(5s); },
+              testing::ThrowsMessage<Error>(testing::HasSubstr("the TAP refuses")));
+  EXPECT_THAT(harness.datapath->recoveries(), testing::IsEmpty());
+}
+
 TEST_P(Faults, EachIsNoticedInTimeCuredAndCountedOnce) {
   const std::vector<std::pair<FaultKind, const char*>> causes{
       {FaultKind::unplug, "gone"},

@@ -1,0 +1,53 @@
+// Brings a failed adapter back: tries remedies until one works, and keeps the history.
+#pragma once
+
+#include <deque>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "datapath/counters.hpp"
+#include "datapath/recovery_plan.hpp"
+#include "usbeth/log.hpp"
+
+namespace usbeth::datapath {
+
+struct Incident {
+  TimePoint began;
+  std::string cause;
+  Remedy remedy = Remedy::clear_halt;  // the last one tried
+  std::optional<Duration> took;        // empty while it goes on
+};
+
+class Recovery {
+ public:
+  // `apply` throws Fault if the remedy fails. `resume` is called once one has worked. Both run from
+  // a timer, because a remedy may destroy the transport that reported the fault.
+  Recovery(EventLoop& loop, Counters& counters, std::function<void(Remedy)> apply,
+           std::function<void()> resume);
+
+  // Starts with `least`, or a stronger remedy if the fault calls for one.
+  void begin(const Fault& fault, Remedy least);
+
+  bool active() const { return active_; }
+  // The latest, oldest first.
+  const std::deque<Incident>& incidents() const { return incidents_; }
+
+ private:
+  void try_remedy();
+  std::uint64_t urbs() const { return counters_.rx.urbs + counters_.tx.urbs; }
+
+  EventLoop& loop_;
+  Counters& counters_;
+  std::function<void(Remedy)> apply_;
+  std::function<void()> resume_;
+  bool active_ = false;
+  RecoveryPlan plan_;
+  std::uint64_t urbs_at_remedy_ = 0;
+  std::deque<Incident> incidents_;
+  log::RateLimit log_;
+  std::unique_ptr<EventLoop::Timer> timer_ = loop_.timer([this] { try_remedy(); });
+};
+
+}  // namespace usbeth::datapath
