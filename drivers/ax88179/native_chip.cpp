@@ -15,8 +15,8 @@ namespace {
 
 using namespace std::chrono_literals;
 
-constexpr UrbSizeRange receive_sizes{"--rx-urb-size", 16384, 49152, 49152, 65536};
-constexpr UrbSizeRange transmit_sizes{"--tx-urb-size", 10240, 16384, 16384, 65536};
+constexpr UrbSizeRange receive_sizes{Option::rx_urb_size, 16384, 49152, 49152, 65536};
+constexpr UrbSizeRange transmit_sizes{Option::tx_urb_size, 10240, 16384, 16384, 65536};
 
 using Queue = std::array<std::uint8_t, 5>;  // what ends an aggregate, timer, size, gap
 

@@ -25,7 +25,7 @@ constexpr std::chrono::nanoseconds timer_tick = 8ns;
 constexpr std::chrono::nanoseconds longest_timer = 0xffff * timer_tick;
 constexpr unsigned frame_overhead = 22;  // header, one tag and FCS
 
-std::size_t urb_size(std::optional<std::size_t> wanted, std::string_view option, UsbSpeed speed) {
+std::size_t urb_size(std::optional<std::size_t> wanted, Option option, UsbSpeed speed) {
   const std::size_t usual = speed == UsbSpeed::super ? 32768 : 16384;
   return choose_urb_size(wanted, {option, 10240, usual, 32768, 65536}, "RTL8153");
 }
@@ -41,10 +41,11 @@ TxRules tx_rules_for(const UsbDeviceInfo& device) {
 
 ChipOptions checked(const ChipOptions& options) {
   if (options.legacy_mode)
-    throw UsageError("--legacy-mode is for the AX88179A and B; leave it out");
+    throw OptionError(Option::legacy_mode, "it is for the AX88179A and B; leave it out");
   if (options.rx_timer && *options.rx_timer > longest_timer) {
-    throw UsageError(fmt::format("--rx-timer {} does not suit the RTL8153; give at most {}",
-                                 options.rx_timer->count(), longest_timer / 1us));
+    throw OptionError(Option::rx_timer,
+                      fmt::format("{} does not suit the RTL8153; give at most {}",
+                                  options.rx_timer->count(), longest_timer / 1us));
   }
   return options;
 }
@@ -55,14 +56,15 @@ class Rtl8153 final : public Chip {
       : pipe_(pipe),
         registers_(pipe),
         options_(checked(options)),
-        traits_{.rx_endpoint = 0x81,
-                .tx_endpoint = 0x02,
-                .link_endpoint = 0x83,
-                .link_report_size = 2,
-                .rx_urb_size = urb_size(options.rx_urb_size, "--rx-urb-size", pipe.device().speed),
-                .tx_urb_size = urb_size(options.tx_urb_size, "--tx-urb-size", pipe.device().speed),
-                .max_mtu = 9194,
-                .tx = tx_rules_for(pipe.device())} {}
+        traits_{
+            .rx_endpoint = 0x81,
+            .tx_endpoint = 0x02,
+            .link_endpoint = 0x83,
+            .link_report_size = 2,
+            .rx_urb_size = urb_size(options.rx_urb_size, Option::rx_urb_size, pipe.device().speed),
+            .tx_urb_size = urb_size(options.tx_urb_size, Option::tx_urb_size, pipe.device().speed),
+            .max_mtu = 9194,
+            .tx = tx_rules_for(pipe.device())} {}
 
   const ChipTraits& traits() const override { return traits_; }
 

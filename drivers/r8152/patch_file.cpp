@@ -141,15 +141,16 @@ std::optional<Firmware> find_firmware(const ChipIdentity& chip,
       version_of(static_cast<std::uint32_t>(std::stoul(chip.version, nullptr, 16)));
   if (version.patch.empty()) {
     if (!file) return std::nullopt;
-    throw UsageError(fmt::format("this {} (version {}) takes no firmware; leave --firmware out",
-                                 chip.name, chip.version));
+    throw OptionError(OptionError::Option::firmware,
+                      fmt::format("this {} (version {}) takes no firmware; leave it out", chip.name,
+                                  chip.version));
   }
   const std::string name = fmt::format("rtl_nic/{}.fw", version.patch);
   const auto path = file ? file : find_firmware_file(name, firmware_folders());
   if (!path) {
     warning = fmt::format(
         "{} is not in /lib/firmware, so no patch is loaded; install it (Debian: "
-        "firmware-realtek), or give --firmware none",
+        "firmware-realtek)",
         name);
     return std::nullopt;
   }
@@ -158,9 +159,8 @@ std::optional<Firmware> find_firmware(const ChipIdentity& chip,
     firmware.version = parse_patch(firmware.content, version).version;
     return firmware;
   } catch (const Error& error) {
-    throw Error(fmt::format(
-        "the firmware {} is refused: {}; give a good {}.fw with --firmware, or --firmware none",
-        printable(*path), error.what(), version.patch));
+    throw Error(fmt::format("the firmware {} is refused: {}; the chip needs a good {}.fw",
+                            printable(*path), error.what(), version.patch));
   }
 }
 

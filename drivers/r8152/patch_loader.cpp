@@ -61,7 +61,7 @@ void write_phy_code(ControlPipe& pipe, Registers& r, const PhyBlock& block) {
   r.set(PATCH_REQUEST, 0x0010);
   if (!wait_until(pipe, 5s, granted)) {
     r.clear(PATCH_REQUEST, 0x0010);
-    throw Error("the PHY does not accept its firmware patch; replug it, or give --firmware none");
+    throw Error("the PHY does not accept its firmware patch; replug it, or run without one");
   }
   r.write({Space::sram, block.key_address}, block.key);
   r.write({Space::sram, PATCH_LOCK}, 1);

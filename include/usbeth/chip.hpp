@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "usbeth/bytes.hpp"
+#include "usbeth/error.hpp"
 #include "usbeth/mac_address.hpp"
 
 namespace usbeth {
@@ -30,16 +31,27 @@ struct LinkOptions {
   bool operator==(const LinkOptions&) const = default;
 };
 
-// What is left empty, the chip's driver chooses. It throws UsageError for what it cannot do.
+// What is left empty, the chip's driver chooses. It throws OptionError for what it cannot do.
 struct ChipOptions {
   std::optional<std::size_t> rx_urb_size;
   std::optional<std::size_t> tx_urb_size;
   std::optional<std::chrono::microseconds> rx_timer;
   bool flow_control = true;
   LinkOptions link;
-  bool legacy_mode = false;  // for a chip that can also act as its forerunner
+  bool legacy_mode = false;  // for a chip that can also act as the one before it
   bool checksums = true;     // false promises that no record will ask for an offload
   std::optional<Firmware> firmware;
+};
+
+// The text gives the reason alone; the command line adds its own name for the option.
+class OptionError : public UsageError {
+ public:
+  enum class Option { rx_urb_size, tx_urb_size, rx_timer, legacy_mode, firmware };
+  OptionError(Option option, const std::string& reason) : UsageError(reason), option_(option) {}
+  Option option() const { return option_; }
+
+ private:
+  Option option_;
 };
 
 struct MacSettings {
@@ -118,7 +130,7 @@ struct ChipTraits {
   TxRules tx;
 };
 
-// The order of calls: start, configure, then link_up, drain and link_down for each spell of
+// The order of calls: start, configure, then link_up, drain and link_down for each period of
 // traffic, and stop. After a failure, start begins again.
 class Chip {
  public:
@@ -127,7 +139,7 @@ class Chip {
 
   // Brings the chip up and starts negotiation. Returns its own address, if it has a real one.
   virtual std::optional<MacAddress> start() = 0;
-  // At any time, but the MTU only between spells of traffic.
+  // At any time, but the MTU only while the link is down.
   virtual void configure(const MacSettings& settings) = 0;
   virtual void stop() = 0;
 

@@ -23,7 +23,7 @@ struct ChipIdentity {
 };
 
 struct ChipFamily {
-  std::string_view name;                      // the value of --chip
+  std::string_view name;                      // as users choose it
   std::string_view title;                     // as its maker writes it
   std::span<const std::string_view> aliases;  // in lower case
   std::span<const UsbId> ids;

@@ -8,6 +8,7 @@
 #include <cstdio>
 #include <vector>
 
+#include "cli/driver_options.hpp"
 #include "usbeth/error.hpp"
 #include "usbeth/log.hpp"
 
@@ -85,6 +86,9 @@ int parse_and_act(int argc, char** argv) {
 int run(int argc, char** argv) {
   try {
     return parse_and_act(argc, argv);
+  } catch (const OptionError& error) {
+    log::error(fmt::format("{}: {}", flag_of(error.option()), error.what()));
+    return 2;
   } catch (const UsageError& error) {
     log::error(error.what());
     return 2;

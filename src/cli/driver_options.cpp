@@ -1,5 +1,6 @@
 #include "cli/driver_options.hpp"
 
+#include <array>
 #include <cstdlib>
 
 #include "cli/option_types.hpp"
@@ -23,6 +24,12 @@ std::optional<datapath::BufferMode> buffer_mode(const std::optional<std::string>
 }
 
 }  // namespace
+
+std::string_view flag_of(OptionError::Option option) {
+  constexpr std::array flags{"--rx-urb-size", "--tx-urb-size", "--rx-timer", "--legacy-mode",
+                             "--firmware"};
+  return flags.at(static_cast<std::size_t>(option));
+}
 
 void DriverOptions::add_adapter(CLI::App& app) {
   app.add_option("--chip", chip_, "r8153 or ax88179; optional with one adapter")
@@ -59,7 +66,7 @@ void DriverOptions::add_receive_tuning(CLI::App& app) {
              "Run with this real-time priority");
   app.add_flag("--busy-poll", options.busy_poll, "Never sleep: least delay, for a whole core");
   add_number(app, "--batch-time", batch_time_, 0, 2000,
-             "Microseconds of rest between batches while a stream flows (default 200)");
+             "Microseconds of sleep between batches while a stream flows (default 200)");
   app.add_option("--buffers", buffers_,
                  "USB memory: auto, mapped, staged or heap (default: $USBETH_BUFFERS, or auto)")
       ->check(one_of({"auto", "mapped", "staged", "heap"}))

@@ -14,6 +14,8 @@ class Option;
 
 namespace usbeth::cli {
 
+std::string_view flag_of(OptionError::Option option);
+
 class DriverOptions {
  public:
   void add_adapter(CLI::App& app);

@@ -41,11 +41,20 @@ std::optional<Firmware> choose_firmware(const Config& config, const DrivenAdapte
                                         std::string& warning) {
   // An emulator does not run a patch, so the system's is of no use to it.
   if (config.firmware == "none" || (config.emulation && !config.firmware)) return std::nullopt;
-  if (const auto find = adapter.family().find_firmware)
+  const auto find = adapter.family().find_firmware;
+  if (find == nullptr && !config.firmware) return std::nullopt;
+  if (find == nullptr) {
+    throw OptionError(
+        OptionError::Option::firmware,
+        fmt::format("the {} takes no firmware; leave it out", adapter.identity().name));
+  }
+  try {
     return find(adapter.identity(), config.firmware, warning);
-  if (!config.firmware) return std::nullopt;
-  throw UsageError(
-      fmt::format("the {} takes no firmware; leave --firmware out", adapter.identity().name));
+  } catch (const UsageError&) {
+    throw;
+  } catch (const Error& error) {
+    throw Error(fmt::format("{}; give one with --firmware, or --firmware none", error.what()));
+  }
 }
 
 }  // namespace
@@ -73,7 +82,8 @@ void with_adapter(Config& config, const std::function<void(EventLoop&, DrivenAda
   std::string no_patch;
   config.datapath.chip.firmware = choose_firmware(config, adapter, no_patch);
   // Only once it runs, so that a start that fails says nothing but why.
-  const auto warning = loop->timer([&no_patch] { log::warning(no_patch); });
+  const auto warning =
+      loop->timer([&no_patch] { log::warning(no_patch + ", or give --firmware none"); });
   if (!no_patch.empty()) warning->start({});
   takeover::Takeover* takeover = adapter.takeover();
   if (takeover != nullptr) {
