@@ -1,1 +1,1 @@
-usbeth_module(control USES usbeth::base)
+usbeth_module(control USES usbeth::base PRIVATE usbeth::netlink)

@@ -6,6 +6,8 @@
 
 namespace usbeth::control {
 
+// Both believe only a driver run by root, by this user, or by the TAP's owner or group.
+
 // Asks the driver of a TAP in this network namespace. The request "stats" gives the JSON of
 // `usbeth stats --json`. Throws Error if there is no such driver, or it refuses or is silent.
 std::string ask(std::string_view tap, std::string_view request);

@@ -32,7 +32,7 @@ class Server {
   Handler handler_;
   Fd socket_;
   std::unique_ptr<EventLoop::Watch> watch_;
-  std::unique_ptr<EventLoop::Timer> rest_;
+  std::unique_ptr<EventLoop::Timer> pause_timer_;
   std::list<Client> clients_;
 };
 
