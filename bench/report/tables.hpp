@@ -1,33 +1,12 @@
 // The tables that the terminal, Markdown and HTML share. Their text is not yet escaped.
 #pragma once
 
+#include "base/table.hpp"
 #include "report/analysis.hpp"
 
 namespace usbeth::report {
 
-enum class Tone { plain, good, bad };
-
-struct Entry {
-  std::string text;
-  Tone tone = Tone::plain;
-};
-
-struct Column {
-  std::string heading;
-  bool numeric = false;
-};
-
-struct Row {
-  std::string group;  // the test; rows of one group are adjacent
-  std::vector<Entry> entries;
-};
-
-struct Table {
-  std::string title;
-  std::string note;
-  std::vector<Column> columns;
-  std::vector<Row> rows;
-};
+using table::Column, table::Entry, table::Row, table::Table, table::Tone;
 
 // A table with nothing to show has no rows.
 struct Tables {

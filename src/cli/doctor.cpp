@@ -72,15 +72,14 @@ void print_findings_as_json(const Findings& findings, const host::InterruptTable
     for (std::size_t i = 0; i < row.counts.size(); ++i) {
       counts.push_back({{"cpu", table.cpus[i]}, {"count", row.counts[i]}});
     }
-    const auto busiest = table.busiest_cpu(row);
     document["usb_interrupts"].push_back({{"number", *row.number},
                                           {"controller", row.usb_host()},
                                           {"handlers", row.handlers},
                                           {"total", row.total()},
-                                          {"busiest_cpu", busiest ? Json(*busiest) : Json()},
+                                          {"busiest_cpu", or_null(table.busiest_cpu(row))},
                                           {"cpus", counts}});
   }
-  fmt::print("{}\n", document.dump(2, ' ', false, Json::error_handler_t::replace));
+  fmt::print("{}", json_text(document));
 }
 
 int examine_machine(const DoctorArguments& arguments) {

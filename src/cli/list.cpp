@@ -1,11 +1,10 @@
 #include <fmt/core.h>
 
 #include <CLI/CLI.hpp>
-#include <algorithm>
-#include <array>
 #include <memory>
 
 #include "base/json.hpp"
+#include "base/table.hpp"
 #include "cli/commands.hpp"
 #include "drivers/families.hpp"
 #include "usb/selection.hpp"
@@ -32,7 +31,7 @@ std::vector<Listed> survey_adapters() {
   return found;
 }
 
-nlohmann::ordered_json listed_as_json(const Listed& listed) {
+Json listed_as_json(const Listed& listed) {
   const auto text_or_null = [](const std::string& text) { return or_null(printable(text)); };
   const usb::Device& device = listed.adapter.device;
   const ChipIdentity identity = listed.identity.value_or(ChipIdentity{});
@@ -55,10 +54,8 @@ nlohmann::ordered_json listed_as_json(const Listed& listed) {
   };
 }
 
-using AdapterRow = std::array<std::string, 8>;
-
-AdapterRow listed_as_row(const Listed& listed) {
-  const auto or_dash = [](const std::string& text) { return text.empty() ? "-" : printable(text); };
+Strings listed_as_row(const Listed& listed) {
+  const auto or_dash = [](const std::string& text) { return text.empty() ? "-" : text; };
   const usb::Device& device = listed.adapter.device;
   const auto& identity = listed.identity;
   return {device.info.port,
@@ -74,17 +71,16 @@ AdapterRow listed_as_row(const Listed& listed) {
 }
 
 void print_adapters(const std::vector<Listed>& adapters) {
-  std::vector<AdapterRow> rows{
-      {"PORT", "USB ID", "CHIP", "VERSION", "SUPPORTED", "SPEED", "DRIVER", "INTERFACE"}};
-  for (const auto& listed : adapters) rows.push_back(listed_as_row(listed));
-  for (const auto& row : rows) {
-    for (std::size_t column = 0; column + 1 < row.size(); ++column) {
-      std::size_t width = 0;
-      for (const auto& other : rows) width = std::max(width, other[column].size());
-      fmt::print("{:<{}}  ", row[column], width);
-    }
-    fmt::print("{}\n", row.back());
-  }
+  table::Table table{.columns = {{"PORT"},
+                                 {"USB ID"},
+                                 {"CHIP"},
+                                 {"VERSION"},
+                                 {"SUPPORTED"},
+                                 {"SPEED"},
+                                 {"DRIVER"},
+                                 {"INTERFACE"}}};
+  for (const auto& listed : adapters) table.add(listed_as_row(listed));
+  fmt::print("{}", format(table));
 }
 
 void print_udev_rules() {
@@ -113,9 +109,9 @@ Action add_list(CLI::App& app) {
     }
     const auto adapters = survey_adapters();
     if (*json) {
-      auto list = nlohmann::ordered_json::array();
+      auto list = Json::array();
       for (const auto& listed : adapters) list.push_back(listed_as_json(listed));
-      fmt::print("{}\n", nlohmann::ordered_json{{"adapters", list}}.dump(2));
+      fmt::print("{}", json_text({{"adapters", list}}));
     } else if (adapters.empty()) {
       log::info(
           "no ASIX or Realtek adapter found; plug one in, or try an emulated one: "

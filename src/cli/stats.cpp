@@ -2,8 +2,9 @@
 
 #include <CLI/CLI.hpp>
 #include <memory>
-#include <nlohmann/json.hpp>
 
+#include "base/json.hpp"
+#include "base/table.hpp"
 #include "cli/commands.hpp"
 #include "cli/option_types.hpp"
 #include "control/client.hpp"
@@ -12,8 +13,6 @@
 
 namespace usbeth::cli {
 namespace {
-
-using Status = nlohmann::ordered_json;
 
 struct StatsArguments {
   std::string tap;
@@ -28,12 +27,12 @@ std::string only_driven_tap() {
   throw UsageError(fmt::format("several drivers run; add --tap {}", fmt::join(taps, " or --tap ")));
 }
 
-std::string text_at(const Status& object, const char* key) {
+std::string text_at(const Json& object, const char* key) {
   return printable(object.at(key).get<std::string>());
 }
 
 // "none", or the counters that are not zero.
-std::string nonzero(const Status& counters) {
+std::string nonzero(const Json& counters) {
   std::vector<std::string> parts;
   for (const auto& [name, count] : counters.items()) {
     if (count != 0) parts.push_back(fmt::format("{} {}", count.dump(), printable(name)));
@@ -41,22 +40,23 @@ std::string nonzero(const Status& counters) {
   return parts.empty() ? "none" : fmt::to_string(fmt::join(parts, ", "));
 }
 
-void print_direction(const char* label, const Status& counters) {
-  const auto frames = counters.at("frames").get<std::uint64_t>();
-  const auto urbs = counters.at("urbs").get<std::uint64_t>();
-  fmt::print("{:<9}{:>14}{:>17}{:>13}{:>12}  {}\n", label, frames,
-             counters.at("bytes").get<std::uint64_t>(), urbs,
-             urbs == 0
-                 ? "-"
-                 : fmt::format("{:.1f}", static_cast<double>(frames) / static_cast<double>(urbs)),
-             nonzero(counters.at("drops")));
+std::string one_decimal(double value) { return fmt::format("{:.1f}", value); }
+
+Strings direction_row(const char* label, const Json& counters) {
+  const Json &frames = counters.at("frames"), &urbs = counters.at("urbs");
+  return {label,
+          frames.dump(),
+          counters.at("bytes").dump(),
+          urbs.dump(),
+          urbs == 0 ? "-" : one_decimal(frames.get<double>() / urbs.get<double>()),
+          nonzero(counters.at("drops"))};
 }
 
 // The upper edge of the bucket that holds this share of the times.
-double percentile_us(const Status& phase, double share) {
+double percentile_us(const Json& phase, double share) {
   double left = share * phase.at("count").get<double>();
   double edge_ns = 1;
-  for (const Status& bucket : phase.at("log2_ns")) {
+  for (const Json& bucket : phase.at("log2_ns")) {
     edge_ns *= 2;
     left -= bucket.get<double>();
     if (left <= 0) break;
@@ -64,23 +64,25 @@ double percentile_us(const Status& phase, double share) {
   return std::min(edge_ns, phase.at("max_ns").get<double>()) / 1e3;
 }
 
-void print_probes(const Status& probes) {
+void print_probes(const Json& probes) {
   if (probes.at("phases").empty()) return;
-  fmt::print("\n{:<12}{:>12}{:>11}{:>10}{:>11}{:>11}{:>11}\n",
-             probes.at("on") == true ? "probes" : "probes (off)", "count", "total ms", "mean us",
-             "p50 up to", "p99 up to", "max us");
+  table::Table table{.columns = {{probes.at("on") == true ? "probes" : "probes (off)"}}};
+  for (const char* heading : {"count", "total ms", "mean us", "p50 up to", "p99 up to", "max us"}) {
+    table.columns.push_back({heading, true});
+  }
   for (const auto& [name, phase] : probes.at("phases").items()) {
     const double sum_us = phase.at("sum_ns").get<double>() / 1e3;
-    fmt::print("{:<12}{:>12}{:>11.1f}{:>10.1f}{:>11.1f}{:>11.1f}{:>11.1f}\n", printable(name),
-               phase.at("count").dump(), sum_us / 1e3, sum_us / phase.at("count").get<double>(),
-               percentile_us(phase, 0.5), percentile_us(phase, 0.99),
-               phase.at("max_ns").get<double>() / 1e3);
+    table.add({name, phase.at("count").dump(), one_decimal(sum_us / 1e3),
+               one_decimal(sum_us / phase.at("count").get<double>()),
+               one_decimal(percentile_us(phase, 0.5)), one_decimal(percentile_us(phase, 0.99)),
+               one_decimal(phase.at("max_ns").get<double>() / 1e3)});
   }
+  fmt::print("\n{}", format(table));
 }
 
-void print_status(const Status& status) {
-  const Status& adapter = status.at("adapter");
-  const Status& link = status.at("link");
+void print_status(const Json& status) {
+  const Json& adapter = status.at("adapter");
+  const Json& link = status.at("link");
   fmt::print("{}: {} ({}), {}, USB {} speed, running for {:.0f} s\n", text_at(status, "tap"),
              text_at(adapter, "name"), text_at(adapter, "version"),
              adapter.at("emulated") == true ? "emulated" : "port " + text_at(adapter, "port"),
@@ -94,15 +96,20 @@ void print_status(const Status& status) {
   } else {
     fmt::print("link: down\n\n");
   }
-  fmt::print("{:<9}{:>14}{:>17}{:>13}{:>12}  {}\n", "", "frames", "bytes", "URBs", "frames/URB",
-             "dropped");
-  print_direction("received", status.at("rx"));
-  print_direction("sent", status.at("tx"));
+  table::Table table{.columns = {{""},
+                                 {"frames", true},
+                                 {"bytes", true},
+                                 {"URBs", true},
+                                 {"frames/URB", true},
+                                 {"dropped"}}};
+  table.add(direction_row("received", status.at("rx")));
+  table.add(direction_row("sent", status.at("tx")));
+  fmt::print("{}", format(table));
   if (status.contains("chip")) fmt::print("\nthe chip counts: {}", nonzero(status.at("chip")));
   fmt::print("\nUSB errors: {}\nmalformed URBs: {}\nrecoveries: {}\n",
              nonzero(status.at("usb_errors")), status.at("rx").at("malformed_urbs").dump(),
              status.at("recoveries").dump());
-  for (const Status& recovery : status.at("recent_recoveries")) {
+  for (const Json& recovery : status.at("recent_recoveries")) {
     fmt::print("  at {:.1f} s: {}; {} {}\n", recovery.at("at_s").get<double>(),
                text_at(recovery, "cause"), recovery.at("took_s").is_null() ? "now" : "cured by",
                text_at(recovery, "remedy"));
@@ -124,9 +131,9 @@ Action add_stats(CLI::App& app) {
   return [arguments] {
     const std::string tap = arguments->tap.empty() ? only_driven_tap() : arguments->tap;
     const std::string request = arguments->probes.empty() ? "stats" : "probes " + arguments->probes;
-    const Status status = Status::parse(control::ask(tap, request));
+    const Json status = Json::parse(control::ask(tap, request));
     if (arguments->json) {
-      fmt::print("{}\n", status.dump(2));
+      fmt::print("{}", json_text(status));
     } else {
       print_status(status);
     }

@@ -45,15 +45,11 @@ std::string reading_as_json(const top::Reading& reading) {
                     {"busy_seconds", cpu.busy_seconds},
                     {"controller_interrupts", or_null(cpu.controller_interrupts)}});
   }
-  const Json line{{"interface", reading.interface},
-                  {"driver", reading.driver.empty() ? Json() : Json(reading.driver)},
-                  {"seconds", reading.window.seconds},
-                  {"rx", traffic(reading.window.rx)},
-                  {"tx", traffic(reading.window.tx)},
-                  {"urbs", or_null(reading.urbs())},
-                  {"drops", reading.window.drops},
-                  {"cpus", cpus}};
-  return line.dump(-1, ' ', false, Json::error_handler_t::replace) + "\n";
+  const Json line{{"interface", reading.interface},    {"driver", or_null(reading.driver)},
+                  {"seconds", reading.window.seconds}, {"rx", traffic(reading.window.rx)},
+                  {"tx", traffic(reading.window.tx)},  {"urbs", or_null(reading.urbs())},
+                  {"drops", reading.window.drops},     {"cpus", cpus}};
+  return json_text(line, -1);
 }
 
 void watch_interface(const TopArguments& arguments) {

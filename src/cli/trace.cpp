@@ -3,8 +3,8 @@
 #include <CLI/CLI.hpp>
 #include <csignal>
 #include <memory>
-#include <nlohmann/json.hpp>
 
+#include "base/json.hpp"
 #include "cli/commands.hpp"
 #include "cli/option_types.hpp"
 #include "drivers/families.hpp"
@@ -19,8 +19,6 @@
 
 namespace usbeth::cli {
 namespace {
-
-using TraceJson = nlohmann::ordered_json;
 
 struct TraceArguments {
   std::optional<std::string> file;
@@ -64,9 +62,9 @@ trace::Summary trace_live(const TraceArguments& arguments) {
   return recording.finish();
 }
 
-TraceJson histogram_json(const trace::Histogram& values) {
+Json histogram_json(const trace::Histogram& values) {
   if (values.count() == 0) return nullptr;
-  TraceJson buckets = TraceJson::array();
+  Json buckets = Json::array();
   for (const auto& [index, bucket] : values.buckets()) {
     buckets.push_back({{"low", bucket.low}, {"high", bucket.high}, {"count", bucket.count}});
   }
@@ -75,13 +73,11 @@ TraceJson histogram_json(const trace::Histogram& values) {
           {"histogram", buckets}};
 }
 
-TraceJson counts_json(const trace::UrbCounts& counts, const trace::Summary& summary) {
-  const auto known = [&](std::uint64_t count) {
-    return summary.has_status ? TraceJson(count) : TraceJson();
-  };
+Json counts_json(const trace::UrbCounts& counts, const trace::Summary& summary) {
+  const auto known = [&](std::uint64_t count) { return summary.has_status ? Json(count) : Json(); };
   const auto rate = [&](std::uint64_t count) {
-    if (summary.seconds <= 0) return TraceJson();
-    return TraceJson(static_cast<double>(count) / summary.seconds);
+    if (summary.seconds <= 0) return Json();
+    return Json(static_cast<double>(count) / summary.seconds);
   };
   return {{"submitted", counts.submitted},
           {"completed", counts.completed},
@@ -94,8 +90,8 @@ TraceJson counts_json(const trace::UrbCounts& counts, const trace::Summary& summ
           {"unseen_completions", counts.unseen_completions}};
 }
 
-TraceJson summary_json(const trace::Summary& summary) {
-  TraceJson endpoints = TraceJson::array();
+Json summary_json(const trace::Summary& summary) {
+  Json endpoints = Json::array();
   for (const auto& [endpoint, each] : summary.endpoints) {
     endpoints.push_back(
         {{"bus", endpoint.bus},
@@ -104,7 +100,7 @@ TraceJson summary_json(const trace::Summary& summary) {
          {"direction", endpoint.in ? "in" : "out"},
          {"type", name_of(endpoint.type)},
          {"urbs", counts_json(each.counts, summary)},
-         {"errors", summary.has_status ? TraceJson(each.errors) : TraceJson()},
+         {"errors", summary.has_status ? Json(each.errors) : Json()},
          {"in_flight", {{"mean", each.mean_in_flight}, {"max", each.most_in_flight}}},
          {"size_bytes", histogram_json(each.size_bytes)},
          {"completion_us", histogram_json(each.completion_us)},
@@ -113,9 +109,9 @@ TraceJson summary_json(const trace::Summary& summary) {
   return {{"source", summary.source},
           {"seconds", summary.seconds},
           {"urbs", counts_json(summary.totals(), summary)},
-          {"lost_events", summary.lost_events ? TraceJson(*summary.lost_events) : TraceJson()},
+          {"lost_events", or_null(summary.lost_events)},
           {"warnings", summary.warnings},
-          {"damage", summary.damage.empty() ? TraceJson() : TraceJson(printable(summary.damage))},
+          {"damage", or_null(printable(summary.damage))},
           {"endpoints", endpoints}};
 }
 
@@ -125,7 +121,7 @@ int run_trace(const TraceArguments& arguments) {
   }
   const auto summary =
       arguments.file ? trace::read_capture(*arguments.file) : trace_live(arguments);
-  fmt::print("{}", arguments.json ? summary_json(summary).dump(2) + "\n" : format_table(summary));
+  fmt::print("{}", arguments.json ? json_text(summary_json(summary)) : format_table(summary));
   for (const auto& warning : summary.warnings) log::warning(warning);
   if (summary.damage.empty()) return 0;
   throw Error(fmt::format("{}: {}; the figures cover only what could be read", *arguments.file,

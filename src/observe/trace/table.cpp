@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include "base/table.hpp"
+
 namespace usbeth::trace {
 namespace {
 
@@ -14,33 +16,37 @@ std::string rate_cell(double amount, double seconds, int decimals) {
   return seconds > 0 ? fmt::format("{:.{}f}", amount / seconds, decimals) : "-";
 }
 
+table::Table endpoint_table(const char* title, const Strings& headings) {
+  table::Table table{.columns = {{title, false, 22}}};
+  for (const auto& heading : headings) table.columns.push_back({heading, true, 9});
+  return table;
+}
+
 std::string counts_table(const Summary& summary) {
-  constexpr const char* row = "{:<24}{:>11}{:>11}{:>10}{:>10}{:>14}\n";
-  std::string text =
-      fmt::format(row, "endpoint", "submitted", "completed", "URBs/s", "Mbit/s", "in flight/max");
+  auto table =
+      endpoint_table("endpoint", {"submitted", "completed", "URBs/s", "Mbit/s", "in flight/max"});
   for (const auto& [endpoint, each] : summary.endpoints) {
     const UrbCounts& counts = each.counts;
-    text += fmt::format(row, endpoint_label(endpoint), counts.submitted, counts.completed,
-                        rate_cell(static_cast<double>(counts.completed), summary.seconds, 1),
-                        rate_cell(static_cast<double>(counts.bytes) * 8e-6, summary.seconds, 2),
-                        fmt::format("{:.1f}/{}", each.mean_in_flight, each.most_in_flight));
+    table.add({endpoint_label(endpoint), std::to_string(counts.submitted),
+               std::to_string(counts.completed),
+               rate_cell(static_cast<double>(counts.completed), summary.seconds, 1),
+               rate_cell(static_cast<double>(counts.bytes) * 8e-6, summary.seconds, 2),
+               fmt::format("{:.1f}/{}", each.mean_in_flight, each.most_in_flight)});
   }
-  return text;
+  return format(table);
 }
 
 std::string distribution_table(const Summary& summary, const char* title,
                                Histogram EndpointSummary::* member) {
-  constexpr const char* row = "{:<24} {:>10} {:>10} {:>10} {:>10} {:>11}\n";
-  std::string rows;
+  auto table = endpoint_table(title, {"min", "median", "mean", "p99", "max"});
   for (const auto& [endpoint, each] : summary.endpoints) {
     const Histogram& values = each.*member;
     if (values.count() == 0) continue;
-    rows +=
-        fmt::format(row, endpoint_label(endpoint), values.least(), values.percentile(50),
-                    fmt::format("{:.0f}", values.mean()), values.percentile(99), values.greatest());
+    table.add({endpoint_label(endpoint), std::to_string(values.least()),
+               std::to_string(values.percentile(50)), fmt::format("{:.0f}", values.mean()),
+               std::to_string(values.percentile(99)), std::to_string(values.greatest())});
   }
-  if (rows.empty()) return rows;
-  return "\n" + fmt::format(row, title, "min", "median", "mean", "p99", "max") + rows;
+  return table.rows.empty() ? "" : "\n" + format(table);
 }
 
 std::string error_lines(const Summary& summary) {

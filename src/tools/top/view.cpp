@@ -6,13 +6,14 @@
 #include <array>
 #include <cmath>
 #include <functional>
+#include <sstream>
 
+#include "base/table.hpp"
 #include "usbeth/log.hpp"
 
 namespace usbeth::top {
 namespace {
 
-using Lines = std::vector<std::string>;
 using Figure = std::function<std::optional<double>(const Reading&)>;
 
 std::string shown(std::optional<double> value, int decimals = 0) {
@@ -25,29 +26,34 @@ std::optional<double> busiest_core(const Reading& reading) {
   return most;
 }
 
-void draw_traffic(Lines& lines, const Reading& reading) {
-  const auto row = [&](auto... cells) {
-    lines.push_back(fmt::format("{:<10}{:>10}{:>12}{:>11}{:>12}", cells...));
-  };
+void draw_table(Strings& lines, const table::Table& table) {
+  std::istringstream text(format(table));
+  for (std::string line; std::getline(text, line);) lines.push_back(line);
+}
+
+void draw_traffic(Strings& lines, const Reading& reading) {
+  table::Table table{.columns = {{""}}};
+  for (const char* heading : {"Mbit/s", "packets/s", "URBs/s", "frames/URB"})
+    table.columns.push_back({heading, true, 10});
   const auto direction = [&](const char* name, const observe::Traffic& traffic) {
-    row(name, shown(reading.mbit(traffic), 1), shown(reading.per_second(frames_of(traffic))),
-        shown(reading.per_second(traffic.urbs)), shown(frames_per_urb(traffic), 1));
+    table.add({name, shown(reading.mbit(traffic), 1), shown(reading.per_second(frames_of(traffic))),
+               shown(reading.per_second(traffic.urbs)), shown(frames_per_urb(traffic), 1)});
   };
-  row("", "Mbit/s", "packets/s", "URBs/s", "frames/URB");
   direction("received", reading.window.rx);
   direction("sent", reading.window.tx);
-  row("both", "", "", shown(reading.per_second(reading.urbs())),
-      shown(reading.frames_per_urb(), 1));
+  table.add({"both", "", "", shown(reading.per_second(reading.urbs())),
+             shown(reading.frames_per_urb(), 1)});
+  draw_table(lines, table);
 
-  Lines places;
+  Strings places;
   for (const auto& [place, count] : reading.window.drops) {
     if (count != 0) places.push_back(fmt::format("{} {}", shown(reading.per_second(count)), place));
   }
   lines.push_back(
-      fmt::format("drops/s   {}", fmt::join(places.empty() ? Lines{"none"} : places, ", ")));
+      fmt::format("drops/s   {}", fmt::join(places.empty() ? Strings{"none"} : places, ", ")));
 }
 
-void draw_history(Lines& lines, const std::deque<Reading>& history, const Canvas& canvas) {
+void draw_history(Strings& lines, const std::deque<Reading>& history, const Canvas& canvas) {
   static constexpr std::array blocks{" ", "▁", "▂", "▃", "▄", "▅", "▆", "▇", "█"};
   static constexpr std::array letters{" ", "_", ".", ":", "-", "=", "+", "*", "#"};
   constexpr std::size_t margins = 14 + 12;
@@ -73,7 +79,7 @@ void draw_history(Lines& lines, const std::deque<Reading>& history, const Canvas
 }
 
 // With more cores than rows, those that take the interrupt and then the busiest.
-void draw_cores(Lines& lines, const Reading& reading, std::size_t rows) {
+void draw_cores(Strings& lines, const Reading& reading, std::size_t rows) {
   auto cpus = reading.window.cpus;
   if (cpus.size() > rows) {
     std::ranges::sort(cpus, std::greater(), [](const observe::CpuTime& cpu) {
@@ -82,47 +88,49 @@ void draw_cores(Lines& lines, const Reading& reading, std::size_t rows) {
     cpus.resize(rows);
     std::ranges::sort(cpus, {}, &observe::CpuTime::cpu);
   }
-  lines.push_back(fmt::format("{:<10}{:>13}{:>7}", "core", "interrupts/s", "busy"));
+  table::Table table{.columns = {{"core", false, 8}, {"interrupts/s", true}, {"busy", true}, {""}}};
   for (const auto& cpu : cpus) {
     const std::string bar(static_cast<std::size_t>(std::lround(percent_busy(cpu) * 0.4)), '|');
-    lines.push_back(fmt::format("CPU{:<7}{:>13}{:>6.0f}%  [{:<40}]", cpu.cpu,
-                                shown(reading.per_second(cpu.controller_interrupts)),
-                                percent_busy(cpu), bar));
+    table.add({fmt::format("CPU{}", cpu.cpu), shown(reading.per_second(cpu.controller_interrupts)),
+               shown(percent_busy(cpu)) + "%", fmt::format("[{:<40}]", bar)});
   }
+  draw_table(lines, table);
 }
 
-template <typename... Cells>
-std::string plain_row(const Cells&... cells) {
-  return fmt::format("{:<10} {:<12} {:>8} {:>8} {:>8} {:>8} {:>7} {:>7} {:>10} {:>7} {}\n",
-                     cells...);
+table::Table plain_table() {
+  table::Table table{.columns = {{"interface", false, 15}, {"driver", false, 12}}};
+  for (const char* heading :
+       {"rx_Mbit", "tx_Mbit", "rx_pkt/s", "tx_pkt/s", "irq/s", "URB/s", "frames/URB", "drops/s"}) {
+    table.columns.push_back({heading, true, 6});
+  }
+  table.columns.push_back({"busy%_by_core"});
+  return table;
 }
 
 }  // namespace
 
-std::string plain_heading() {
-  return plain_row("interface", "driver", "rx_Mbit", "tx_Mbit", "rx_pkt/s", "tx_pkt/s", "irq/s",
-                   "URB/s", "frames/URB", "drops/s", "busy%_by_core");
-}
+std::string plain_heading() { return format(plain_table()); }
 
 std::string plain_line(const Reading& reading) {
   const observe::Window& window = reading.window;
-  Lines loads;
+  Strings loads;
   for (const auto& cpu : window.cpus) loads.push_back(shown(percent_busy(cpu)));
   const auto rate = [&](std::optional<observe::Count> count) {
     return shown(reading.per_second(count));
   };
-  return plain_row(
-      printable(reading.interface), reading.driver.empty() ? "-" : printable(reading.driver),
-      shown(reading.mbit(window.rx), 1), shown(reading.mbit(window.tx), 1),
-      rate(frames_of(window.rx)), rate(frames_of(window.tx)), rate(reading.interrupts()),
-      rate(reading.urbs()), shown(reading.frames_per_urb(), 1), rate(reading.drops()),
-      fmt::to_string(fmt::join(loads.empty() ? Lines{"-"} : loads, ",")));
+  table::Table table = plain_table();
+  table.add({reading.interface, reading.driver.empty() ? "-" : reading.driver,
+             shown(reading.mbit(window.rx), 1), shown(reading.mbit(window.tx), 1),
+             rate(frames_of(window.rx)), rate(frames_of(window.tx)), rate(reading.interrupts()),
+             rate(reading.urbs()), shown(reading.frames_per_urb(), 1), rate(reading.drops()),
+             fmt::to_string(fmt::join(loads.empty() ? Strings{"-"} : loads, ","))});
+  return format(table, {.headings = false});
 }
 
 std::vector<std::string> draw(const std::deque<Reading>& history, const Canvas& canvas) {
   const Reading& now = history.back();
   const std::string state = now.driver.empty() ? ": waiting" : " on " + now.driver;
-  Lines lines{printable(fmt::format("usbeth top: {}{}    (q quits)", now.interface, state)), ""};
+  Strings lines{printable(fmt::format("usbeth top: {}{}    (q quits)", now.interface, state)), ""};
   draw_traffic(lines, now);
   lines.emplace_back();
   draw_history(lines, history, canvas);
