@@ -157,6 +157,7 @@ bool Child::running() {
   int status = 0;
   if (!status_ && ::waitpid(pid_, &status, WNOHANG) != 0) {
     status_ = exit_status(status);
+    if (WIFSIGNALED(status)) fatal_signal_ = WTERMSIG(status);
   }
   return !status_;
 }
@@ -180,6 +181,9 @@ std::string Child::output() const { return contents_of(output_); }
 std::string Child::errors() const { return contents_of(errors_); }
 
 std::string Child::last_error() const {
+  if (fatal_signal_ != 0 && fatal_signal_ != SIGTERM && fatal_signal_ != SIGINT) {
+    return fmt::format("signal {} ({})", fatal_signal_, ::strsignal(fatal_signal_));
+  }
   const std::string text = errors();
   const auto lines = lines_of(text);
   if (!lines.empty()) {

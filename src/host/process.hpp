@@ -67,7 +67,7 @@ class Child {
 
   std::string output() const;
   std::string errors() const;
-  // Its last words, or else its exit status.
+  // The signal that it crashed with, or else its last line of errors, or else its exit status.
   std::string last_error() const;
 
  private:
@@ -76,6 +76,7 @@ class Child {
   double grace_;
   pid_t pid_ = -1;
   std::optional<int> status_;
+  int fatal_signal_ = 0;
 };
 
 // The output of a program that must succeed in time. Throws Error with its complaint.

@@ -4,7 +4,6 @@
 #include <fmt/core.h>
 #include <linux/if_vlan.h>
 #include <linux/neighbour.h>
-#include <linux/pkt_sched.h>
 #include <linux/rtnetlink.h>
 
 #include <algorithm>
@@ -13,6 +12,7 @@
 
 #include "host/system_files.hpp"
 #include "netlink/network_state.hpp"
+#include "netlink/qdisc.hpp"
 
 namespace usbeth::netlink {
 namespace {
@@ -22,11 +22,6 @@ InterfaceIndexes map_interfaces(Netlink& netlink, const NetworkState& state, int
   for (const auto& link : list_links(netlink)) indexes[link.name] = link.index;
   indexes[state.base.link.name] = index;
   return indexes;
-}
-
-Message<tcmsg> qdisc_message(int index, const Qdisc& qdisc) {
-  return {{.tcm_ifindex = index, .tcm_handle = qdisc.handle, .tcm_parent = TC_H_ROOT},
-          qdisc.attributes};
 }
 
 // The kernel reports more than it accepts: a macvlan's counts, and a mask of all bits for a VLAN.
@@ -122,7 +117,8 @@ class StateWriter {
     }
     if (saved.qdisc) {
       attempt("set the qdisc of " + now.name, [&] {
-        netlink_.create(RTM_NEWQDISC, NLM_F_REPLACE, qdisc_message(index, *saved.qdisc));
+        reset_root_qdisc(netlink_, index);  // some kinds cannot be changed in place
+        set_root_qdisc(netlink_, index, saved.qdisc->handle, saved.qdisc->attributes);
       });
     }
     const bool up = saved.link.up || role == Role::tap;
@@ -274,10 +270,7 @@ void withdraw_network_state(const NetworkState& state, int index) {
   for (const auto& address : state.base.addresses) {
     remove_if_there([&] { delete_address(netlink, index, address); });
   }
-  if (state.base.qdisc) {
-    remove_if_there(
-        [&] { netlink.change(RTM_DELQDISC, 0, qdisc_message(index, *state.base.qdisc)); });
-  }
+  if (state.base.qdisc) reset_root_qdisc(netlink, index);
   // Going down drops the neighbours.
   change_link(netlink, index, {.up = false, .master = 0});
 }

@@ -8,12 +8,14 @@ foreach(chip ax88179 r8153)
   endif()
 endforeach()
 if(TARGET usbeth-lab)
-  foreach(plan bench care installed restore takeover trace unknown-chip variants)
+  foreach(plan bench care installed kills restore takeover trace unknown-chip variants)
     usbeth_python_test(lab.${plan} lab run.py ${plan} r8153)
   endforeach()
+  add_library(kill_at_step MODULE kill_at_step.cpp)
+  target_compile_options(kill_at_step PRIVATE -U_FORTIFY_SOURCE)
   usbeth_python_test(lab.bench-workloads lab test_bench_workloads.py)
   # These keep one core busy at most, and count no frames.
-  set_tests_properties(lab.installed lab.restore lab.takeover lab.unknown-chip lab.variants
+  set_tests_properties(lab.installed lab.kills lab.restore lab.takeover lab.unknown-chip lab.variants
                        lab.registers.ax88179 lab.registers.r8153
                        PROPERTIES RUN_SERIAL OFF)
 endif()

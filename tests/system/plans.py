@@ -50,6 +50,7 @@ INSTALLED = ("test_installed.Service", "test_installed.PersistentTuning")
 LEASES = ("test_installed.NetworkManager", "test_installed.Networkd")
 USUAL_LEASE = f"{LEASES[0]}.test_the_lease_and_dns_last_through_a_takeover_and_a_bench_run"
 VARIANTS = "test_variants.Variants"
+THREE_CORES = "--cpus 3 --serial-cpus"  # for the interrupt, the NAPI thread and RPS
 UNKNOWN_CHIP = "test_takeover.UnknownChip"
 
 # Linux caps ax88179_178a's MTU at 1500.
@@ -85,6 +86,10 @@ PLANS = {
     "bulk-board": in_lab("--board pi4", kernel(TRAFFIC), usbeth(TRAFFIC, BULK)),
     "takeover": in_lab("--chip ax88179", kernel(*TAKEOVER, "test_selftest.TwoPorts")),
     "restore": in_lab("--chip ax88179 --timeout 300", kernel("test_restore")),
+    "kills": in_lab(
+        f"{THREE_CORES} --timeout 850", kernel("test_kills.Sample", "test_kills.Cures")
+    ),
+    "all-kills": in_lab(f"{THREE_CORES} --timeout 7200", kernel("test_kills.EveryStep")),
     "variants": in_lab("--chip ax88179", kernel(f"{VARIANTS}.test_those_on_sale")),
     "all-variants": in_lab("--chip ax88179", kernel(f"{VARIANTS}.test_each")),
     "bench": in_lab("--chip ax88179 --wire-rate 20", kernel(*BENCH)),

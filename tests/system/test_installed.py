@@ -128,10 +128,14 @@ class PersistentTuning(InstalledTest):
         Path("/sys/class/net/eth0/threaded").write_text("0")
         self.start_udev()
         wait_until("tuning at boot", is_tuned)
-        self.bed.near.run("lab-replug", "eth0", "rtl8153a")
-        wait_until("the unplug", lambda: not is_tuned())
-        wait_until("tuning after a replug", is_tuned)
-        self.system.run("udevadm", "settle")
+        sizes = []
+        for _ in range(2):
+            self.bed.near.run("lab-replug", "eth0", "rtl8153a")
+            wait_until("the unplug", lambda: not is_tuned())
+            wait_until("tuning after a replug", is_tuned)
+            self.system.run("udevadm", "settle")
+            sizes.append([path.stat().st_size for path in Path("/run/usbeth/journal").iterdir()])
+        self.assertEqual(sizes, [sizes[0][:1]] * 2, "one journal, which does not grow")
         self.system.run("/usr/local/bin/usbeth", "restore")
         self.assertFalse(is_tuned())
         self.assertEqual(list(Path("/etc/udev/rules.d").iterdir()), [])

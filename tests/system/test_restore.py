@@ -17,7 +17,7 @@ from typing import Any
 from bed import PATIENCE, Machine, Usbeth, wait_until
 from test_takeover import NOBODY_READING, USBETH, TakeoverTest
 
-RECORDS = Path("/run/usbeth/records")
+JOURNALS = Path("/run/usbeth/journal")
 CAP_NET_ADMIN = 1 << 12
 
 
@@ -110,7 +110,7 @@ class RestoreTest(TakeoverTest):
     def tearDown(self) -> None:
         """Leaves each adapter on the kernel's driver, with its name and its IPv4 address."""
         self.doCleanups()
-        self.assertEqual(list(RECORDS.glob("*")), [])
+        self.assertEqual(list(JOURNALS.glob("*")), [])
         self.assertEqual([slot.link_power.read_text() for slot in BOTH], ["u1_u2\n"] * 2)
         for slot in BOTH:
             wait_until(f"an interface on port {slot.port}", slot.name)
@@ -144,12 +144,12 @@ class Killed(RestoreTest):
             driver.stop(signal.SIGKILL)
         self.assertEqual([slot.driver() for slot in BOTH], ["", ""])
 
-        # As the rig leaves it when it is killed. It can be undone only once eth1 is back.
+        # As the first release's rig left it when killed. It can be undone only once eth1 is back.
         journal = Path(f"/run/usbeth/journal/1-1.net{Path('/proc/self/ns/net').stat().st_ino}")
         journal.parent.mkdir(exist_ok=True)
         journal.write_text('file "/sys/class/net/eth1/gro_flush_timeout" "" "77"\n')
 
-        self.assertEqual(len(self.restore()["restored"]), 4)
+        self.assertEqual(len(self.restore()["restored"]), 6)
         after = self.settings("lan0"), self.settings("eth1"), self.tap_state("tap0")
         self.assertEqual(after, before)
         self.assertEqual(Path("/sys/class/net/eth1/gro_flush_timeout").read_text(), "77\n")
@@ -168,11 +168,11 @@ class Killed(RestoreTest):
         self.assertEqual(second.process.wait(PATIENCE), 0)
         self.assertEqual(self.settings("eth0"), before)
 
-    def test_without_a_sound_record_the_kernel_still_gets_the_adapters(self) -> None:
+    def test_without_a_sound_journal_the_kernel_still_gets_the_adapters(self) -> None:
         for driver in self.start(*BOTH):
             driver.stop(signal.SIGKILL)
-        (RECORDS / "port-2-2.record").unlink()
-        damaged = RECORDS / "port-2-1.record"
+        (JOURNALS / "port-2-2.undo").unlink()
+        damaged = JOURNALS / "port-2-1.undo"
         damaged.write_bytes(damaged.read_bytes()[:-40])
         report = self.restore(status=1)
         self.assertIn(f"{damaged} is damaged", report["failed"][0])
@@ -218,6 +218,31 @@ class Running(RestoreTest):
         self.reach(REALTEK)
         self.assertIs(json.loads(self.bed.near.run(*stats))["probes"]["on"], False)
         self.assertEqual(driver.stop(), 0)
+
+    def test_a_user_who_holds_the_sockets_name_neither_stops_it_nor_is_believed(self) -> None:
+        impostor = """if True:
+            import socket
+            server = socket.socket(socket.AF_UNIX, socket.SOCK_SEQPACKET)
+            server.bind("\\0usbeth/tap0")
+            server.listen()
+            print(flush=True)
+            for client, _ in iter(server.accept, None):
+                if client.recv(256):
+                    client.send(b'+{"pid": 1}')
+        """
+        near = self.bed.near
+        with near.background(*NOBODY_READING, sys.executable, "-c", impostor) as squatter:
+            assert squatter.stdout and squatter.stdout.readline()
+            asked = near.attempt(USBETH, "stats", "--tap", "tap0", "--json")
+            self.assertEqual((asked.returncode, asked.stdout), (1, ""))
+            self.assertIn("neither root, you nor the owner", asked.stderr)
+            self.assertEqual(self.restore()["running"], [])
+            (driver,) = self.start(REALTEK)
+            self.assertIn("another user holds the socket", driver.log())
+            for prefix in (), NOBODY_READING:
+                stats = json.loads(near.run(*prefix, USBETH, "stats", "--json"))
+                self.assertEqual(stats["pid"], driver.process.pid)
+            self.assertEqual(driver.stop(), 0)
 
     def receives(self, slot: Slot) -> bool:
         """Whether frames from the cable get into the chip."""
@@ -298,7 +323,7 @@ class Unplugged(RestoreTest):
             driver.wait_for("link up")
             self.bed.near.run("lab-fault", slot.interface, "unplug")
         self.assertIn("cannot switch USB link power management off", user.log())
-        self.assertEqual(len(list(runtime.glob("usbeth/records/*.record"))), 2)
+        self.assertEqual(len(list(runtime.glob("usbeth/journal/*.undo"))), 2)
         self.assertEqual(user.privileges()[0][:2], (0, 0))
         self.bed.near.ip("address add 198.18.0.1/24 dev tap0")
         for driver in user, root:
@@ -306,8 +331,9 @@ class Unplugged(RestoreTest):
         self.reach(*BOTH)
         probes = self.bed.near.run(*nobody, USBETH, "stats", "--tap=tap0", "--json", "--probes=on")
         self.assertIs(json.loads(probes)["probes"]["on"], True)
+        self.bed.near.run(USBETH, "stats", "--tap=tap0")  # root believes the TAP's owner
 
         self.assertEqual((user.stop(), root.stop()), (0, 0))
         self.assertEqual((REALTEK.driver(), self.settings("eth1")), ("r8152", before))
-        self.assertEqual(list(runtime.glob("usbeth/records/*")), [])
+        self.assertEqual(list(runtime.glob("usbeth/journal/*")), [])
         wait_until("udevd to name the interface", lambda: REALTEK.name().startswith("enx"))

@@ -205,7 +205,7 @@ class Usb(TakeoverTest):
             usbeth.terminate()
             log = usbeth.communicate()[0]
         self.assertEqual((usbeth.returncode, log.count("warning")), (0, 3), log)
-        for warning in "neither moved nor restored", "keep a record", "link power management":
+        for warning in "neither moved nor restored", "keep a journal", "link power management":
             self.assertIn(warning, log)
         self.assertEqual(self.adapters()["r8153"]["driver"], "r8152")
 

@@ -14,7 +14,7 @@ from typing import Any
 
 import patch_files
 from bed import BUILD, PATIENCE, BedTest, Machine, Usbeth, wait_until
-from test_selftest import failures, selftest
+from test_selftest import selftest
 
 
 @dataclass(frozen=True)
@@ -28,13 +28,20 @@ class Case:
     defeats_the_kernel: bool = False
     refused_as: str | None = None  # the name of a chip that usbeth leaves alone
     options: str = ""  # usbeth's
+    selftest_skips: str = ""  # where the chip cannot aggregate
 
 
 REALTEK = (
     Case("rtl8153a-1 rtl8153-rebadged", "2357:0601", "r8152"),
     Case("rtl8153a-2", "0bda:8153", "r8152", patch="rtl8153a-2"),
     Case("rtl8153a-3", "0bda:8153", "r8152", patch="rtl8153a-3"),
-    Case("rtl8153a rtl8153-tb16", "0bda:8153", "r8152", patch="rtl8153a-4"),
+    Case(
+        "rtl8153a rtl8153-tb16",
+        "0bda:8153",
+        "r8152",
+        patch="rtl8153a-4",
+        selftest_skips="tx-aggregation rx-aggregation",
+    ),
     Case("rtl8153b-1", "0bda:8153", "r8152", options="--speed 100 --eee"),
     Case("rtl8153b", "0bda:8153", "r8152", patch="rtl8153b-2"),
     Case("rtl8153c", "0bda:8153", "r8152", patch="rtl8153c-1"),
@@ -45,7 +52,14 @@ ASIX = (
     Case("ax88179 ax88179-rebadged ax88179-tx-stall", "2001:4a00", "ax88179_178a"),
     Case("ax88178a", "0b95:178a", "ax88179_178a", options="--mac 02:00:00:00:00:42"),
     Case("ax88179a", "0b95:1790", "cdc_ncm", "cdc-ncm"),
-    Case("ax88179a", "0b95:1790", "ax88179_178a", "legacy", options="--legacy-mode"),
+    Case(
+        "ax88179a",
+        "0b95:1790",
+        "ax88179_178a",
+        "legacy",
+        options="--legacy-mode",
+        selftest_skips="tx-aggregation",
+    ),
     Case("ax88772d", "0b95:1790", "cdc_ncm", "cdc-ncm", speed=100, refused_as="AX88772D/E"),
     Case("ax88279", "0b95:1790", "cdc_ncm", "cdc-ncm", refused_as="AX88279"),
     Case(
@@ -192,8 +206,8 @@ class Variants(BedTest):
 
         prefix = "far" if slot.port == 1 else "far1"
         others = selftest("--port", slot.usb_port(), "--far", prefix, *options)
-        self.assertEqual(failures(others), {})
-        self.assertLessEqual(set(others), {"tx-aggregation", "rx-aggregation"})
+        skipped = {name: item["detail"] for name, item in others.items()}
+        self.assertEqual(list(skipped), case.selftest_skips.split(), skipped)
 
         self.assertEqual(slot.driver(), case.driver)
         if not case.defeats_the_kernel:

@@ -5,7 +5,7 @@
 
 #include <filesystem>
 #include <fstream>
-#include <iterator>
+#include <sstream>
 
 #include "usbeth/error.hpp"
 #include "usbeth/log.hpp"
@@ -29,9 +29,10 @@ void install_copy() {
     throw Error(fmt::format("other users could replace both this program and {}; install usbeth",
                             program_copy));
   }
-  std::ifstream program("/proc/self/exe", std::ios::binary);
-  if (!program) throw_errno("cannot read this program");
-  install_file(program_copy, std::string(std::istreambuf_iterator<char>(program), {}), 0755);
+  std::ostringstream program;
+  if (!(program << std::ifstream("/proc/self/exe").rdbuf()))
+    throw_errno("cannot read this program");
+  install_file(program_copy, program.view(), 0755);
   log::info(fmt::format("another user could replace this program, so udev will run a copy: {}",
                         program_copy));
 }
