@@ -14,7 +14,7 @@ Timestamp wall_clock() {
 Recorder::Recorder(Fd output, Filter filter, const Options& options)
     : filter_(std::move(filter)),
       options_(options),
-      spool_(std::move(output), options.spool_blocks),
+      spool_(std::move(output)),
       limit_(options.count.value_or(UINT64_MAX)) {
   add_plain(file_header(options.format, options.snap_length));
 }

@@ -16,7 +16,6 @@ struct Options {
   Format format = Format::pcap;
   std::size_t snap_length = 65535;
   std::optional<std::uint64_t> count;  // of frames that pass the filter; later ones are ignored
-  std::size_t spool_blocks = 48;
 };
 
 class Recorder : public datapath::FrameSink {

@@ -11,7 +11,8 @@
 
 namespace usbeth::capture {
 
-Spool::Spool(Fd output, std::size_t blocks) : output_(std::move(output)) {
+Spool::Spool(Fd output) : output_(std::move(output)) {
+  constexpr std::size_t blocks = 48;
   for (std::size_t i = 0; i < blocks; ++i) {
     free_.push_back({std::make_unique_for_overwrite<std::uint8_t[]>(block_size)});
   }

@@ -25,7 +25,7 @@ class Spool {
     int error = 0;                  // the errno that ended the writing
   };
 
-  Spool(Fd output, std::size_t blocks);
+  explicit Spool(Fd output);
   ~Spool();
 
   // Room for a record that holds so many frames, or nothing while every block waits for the output.

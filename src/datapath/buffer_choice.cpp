@@ -42,8 +42,6 @@ bool kernel_maps_rightly() {
   return major > 5 || (major == 5 && *rest == '.' && std::strtol(rest + 1, nullptr, 10) >= 7);
 }
 
-}  // namespace
-
 MemoryTimes time_memory(Bytes memory) {
   std::vector<std::uint8_t> copy(memory.size());
   // Through volatile, so that the compiler cannot leave the work out.
@@ -54,6 +52,8 @@ MemoryTimes time_memory(Bytes memory) {
             for (std::size_t at = 0; at < memory.size(); at += 16) copy[0] = source[at];
           })};
 }
+
+}  // namespace
 
 BufferMode best_buffer_mode(const MemoryTimes& mapped, const MemoryTimes& heap) {
   if (mapped.scan <= 2 * heap.scan && mapped.copy <= 2 * heap.copy) return BufferMode::mapped;

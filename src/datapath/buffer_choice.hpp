@@ -13,7 +13,6 @@ struct MemoryTimes {
   Duration scan;  // a byte here and there, as parsing does
 };
 
-MemoryTimes time_memory(Bytes memory);
 BufferMode best_buffer_mode(const MemoryTimes& mapped, const MemoryTimes& heap);
 
 // Takes a few milliseconds, except on x86, where DMA is always coherent.

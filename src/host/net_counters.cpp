@@ -46,16 +46,12 @@ StackCounters read_stack_counters(const SystemFiles& files) {
   auto snmp = read_snmp(files);
   StackCounters counters{
       .udp_receive_overflows = snmp["UdpRcvbufErrors"] + snmp["Udp6RcvbufErrors"],
-      .udp_send_overflows = snmp["UdpSndbufErrors"] + snmp["Udp6SndbufErrors"],
-      .tcp_segments_sent = snmp["TcpOutSegs"],
-      .tcp_retransmits = snmp["TcpRetransSegs"],
   };
   const std::string softnet = files.read("/proc/net/softnet_stat").value_or("");
   for (const auto line : lines_of(softnet)) {
     const auto words = words_of(line);
     if (words.size() < 3) continue;
     counters.backlog_drops += number_in(words[1], 16).value_or(0);
-    counters.budget_exhausted += number_in(words[2], 16).value_or(0);
   }
   return counters;
 }

@@ -16,12 +16,8 @@ std::map<std::string, std::uint64_t> read_interface_counters(std::string_view in
 
 // For all interfaces together, and for IPv4 and IPv6 together.
 struct StackCounters {
-  std::uint64_t backlog_drops = 0;     // a core's input queue was full; kept in 32 bits
-  std::uint64_t budget_exhausted = 0;  // a receive softirq left work undone; kept in 32 bits
+  std::uint64_t backlog_drops = 0;  // a core's input queue was full; kept in 32 bits
   std::uint64_t udp_receive_overflows = 0;
-  std::uint64_t udp_send_overflows = 0;
-  std::uint64_t tcp_segments_sent = 0;
-  std::uint64_t tcp_retransmits = 0;
 };
 
 StackCounters read_stack_counters(const SystemFiles& files = {});

@@ -97,7 +97,6 @@ TEST(StackCounters, CoresAndBothFamiliesAreAddedUp) {
   const auto counters = read_stack_counters(root.files());
   EXPECT_EQ(counters.backlog_drops, 26U);
   EXPECT_EQ(counters.udp_receive_overflows, 7U);
-  EXPECT_EQ(counters.tcp_retransmits, 4U);
 }
 
 }  // namespace
