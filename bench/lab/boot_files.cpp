@@ -1,13 +1,14 @@
 #include "lab/boot_files.hpp"
 
 #include <fcntl.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include <cstdlib>
 
+#include "base/posix.hpp"
 #include "lab/files.hpp"
 #include "lab/kernel_symbols.hpp"
 #include "lab/process.hpp"
@@ -96,9 +97,7 @@ Fd make_initramfs(const fs::path& kernel, const RunOptions& options, const Board
   for (std::size_t i = 0; i < options.shares.size(); ++i) {
     add_file("lab/" + share_tag(i), options.shares[i].string());
   }
-  std::string tools;
-  for (const char* tool : guest_tools) tools += fmt::format("{}\n", tool);
-  add_file("lab/tools", tools);
+  add_file("lab/tools", fmt::format("{}\n", fmt::join(guest_tools, "\n")));
   std::string adapters;
   for (std::size_t i = 0; i < options.adapters.size(); ++i) {
     adapters += fmt::format("{} {} {} {}\n", usb_port(i), networks[i].interface,

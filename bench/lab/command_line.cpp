@@ -88,14 +88,11 @@ std::optional<RunOptions> parse_command_line(const std::vector<std::string>& arg
   std::vector<std::string> shares;
   std::vector<std::string> faults;
   std::string usb = "super";
-  std::string console_file;
-  std::string bench_output;
   auto timeout = static_cast<unsigned>(options.timeout.count());
   unsigned wire_rate = 0;
   std::optional<unsigned> cpus;
   std::optional<std::string> board;
   std::optional<unsigned> board_mhz;
-  std::string profile_file;
 
   CLI::App app("A virtual machine with emulated USB Ethernet adapters", "usbeth-lab");
   app.set_version_flag("--version", "usbeth-lab " USBETH_LAB_VERSION);
@@ -108,7 +105,8 @@ std::optional<RunOptions> parse_command_line(const std::vector<std::string>& arg
   CLI::App& run = *app.get_subcommand(options.bench ? "bench" : "run");
   if (options.bench) {
     run.allow_extras();
-    run.add_option("-o,--output", bench_output, "The result (default: usbeth-DATE-TIME.json)")
+    run.add_option("-o,--output", options.bench_output,
+                   "The result (default: usbeth-DATE-TIME.json)")
         ->type_name("FILE");
     timeout = longest_timeout;
   }
@@ -152,7 +150,8 @@ std::optional<RunOptions> parse_command_line(const std::vector<std::string>& arg
   run.add_option("--board-mhz", board_mhz, "The clock of its fastest cores")
       ->check(CLI::Range(100, 10000))
       ->needs(on_board);
-  run.add_option("--profile", profile_file, "Save its instructions per byte, by function and core")
+  run.add_option("--profile", options.profile_file,
+                 "Save its instructions per byte, by function and core")
       ->type_name("FILE")
       ->needs(on_board);
   run.add_option("--timeout", timeout,
@@ -160,7 +159,7 @@ std::optional<RunOptions> parse_command_line(const std::vector<std::string>& arg
       ->check(CLI::Range(1U, longest_timeout));
   repeatable("--share", shares, "Let the guest write to this folder")
       ->check(CLI::ExistingDirectory);
-  run.add_option("--console", console_file, "Save the guest's console")->type_name("FILE");
+  run.add_option("--console", options.console_file, "Save the guest's console")->type_name("FILE");
   run.add_flag("--log-registers", options.log_registers,
                "Add the drivers' register writes to lab-emulator's output");
 
@@ -185,18 +184,15 @@ std::optional<RunOptions> parse_command_line(const std::vector<std::string>& arg
   if (board) {
     options.board = make_board_model(*board, board_mhz, cpus);
     options.cpus = static_cast<unsigned>(options.board->cores.size());
-    options.profile_file = profile_file;
     adapter.holds_far_end = true;
   }
   options.adapters = make_adapters(chips, adapter);
   for (const auto& fault : faults) options.faults.push_back(emu::parse_fault(fault));
   options.shares = resolve_shares(shares);
-  options.console_file = console_file;
   options.timeout = std::chrono::seconds(timeout);
   if (options.bench) {
     const auto passed_on = run.remaining();
     options.command.insert(options.command.begin(), passed_on.begin(), passed_on.end());
-    options.bench_output = bench_output;
   } else if (options.command.empty()) {
     throw UsageError("give a command to run in the guest, after --");
   }

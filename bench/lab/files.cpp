@@ -2,12 +2,10 @@
 
 #include <fcntl.h>
 #include <fmt/core.h>
-#include <sys/mman.h>
 
 #include <fstream>
 #include <sstream>
 
-#include "lab/process.hpp"
 #include "usbeth/error.hpp"
 
 namespace usbeth::lab {
@@ -18,12 +16,6 @@ std::string contents_of(const std::filesystem::path& path) {
   std::ostringstream text;
   text << file.rdbuf();
   return std::move(text).str();
-}
-
-Fd memory_file(std::string_view contents) {
-  Fd file(::memfd_create("usbeth-lab", MFD_CLOEXEC));
-  if (!file || !write_all(file.get(), contents)) throw_errno("cannot make a file in memory");
-  return file;
 }
 
 Fd create_file(const std::filesystem::path& path, std::string_view purpose) {

@@ -1,4 +1,4 @@
-// Whole files, on disk and in memory.
+// Whole files, and paths to them.
 #pragma once
 
 #include <filesystem>
@@ -11,7 +11,6 @@ namespace usbeth::lab {
 
 // These throw Error.
 std::string contents_of(const std::filesystem::path& path);
-Fd memory_file(std::string_view contents = {});
 // Creates or truncates it. An empty path gives a closed Fd.
 Fd create_file(const std::filesystem::path& path, std::string_view purpose);
 

@@ -12,6 +12,7 @@
 #include <filesystem>
 
 #include "base/json.hpp"
+#include "base/posix.hpp"
 #include "board/control.hpp"
 #include "lab/options.hpp"
 #include "lab/process.hpp"
@@ -55,8 +56,7 @@ int run_board_tool(const std::vector<std::string>& arguments) {
   return 0;
 }
 
-}  // namespace
-
+// The guest's first process: holds the tunnel's end, and runs COMMAND.
 int run_agent() {
   const auto loop = make_event_loop();
   Tunnel tunnel(*loop, open_host_port());
@@ -99,6 +99,7 @@ int run_agent() {
   return 1;
 }
 
+// `far` and its siblings, which the host carries out.
 int run_guest_tool(const std::string& name, const std::vector<std::string>& arguments) {
   const Fd socket = message_socket();
   if (::connect(socket.get(), generic(agent_address), sizeof agent_address) < 0) {
@@ -107,6 +108,8 @@ int run_guest_tool(const std::string& name, const std::vector<std::string>& argu
   std::error_code ignored;
   return call_remote(socket.get(), {name, std::filesystem::current_path(ignored), {}, arguments});
 }
+
+}  // namespace
 
 std::optional<int> run_in_guest(const std::string& name,
                                 const std::vector<std::string>& arguments) {

@@ -13,12 +13,6 @@ inline constexpr const char* ready_service = "ready";
 // The conversation in which the agent echoes what it gets, to show that the guest is alive.
 inline constexpr const char* echo_service = "echo";
 
-// The guest's first process: holds the tunnel's end, and runs COMMAND.
-int run_agent();
-
-// `far` and its siblings, which the host carries out.
-int run_guest_tool(const std::string& name, const std::vector<std::string>& arguments);
-
 // Runs the agent or the guest's tool of that name. Empty if there is none.
 std::optional<int> run_in_guest(const std::string& name, const std::vector<std::string>& arguments);
 

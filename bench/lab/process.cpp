@@ -2,7 +2,6 @@
 
 #include <fcntl.h>
 #include <fmt/core.h>
-#include <poll.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -15,9 +14,11 @@
 #include <cstring>
 #include <filesystem>
 
+#include "base/posix.hpp"
 #include "host/process.hpp"
 #include "usbeth/error.hpp"
 #include "usbeth/log.hpp"
+#include "usbeth/signals_blocked.hpp"
 
 namespace usbeth::lab {
 namespace {
@@ -56,20 +57,17 @@ int run_reporting(const Program& program) {
 
 pid_t spawn(const Program& program, const std::vector<int>& keep) {
   // Until the child has dropped the parent's handlers, they would report to the parent's loop.
-  sigset_t all;
-  sigset_t before;
-  sigfillset(&all);
-  ::sigprocmask(SIG_SETMASK, &all, &before);
+  const SignalsBlocked blocked;
   const pid_t child = ::fork();
   if (child == 0) {
     for (int signal = 1; signal < NSIG; ++signal) std::signal(signal, SIG_DFL);
-    ::sigprocmask(SIG_UNBLOCK, &all, nullptr);
+    const sigset_t none{};
+    ::sigprocmask(SIG_SETMASK, &none, nullptr);
     ::_exit(run_reporting([&] {
       close_all_but(keep);
       return program();
     }));
   }
-  ::sigprocmask(SIG_SETMASK, &before, nullptr);
   if (child < 0) throw_errno("cannot start a process");
   return child;
 }
@@ -107,20 +105,5 @@ std::pair<Fd, Fd> socket_pair(int type) {
 }
 
 void set_nonblocking(int fd) { ::fcntl(fd, F_SETFL, ::fcntl(fd, F_GETFL) | O_NONBLOCK); }
-
-bool write_all(int fd, std::string_view data) {
-  while (!data.empty()) {
-    const ssize_t count = ::write(fd, data.data(), data.size());
-    if (count >= 0) {
-      data.remove_prefix(static_cast<std::size_t>(count));
-    } else if (errno == EAGAIN) {  // whoever shares the descriptor made it non-blocking
-      pollfd ready{fd, POLLOUT, 0};
-      ::poll(&ready, 1, -1);
-    } else if (errno != EINTR) {
-      return false;
-    }
-  }
-  return true;
-}
 
 }  // namespace usbeth::lab

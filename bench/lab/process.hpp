@@ -34,7 +34,5 @@ void redirect(int target, int fd = -1);
 // `type` is SOCK_STREAM or SOCK_SEQPACKET.
 std::pair<Fd, Fd> socket_pair(int type);
 void set_nonblocking(int fd);
-// Blocks until all is written. False on failure, with errno set.
-bool write_all(int fd, std::string_view data);
 
 }  // namespace usbeth::lab

@@ -1,5 +1,7 @@
 #include "lab/qemu.hpp"
 
+#include <boost/algorithm/string/replace.hpp>
+
 #include <fmt/format.h>
 
 #include "lab/board/installation.hpp"
@@ -43,9 +45,7 @@ std::vector<std::string> board_machine() {
 }  // namespace
 
 std::string escape_commas(const std::string& text) {
-  std::string escaped;
-  for (const char c : text) escaped.append(c == ',' ? 2 : 1, c);
-  return escaped;
+  return boost::replace_all_copy(text, ",", ",,");
 }
 
 std::vector<std::string> qemu_machine(const RunOptions& options) {

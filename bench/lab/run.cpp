@@ -13,6 +13,7 @@
 #include <cstring>
 #include <optional>
 
+#include "base/posix.hpp"
 #include "host/process.hpp"
 #include "lab/board/board.hpp"
 #include "lab/boot_files.hpp"

@@ -1,6 +1,6 @@
 #include "lab/slot.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 
@@ -45,8 +45,7 @@ Json link_of(const emu::ChipState& chip) {
 Json patch_of(const emu::ChipState& chip) {
   Json all = Json::object();
   for (const emu::CodePatch& patch : chip.code_patches) {
-    std::string code;
-    for (const std::uint8_t byte : patch.code) code += fmt::format("{:02x}", byte);
+    const std::string code = fmt::format("{:02x}", fmt::join(patch.code, ""));
     all[std::string(patch.space)] = {{"address", patch.address},
                                      {"code", code},
                                      {"base", patch.base},
@@ -131,11 +130,11 @@ std::string emulator_report(const Slots& adapters, const std::vector<std::string
 }
 
 void move_cable(const Slots& adapters, std::vector<std::string> arguments) {
-  Slot* adapter = &take_adapter(adapters, arguments);
-  if (arguments == Strings{"down"}) return adapter->server.set_cable(0);
-  if (arguments == Strings{"up"}) return adapter->server.set_cable(adapter->settings.link_speed);
+  Slot& adapter = take_adapter(adapters, arguments);
+  if (arguments == Strings{"down"}) return adapter.server.set_cable(0);
+  if (arguments == Strings{"up"}) return adapter.server.set_cable(adapter.settings.link_speed);
   for (const unsigned speed : {10U, 100U, 1000U}) {
-    if (arguments == Strings{"up", std::to_string(speed)}) return adapter->server.set_cable(speed);
+    if (arguments == Strings{"up", std::to_string(speed)}) return adapter.server.set_cable(speed);
   }
   refuse(adapters, cable_tool, "down | up [10|100|1000]");
 }

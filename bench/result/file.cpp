@@ -9,6 +9,7 @@
 #include <cerrno>
 #include <nlohmann/json.hpp>
 
+#include "base/posix.hpp"
 #include "result/documents.hpp"
 #include "usbeth/encoding.hpp"
 #include "usbeth/error.hpp"
@@ -67,15 +68,6 @@ std::string read_whole(const std::filesystem::path& path) {
       fmt::format("the file is larger than {} MiB, which is the limit", largest_file >> 20));
 }
 
-bool write_whole(const Fd& file, std::string_view text) {
-  while (!text.empty()) {
-    const ssize_t written = ::write(file.get(), text.data(), text.size());
-    if (written < 0 && errno != EINTR) return false;
-    if (written > 0) text.remove_prefix(static_cast<std::size_t>(written));
-  }
-  return true;
-}
-
 }  // namespace
 
 Result from_text(std::string_view bytes) {
@@ -111,7 +103,7 @@ void save(const Result& result, const std::filesystem::path& path) {
   if (exists && !S_ISREG(old.st_mode)) {
     // Renaming would replace the pipe or device itself.
     const Fd stream(::open(path.c_str(), O_WRONLY | O_CLOEXEC));
-    if (!stream || !write_whole(stream, text)) throw_errno(failure);
+    if (!stream || !write_all(stream.get(), text)) throw_errno(failure);
     return;
   }
   const std::string target = exists ? std::filesystem::canonical(path) : path;
@@ -121,7 +113,7 @@ void save(const Result& result, const std::filesystem::path& path) {
   if (!file) throw_errno(failure);
   // Some file systems keep no modes, which is no reason to lose the result.
   if (exists) ::fchmod(file.get(), old.st_mode & 0777);
-  if (!write_whole(file, text) || ::fsync(file.get()) != 0 ||
+  if (!write_all(file.get(), text) || ::fsync(file.get()) != 0 ||
       ::rename(draft.c_str(), target.c_str()) != 0) {
     const int cause = errno;
     ::unlink(draft.c_str());

@@ -11,6 +11,7 @@
 #include <span>
 #include <utility>
 
+#include "base/strings.hpp"
 #include "result/documents.hpp"
 #include "usbeth/encoding.hpp"
 #include "usbeth/error.hpp"
@@ -45,9 +46,7 @@ std::optional<Count> rounded(std::optional<double> value) {
 
 Workload workload_of(const Json& asked) {
   Workload workload;
-  workload.protocol = words(member(asked, "protocol"));
-  for (char& c : workload.protocol)
-    c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
+  workload.protocol = lower_case(words(member(asked, "protocol")));
   workload.streams = rounded(figure(asked, "num_streams"));
   if (workload.protocol == "udp") workload.payload_bytes = rounded(figure(asked, "blksize"));
   const bool by_size = figure(asked, "bytes") > 0 || figure(asked, "blocks") > 0;
@@ -155,7 +154,6 @@ Iperf3Output read_test(const Json& test) {
   Iperf3Output output;
   output.version = words(member(start, "version"));
   if (output.version.starts_with("iperf ")) output.version.erase(0, 6);
-  output.server = words(member(member(start, "connecting_to"), "host"));
   output.title = words(member(test, "title"));
   output.workload = workload_of(asked);
   for (const Json& connection : elements(member(start, "connected"))) {

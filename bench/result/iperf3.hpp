@@ -12,7 +12,6 @@ namespace usbeth::result {
 struct Iperf3Output {
   std::string failure;  // why there are no figures; empty after a good run
   std::string version;  // "3.12"
-  std::string server;
   std::string title;
   Workload workload;
   std::optional<Flow> to_server;

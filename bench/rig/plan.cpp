@@ -39,17 +39,14 @@ struct Range {
   unsigned most;
 };
 
-const std::map<std::string, Range, std::less<>>& setting_ranges() {
-  static const std::map<std::string, Range, std::less<>> ranges{
-      {"streams", {1, 128}},   {"payload", {16, 65507}}, {"mbit", {0, 100000}},
-      {"pps", {1, 100000000}}, {"iperf-cpu", {0, 1023}}, {"irq-cpu", {0, 1023}},
-      {"clock", {1, 100000}}};
-  return ranges;
-}
+const std::map<std::string, Range, std::less<>> setting_ranges{
+    {"streams", {1, 128}},   {"payload", {16, 65507}}, {"mbit", {0, 100000}},
+    {"pps", {1, 100000000}}, {"iperf-cpu", {0, 1023}}, {"irq-cpu", {0, 1023}},
+    {"clock", {1, 100000}}};
 
 // Any other name is an option of the driver.
 bool is_setting(std::string_view name) {
-  return name == rps_setting || setting_ranges().contains(name);
+  return name == rps_setting || setting_ranges.contains(name);
 }
 
 SweepPoint read_assignment(std::string_view text) {
@@ -74,7 +71,7 @@ std::vector<SweepPoint> read_sweep(std::string_view text) {
 
 unsigned read_setting(const SweepPoint& setting) {
   if (setting.parameter == "clock" && setting.value == "max") return 0;
-  const Range range = setting_ranges().at(setting.parameter);
+  const Range range = setting_ranges.at(setting.parameter);
   const auto value = host::number_in(setting.value);
   if (!value || *value < range.least || *value > range.most) {
     throw UsageError(fmt::format("for {}, give a whole number from {} to {}, not '{}'",

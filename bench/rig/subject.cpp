@@ -5,7 +5,6 @@
 #include <netinet/in.h>
 
 #include <algorithm>
-#include <cctype>
 #include <cstring>
 #include <memory>
 
@@ -22,11 +21,10 @@ namespace {
 
 using Candidates = std::vector<Candidate>;
 
-bool answers_to(const Candidate& candidate, std::string name) {
+bool answers_to(const Candidate& candidate, const std::string& name) {
   if (name.empty()) return false;
   if (name == candidate.interface || name == candidate.usb_port) return true;
-  for (char& c : name) c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
-  return std::ranges::count(candidate.chip_names, name) != 0;
+  return std::ranges::count(candidate.chip_names, lower_case(name)) != 0;
 }
 
 void require_known(const std::string& name, const Candidates& candidates) {

@@ -3,8 +3,9 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <cctype>
 #include <cmath>
+
+#include "host/fields.hpp"
 
 namespace usbeth::rig {
 
@@ -18,13 +19,11 @@ Strings split(std::string_view text, char separator) {
 }
 
 std::string word_near(std::string_view text, std::string_view key, int offset) {
-  std::string spaced(text);
-  std::ranges::replace_if(spaced, [](unsigned char c) { return std::isspace(c) != 0; }, ' ');
-  Argv words = split(spaced, ' ');
-  std::erase(words, "");
+  const auto words = host::words_of(text);
   const auto found = std::ranges::find(words, key);
   const auto index = found - words.begin() + offset;
-  return found == words.end() || index < 0 || index >= std::ssize(words) ? "" : found[offset];
+  if (found == words.end() || index < 0 || index >= std::ssize(words)) return "";
+  return std::string(found[offset]);
 }
 
 std::string describe_seconds(double seconds) {

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <array>
+#include <boost/locale/utf.hpp>
 #include <utility>
 
 namespace usbeth {
@@ -27,21 +28,12 @@ spdlog::level::level_enum to_spdlog(log::Level level) {
 
 // The length of the well-formed, printable UTF-8 character that starts `text`, or 0.
 std::size_t printable_length(std::string_view text) {
-  const auto lead = static_cast<unsigned char>(text[0]);
-  if (lead < 0x80) return lead >= 0x20 && lead != 0x7f ? 1 : 0;
-  if (lead < 0xc2 || lead > 0xf4) return 0;
-  const std::size_t length = 2U + (lead >= 0xe0 ? 1U : 0U) + (lead >= 0xf0 ? 1U : 0U);
-  if (text.size() < length) return 0;
-  char32_t code = lead & (0x7fU >> length);
-  for (std::size_t i = 1; i < length; ++i) {
-    const auto next = static_cast<unsigned char>(text[i]);
-    if ((next & 0xc0) != 0x80) return 0;
-    code = code << 6 | (next & 0x3fU);
-  }
-  // Two-byte characters start after the C1 controls.
-  constexpr std::array<char32_t, 3> lowest{0xa0, 0x800, 0x10000};
-  const bool surrogate = code >= 0xd800 && code <= 0xdfff;
-  return code >= lowest.at(length - 2) && code <= 0x10ffff && !surrogate ? length : 0;
+  namespace utf = boost::locale::utf;
+  const auto* next = text.begin();
+  const auto code = utf::utf_traits<char>::decode(next, text.end());
+  const bool is_control = code < 0x20 || (code >= 0x7f && code < 0xa0);  // C0, DEL and C1
+  if (code == utf::illegal || code == utf::incomplete || is_control) return 0;
+  return static_cast<std::size_t>(next - text.begin());
 }
 
 }  // namespace

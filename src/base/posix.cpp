@@ -1,11 +1,14 @@
+#include "base/posix.hpp"
+
 #include <fmt/core.h>
+#include <poll.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 #include <cerrno>
 #include <system_error>
 
 #include "usbeth/error.hpp"
-#include "usbeth/fd.hpp"
 
 namespace usbeth {
 
@@ -17,6 +20,27 @@ void throw_errno(std::string_view what) {
 void Fd::reset(int fd) {
   if (fd_ >= 0) ::close(fd_);
   fd_ = fd;
+}
+
+bool write_all(int fd, std::string_view data) {
+  while (!data.empty()) {
+    const ssize_t count = ::write(fd, data.data(), data.size());
+    if (count >= 0) {
+      data.remove_prefix(static_cast<std::size_t>(count));
+    } else if (errno == EAGAIN) {  // whoever shares the descriptor made it non-blocking
+      pollfd ready{fd, POLLOUT, 0};
+      ::poll(&ready, 1, -1);
+    } else if (errno != EINTR) {
+      return false;
+    }
+  }
+  return true;
+}
+
+Fd memory_file(std::string_view contents) {
+  Fd file(::memfd_create("usbeth", MFD_CLOEXEC));
+  if (!file || !write_all(file.get(), contents)) throw_errno("cannot make a file in memory");
+  return file;
 }
 
 }  // namespace usbeth

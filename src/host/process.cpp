@@ -3,7 +3,6 @@
 #include <fcntl.h>
 #include <fmt/core.h>
 #include <sched.h>
-#include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -16,6 +15,7 @@
 #include <cstring>
 #include <thread>
 
+#include "base/posix.hpp"
 #include "host/fields.hpp"
 #include "usbeth/error.hpp"
 #include "usbeth/log.hpp"
@@ -32,13 +32,6 @@ sigset_t& held_signals() {
     return none;
   }();
   return signals;
-}
-
-// A file, because a pipe would have to be drained during the measurement.
-Fd memory_file() {
-  Fd file(::memfd_create("usbeth", MFD_CLOEXEC));
-  if (!file) throw_errno("cannot make a file for a program's output");
-  return file;
 }
 
 std::string contents_of(const Fd& file) {
@@ -136,6 +129,7 @@ bool wait_until(double patience, const std::function<bool()>& condition, double 
   return true;
 }
 
+// The output goes to files, because a pipe would have to be drained during the measurement.
 Child::Child(const Argv& command, std::optional<unsigned> cpu, double grace)
     : output_(memory_file()), errors_(memory_file()), grace_(grace) {
   log::debug("running " + join_quoted(command));

@@ -8,6 +8,7 @@
 
 #include <cstdlib>
 
+#include "base/posix.hpp"
 #include "lab/board/device_tree.hpp"
 #include "lab/board/user_symbols.hpp"
 #include "lab/files.hpp"

@@ -140,12 +140,11 @@ USBETH_EXPORT int pthread_cond_timedwait(pthread_cond_t* condition, pthread_mute
                                          const timespec* deadline) {
   // The variable's clock cannot be asked for, but only a date is that large.
   const bool is_date = from_timespec(*deadline) > board_time(CLOCK_REALTIME) / 2;
-  const Time left =
-      from_timespec(*deadline) - board_time(is_date ? CLOCK_REALTIME : CLOCK_MONOTONIC);
+  const clockid_t clock = is_date ? CLOCK_REALTIME : CLOCK_MONOTONIC;
+  const Time left = from_timespec(*deadline) - board_time(clock);
   const timespec until = to_timespec(host_now() + std::max(left, shortest_wait));
   const int result = ::pthread_cond_clockwait(condition, mutex, CLOCK_MONOTONIC, &until);
-  const bool early =
-      from_timespec(*deadline) > board_time(is_date ? CLOCK_REALTIME : CLOCK_MONOTONIC);
+  const bool early = from_timespec(*deadline) > board_time(clock);
   return result == ETIMEDOUT && early ? 0 : result;  // as a spurious wake-up
 }
 

@@ -1,0 +1,14 @@
+#pragma once
+
+#include <string_view>
+
+#include "usbeth/fd.hpp"
+
+namespace usbeth {
+
+// Blocks until all is written. False on failure, with errno set.
+bool write_all(int fd, std::string_view data);
+// A memfd that holds `contents`. Throws Error.
+Fd memory_file(std::string_view contents = {});
+
+}  // namespace usbeth
