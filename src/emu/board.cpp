@@ -5,8 +5,7 @@
 #include <algorithm>
 
 #include "emu/ax88179/model.hpp"
-#include "emu/cdc_ecm.hpp"
-#include "emu/cdc_ncm.hpp"
+#include "emu/cdc.hpp"
 #include "emu/rtl8153/model.hpp"
 
 namespace usbeth::emu {

@@ -1,6 +1,6 @@
 #include "emu/descriptors.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace usbeth::emu {
 
@@ -24,11 +24,7 @@ Descriptor device_descriptor_for(UsbSpeed speed, const DeviceFields& fields) {
 
 Descriptor high_speed_bos() { return {5, 15, 12, 0, 1, 7, 16, 2, 2, 0, 0, 0}; }
 
-std::string hex_digits(const MacAddress& mac) {
-  std::string digits;
-  for (const std::uint8_t byte : mac) digits += fmt::format("{:02X}", byte);
-  return digits;
-}
+std::string hex_digits(const MacAddress& mac) { return fmt::format("{:02X}", fmt::join(mac, "")); }
 
 ConfigurationBuilder::ConfigurationBuilder(UsbSpeed speed, std::uint8_t value,
                                            std::uint8_t attributes, std::uint8_t max_power)

@@ -191,8 +191,6 @@ void Device::plug(TimePoint now, unsigned speed) {
   parts_->connect_cable();
 }
 
-void Device::unplug(TimePoint now) { plug(now, 0); }
-
 void Device::inject(TimePoint now, Fault fault) {
   const TimePoint start = parts_->at(now).core().now;
   parts_->events.emplace(start + fault.after, Parts::Event{fault.kind});

@@ -89,9 +89,8 @@ class Device {
   bool cancel(std::uint64_t id);
   void cancel_endpoint(std::uint8_t endpoint);
 
-  // The cable, with a far end whose best speed is 10, 100 or 1000 Mbit/s.
+  // Plugs the cable into a far end whose best speed is 10, 100 or 1000 Mbit/s, or with 0 pulls it.
   void plug(TimePoint now, unsigned speed);
-  void unplug(TimePoint now);
   // The negotiated speed in Mbit/s, or 0 without a link.
   unsigned link_speed() const;
 

@@ -3,7 +3,6 @@
 #include <fcntl.h>
 #include <unistd.h>
 
-#include <algorithm>
 #include <cerrno>
 #include <utility>
 
@@ -56,25 +55,6 @@ std::unique_ptr<FarEnd> make_tap_far_end(const std::string& name) {
 
 std::unique_ptr<FarEnd> make_tap_far_end(Fd tap) {
   return std::make_unique<TapFarEnd>(std::move(tap));
-}
-
-void MemoryFarEnd::push(Bytes frame) {
-  if (!frame.empty()) to_adapter_.emplace_back(frame.begin(), frame.end());
-}
-
-std::vector<Frame> MemoryFarEnd::take() { return std::exchange(from_adapter_, {}); }
-
-std::size_t MemoryFarEnd::read(MutableBytes into) {
-  if (to_adapter_.empty()) return 0;
-  const std::size_t size = std::min(into.size(), to_adapter_.front().size());
-  std::copy_n(to_adapter_.front().begin(), size, into.begin());
-  to_adapter_.pop_front();
-  return size;
-}
-
-bool MemoryFarEnd::write(Bytes frame) {
-  from_adapter_.emplace_back(frame.begin(), frame.end());
-  return true;
 }
 
 }  // namespace usbeth::emu

@@ -2,11 +2,8 @@
 #pragma once
 
 #include <cstddef>
-#include <cstdint>
-#include <deque>
 #include <memory>
 #include <string>
-#include <vector>
 
 #include "usbeth/bytes.hpp"
 #include "usbeth/fd.hpp"
@@ -32,24 +29,5 @@ std::unique_ptr<FarEnd> make_tap_far_end(const std::string& name);
 
 // The same on a TAP that is already open, with IFF_NO_PI and without IFF_VNET_HDR.
 std::unique_ptr<FarEnd> make_tap_far_end(Fd tap);
-
-using Frame = std::vector<std::uint8_t>;
-
-// A far end for tests.
-class MemoryFarEnd : public FarEnd {
- public:
-  // Sends a frame toward the adapter, at the device's next advance().
-  void push(Bytes frame);
-  // The frames that the adapter has sent since the last call.
-  std::vector<Frame> take();
-
-  std::size_t read(MutableBytes into) override;
-  bool write(Bytes frame) override;
-  int fd() const override { return -1; }
-
- private:
-  std::deque<Frame> to_adapter_;
-  std::vector<Frame> from_adapter_;
-};
 
 }  // namespace usbeth::emu

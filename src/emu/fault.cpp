@@ -1,6 +1,6 @@
 #include "emu/fault.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <charconv>
 
@@ -9,21 +9,13 @@
 
 namespace usbeth::emu {
 
-std::string_view name_of(FaultKind kind) {
-  constexpr std::array<std::string_view, all_fault_kinds.size()> names{
-      "unplug", "link-flap",       "tx-hang",    "rx-hang", "stall",      "protocol-error",
-      "babble", "control-timeout", "corrupt-rx", "phy-off", "pause-flood"};
-  return names.at(static_cast<std::size_t>(kind));
-}
+constexpr std::array<std::string_view, all_fault_kinds.size()> kind_names{
+    "unplug", "link-flap",       "tx-hang",    "rx-hang", "stall",      "protocol-error",
+    "babble", "control-timeout", "corrupt-rx", "phy-off", "pause-flood"};
 
-std::string fault_names() {
-  std::string names;
-  for (const FaultKind kind : all_fault_kinds) {
-    if (!names.empty()) names += ", ";
-    names += name_of(kind);
-  }
-  return names;
-}
+std::string_view name_of(FaultKind kind) { return kind_names.at(static_cast<std::size_t>(kind)); }
+
+std::string fault_names() { return fmt::to_string(fmt::join(kind_names, ", ")); }
 
 FaultKind parse_fault_kind(std::string_view text) {
   for (const FaultKind kind : all_fault_kinds) {

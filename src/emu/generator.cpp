@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <array>
 
-#include "emu/copy.hpp"
 #include "emu/packet.hpp"
 
 namespace usbeth::emu {

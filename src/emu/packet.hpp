@@ -2,6 +2,7 @@
 // purpose: a mistake that both shared would confirm itself.
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 
@@ -48,6 +49,13 @@ void insert_l4_checksum(MutableBytes frame, const Headers& headers);
 std::uint32_t frame_check_sequence(Bytes frame);
 // The destination's bit in a multicast hash filter, 0 to 63.
 unsigned multicast_hash(Bytes frame);
+
+// Copies to the start of `to`, and returns the rest of it. For frames, because GCC 12 makes
+// std::ranges::copy of constant bytes a loop that moves them one by one.
+inline MutableBytes copy_bytes(Bytes from, MutableBytes to) {
+  std::copy_n(from.data(), from.size(), to.first(from.size()).data());
+  return to.subspan(from.size());
+}
 
 inline bool is_group_addressed(Bytes frame) { return (frame[0] & 1) != 0; }
 inline bool is_broadcast(Bytes frame) {

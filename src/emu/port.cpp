@@ -2,7 +2,7 @@
 
 #include <utility>
 
-#include "emu/copy.hpp"
+#include "emu/packet.hpp"
 
 namespace usbeth::emu {
 
@@ -41,6 +41,12 @@ std::optional<TimePoint> Port::service() {
   wake_for_any_ = true;
   wake_for_reads_ = reads_in_flight_ == 0;
   return deadline;
+}
+
+Counters Port::counters() const {
+  const std::lock_guard turn(turnstile_);
+  const std::lock_guard lock(device_mutex_);
+  return device_.counters();
 }
 
 void Port::reserve(std::size_t transfers) {

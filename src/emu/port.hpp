@@ -40,6 +40,7 @@ class Port {
   }
 
   const UsbDeviceInfo& info() const { return device_.info(); }
+  Counters counters() const;
   virtual TimePoint now() const = 0;
   // Lets time pass for the driver's thread.
   virtual void wait(Duration time) = 0;
@@ -90,8 +91,8 @@ class Port {
 
   // Whoever waits for the device's lock holds the turnstile, so that a busy service() cannot
   // take the lock again and again ahead of a control request.
-  std::mutex turnstile_;
-  std::mutex device_mutex_;
+  mutable std::mutex turnstile_;
+  mutable std::mutex device_mutex_;
   Device device_;
   std::vector<Submission> taken_;
   std::vector<Submission> in_flight_;  // by id

@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "emu/copy.hpp"
+#include "emu/packet.hpp"
 
 namespace usbeth::emu {
 namespace {

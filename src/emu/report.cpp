@@ -46,49 +46,17 @@ std::vector<std::pair<std::string_view, std::uint64_t>> named(const Counters& co
 }
 
 std::string_view name_of(ViolationKind kind) {
-  switch (kind) {
-    case ViolationKind::missing_step:
-      return "missing-step";
-    case ViolationKind::bad_request:
-      return "bad-request";
-    case ViolationKind::permanent_write:
-      return "permanent-write";
-    case ViolationKind::locked_register:
-      return "locked-register";
-    case ViolationKind::reserved_register:
-      return "reserved-register";
-    case ViolationKind::bad_endpoint:
-      return "bad-endpoint";
-    case ViolationKind::misaligned_record:
-      return "misaligned-record";
-    case ViolationKind::bad_record:
-      return "bad-record";
-    case ViolationKind::bad_padding:
-      return "bad-padding";
-    case ViolationKind::transfer_too_long:
-      return "transfer-too-long";
-    case ViolationKind::frame_too_long:
-      return "frame-too-long";
-    case ViolationKind::bad_offload:
-      return "bad-offload";
-    case ViolationKind::bad_checksum_seed:
-      return "bad-checksum-seed";
-    case ViolationKind::rx_buffer_too_small:
-      return "rx-buffer-too-small";
-    case ViolationKind::bad_patch:
-      return "bad-patch";
-  }
-  return "unknown";
+  constexpr std::array names{"missing-step",      "bad-request",         "permanent-write",
+                             "locked-register",   "reserved-register",   "bad-endpoint",
+                             "misaligned-record", "bad-record",          "bad-padding",
+                             "transfer-too-long", "frame-too-long",      "bad-offload",
+                             "bad-checksum-seed", "rx-buffer-too-small", "bad-patch"};
+  static_assert(names.size() == static_cast<std::size_t>(ViolationKind::bad_patch) + 1);
+  return names.at(static_cast<std::size_t>(kind));
 }
 
 std::string describe(const Violation& violation) {
   return fmt::format("{}: {}", name_of(violation.kind), violation.message);
-}
-
-std::string describe(const RegisterWrite& write) {
-  if (write.width == 0) return fmt::format("{} {:#06x}", write.space, write.address);
-  return fmt::format("{} {:#06x}/{} = {:#0{}x}", write.space, write.address, write.width * 8,
-                     write.value, write.width * 2 + 2);
 }
 
 }  // namespace usbeth::emu

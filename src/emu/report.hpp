@@ -101,7 +101,4 @@ struct RegisterWrite {
   bool operator==(const RegisterWrite&) const = default;
 };
 
-// Such as "pla 0xe813/8 = 0x10".
-std::string describe(const RegisterWrite& write);
-
 }  // namespace usbeth::emu

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <cstring>
 
-#include "emu/copy.hpp"
+#include "emu/packet.hpp"
 
 namespace usbeth::emu {
 namespace {

@@ -1,12 +1,12 @@
 #include "emu/variants.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <array>
-#include <cctype>
 #include <optional>
 
+#include "base/strings.hpp"
 #include "usbeth/error.hpp"
 #include "usbeth/log.hpp"
 
@@ -65,25 +65,18 @@ constexpr auto all_behaviours = std::to_array<Behaviour>({
     {"broken-rx-checksum", {}, &Traits::broken_rx_checksum},
 });
 
-std::string lower_case(std::string text) {
-  for (char& c : text) c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
-  return text;
-}
-
 bool fits(std::optional<Family> one, std::optional<Family> other) {
   return !one || !other || one == other;
 }
 
 std::string names_in(std::optional<Family> family) {
-  std::string names;
+  std::vector<std::string_view> names;
   const auto add = [&](const auto& variant) {
-    if (!fits(variant.family, family)) return;
-    if (!names.empty()) names += ", ";
-    names += variant.name;
+    if (fits(variant.family, family)) names.push_back(variant.name);
   };
   std::ranges::for_each(all_silicon, add);
   std::ranges::for_each(all_behaviours, add);
-  return names;
+  return fmt::to_string(fmt::join(names, ", "));
 }
 
 template <typename Variant, std::size_t Count>

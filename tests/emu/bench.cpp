@@ -1,9 +1,18 @@
 #include "bench.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <stdexcept>
 
 namespace usbeth::emu::test {
+
+// Such as "pla 0xe813/8 = 0x10".
+static std::string describe(const RegisterWrite& write) {
+  if (write.width == 0) return fmt::format("{} {:#06x}", write.space, write.address);
+  return fmt::format("{} {:#06x}/{} = {:#0{}x}", write.space, write.address, write.width * 8,
+                     write.value, write.width * 2 + 2);
+}
 
 Bench::Bench(const Options& options)
     : is_asix(options.chip == "ax88179"),

@@ -9,6 +9,7 @@
 
 #include "emu/device.hpp"
 #include "frames.hpp"
+#include "support/memory_far_end.hpp"
 
 namespace usbeth::emu::test {
 

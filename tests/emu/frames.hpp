@@ -6,7 +6,7 @@
 #include <initializer_list>
 #include <string_view>
 
-#include "emu/far_end.hpp"
+#include "support/memory_far_end.hpp"
 #include "usbeth/mac_address.hpp"
 
 namespace usbeth::emu::test {

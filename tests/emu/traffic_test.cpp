@@ -114,7 +114,7 @@ TEST_P(EachChip, TheInterruptEndpointRepeatsTheLinkStateEachInterval) {
   for (std::uint64_t id = 0; id < 3; ++id) bench.device.submit_in(id, bench.interrupt, 8);
   const Duration interval = bench.is_asix ? 128ms : 16ms;
   bench.run_for(interval);
-  bench.device.unplug(bench.now);
+  bench.device.plug(bench.now, 0);
   bench.run_for(interval);
   ASSERT_EQ(bench.finished.size(), 3U);
   EXPECT_EQ(bench.finished[1].time - bench.finished[0].time, interval);
@@ -124,7 +124,7 @@ TEST_P(EachChip, TheInterruptEndpointRepeatsTheLinkStateEachInterval) {
 
 TEST_P(EachChip, NothingCrossesWithoutACable) {
   Running bench(with());
-  bench.device.unplug(bench.now);
+  bench.device.plug(bench.now, 0);
   EXPECT_EQ(received(bench, burst(1)), Frames{});
   EXPECT_EQ(bench.transmit(bench.record(plain_frame(60))), Frames{});
   EXPECT_EQ(bench.counters().drops.rx_no_link, 1U);

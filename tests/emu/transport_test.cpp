@@ -155,7 +155,7 @@ TEST(InProcess, CarriesFramesInOrderBetweenThreads) {
 
   EXPECT_EQ(received, total);
   EXPECT_EQ(adapter.counters().tx_frames, total);
-  EXPECT_TRUE(adapter.violations().empty());
+  EXPECT_EQ(adapter.counters().violations, 0U);
 }
 
 }  // namespace

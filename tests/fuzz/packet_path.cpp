@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <cstring>
 
+#include "../support/memory_far_end.hpp"
 #include "ax88179/native_framing.hpp"
 #include "ax88179/rx_framing.hpp"
 #include "datapath/tx_packer.hpp"

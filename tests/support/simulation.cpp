@@ -82,7 +82,7 @@ bool Simulation::run_until(const std::function<bool()>& done, Duration limit) {
 void Simulation::raise(int signal) { world_->raise(signal); }
 MemoryFarEnd& Simulation::far_end() { return world_->far_end; }
 void Simulation::plug(unsigned speed) { world_->unlocked_device().plug(now(), speed); }
-void Simulation::unplug() { world_->unlocked_device().unplug(now()); }
+void Simulation::unplug() { world_->unlocked_device().plug(now(), 0); }
 
 void Simulation::inject(FaultKind kind) {
   // The virtual clock is not for other threads to read, and the device keeps the latest time.

@@ -6,8 +6,8 @@
 #include <vector>
 
 #include "emu/device.hpp"
-#include "emu/far_end.hpp"
 #include "emu/options.hpp"
+#include "support/memory_far_end.hpp"
 #include "usbeth/event_loop.hpp"
 #include "usbeth/transport.hpp"
 

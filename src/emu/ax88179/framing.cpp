@@ -9,7 +9,7 @@
 
 #include <algorithm>
 
-#include "emu/copy.hpp"
+#include "emu/packet.hpp"
 
 namespace usbeth::emu::ax88179 {
 namespace {
@@ -88,16 +88,6 @@ std::uint32_t rx_flags(Bytes frame, std::uint8_t offload) {
   return flags;
 }
 
-void send_plain(const TxRecord& record, std::uint8_t offload, TxWork& work, TxEngine& engine) {
-  work.headers = parse_headers(record.frame);
-  // No driver leaves a tagged frame's checksums to this chip, so none may count on it.
-  if ((record.word0 & tx_leave_checksums) == 0 && !work.headers.tagged()) {
-    work.ip_checksum = work.headers.ip_version == 4 && (offload & offload_ip) != 0;
-    work.l4_checksum = (offload & layer4_of(work.headers).offload_bit) != 0;
-  }
-  engine.send(record.frame, work);
-}
-
 void send_segmented(const TxRecord& record, std::uint8_t offload, TxWork& work, TxEngine& engine) {
   const Headers& headers = work.headers = parse_headers(record.frame);
   if (!engine.check_segmentable(record.frame, headers)) return;
@@ -121,7 +111,13 @@ void send_segmented(const TxRecord& record, std::uint8_t offload, TxWork& work, 
 
 void send_record(const TxRecord& record, std::uint8_t offload, TxWork work, TxEngine& engine) {
   if (work.mss != 0) return send_segmented(record, offload, work, engine);
-  send_plain(record, offload, work, engine);
+  work.headers = parse_headers(record.frame);
+  // No driver leaves a tagged frame's checksums to this chip, so none may count on it.
+  if ((record.word0 & tx_leave_checksums) == 0 && !work.headers.tagged()) {
+    work.ip_checksum = work.headers.ip_version == 4 && (offload & offload_ip) != 0;
+    work.l4_checksum = (offload & layer4_of(work.headers).offload_bit) != 0;
+  }
+  engine.send(record.frame, work);
 }
 
 void check_limits(const TxRecord& record, std::size_t mss, bool is_last, std::size_t limit,

@@ -1,7 +1,7 @@
 #include "emu/ax88179/identity.hpp"
 
 #include "emu/ax88179/registers.hpp"
-#include "emu/cdc_ncm.hpp"
+#include "emu/cdc.hpp"
 
 namespace usbeth::emu::ax88179 {
 namespace {

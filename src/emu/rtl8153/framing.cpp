@@ -6,7 +6,7 @@
 
 #include <algorithm>
 
-#include "emu/copy.hpp"
+#include "emu/packet.hpp"
 
 namespace usbeth::emu::rtl8153 {
 namespace {
@@ -37,10 +37,6 @@ constexpr TxFormat tx_format{
 constexpr std::size_t max_transfer = 32768;
 constexpr std::size_t long_tso_frame = 16384;
 constexpr std::size_t max_segments_when_long = 16;
-
-constexpr std::uint16_t swap_bytes(std::uint32_t value) {
-  return static_cast<std::uint16_t>((value & 0xff) << 8 | (value >> 8 & 0xff));
-}
 
 bool wants_segmentation(const TxRecord& record) {
   return (record.word0 & (tx_segment_ipv4 | tx_segment_ipv6)) != 0;
@@ -154,7 +150,7 @@ void unpack_transfer(Bytes transfer, TxEngine& engine) {
     limit = max_transfer + (may_be_lone_tso ? TxRecord::header_size : 0);
 
     TxWork work;
-    if ((record->word1 & tx_insert_tag) != 0) work.tag = swap_bytes(record->word1);
+    if ((record->word1 & tx_insert_tag) != 0) work.tag = __builtin_bswap16(record->word1 & 0xffff);
     if (wants_segmentation(*record)) {
       send_segmented(*record, work, engine);
     } else if ((record->word1 & tx_checksums) != 0) {

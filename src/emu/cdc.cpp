@@ -1,17 +1,60 @@
-// A transfer is a block with 16-bit offsets: a header, frames, and a chain of tables that point
-// to them. No dump of an AX88179A's parameters was found, so all of them are assumed.
-#include "emu/cdc_ncm.hpp"
+#include "emu/cdc.hpp"
 
 #include <fmt/core.h>
 
 #include <algorithm>
 #include <array>
 
-#include "emu/cdc_ecm.hpp"
-#include "emu/copy.hpp"
+#include "emu/packet.hpp"
 
 namespace usbeth::emu {
 namespace {
+
+class CdcEcm : public DataFunction {
+ public:
+  explicit CdcEcm(Core& core) : core_(core) {}
+
+  MacSettings settings() const override {
+    constexpr std::size_t max_segment = 1514;  // as in the descriptor
+    return {.address = core_.traits.mac,
+            .accept_own = true,
+            .accept_broadcast = true,
+            .accept_multicast = ~std::uint64_t{0},
+            .max_rx_frame = max_segment,
+            .max_tx_frame = max_segment + tag_size,
+            .sends_pause = core_.phy.link().pause,
+            .obeys_pause = core_.phy.link().pause};
+  }
+
+  Bytes link_report() override {
+    connection_notice_[2] = core_.phy.link().up() ? 1 : 0;
+    return connection_notice_;
+  }
+
+  void pack(Bytes frame, Aggregate& aggregate) override {
+    copy_bytes(frame, aggregate.extend(frame.size()));
+  }
+
+  void finish(Aggregate& /*aggregate*/) override {}
+
+  void unpack(Bytes transfer, TxEngine& engine) override {
+    if (transfer.size() >= ethernet_header_size) {
+      ++core_.monitor.counters.tx_records;
+      engine.send(transfer, {});
+    } else if (!transfer.empty()) {
+      engine.reject(ViolationKind::bad_record, fmt::format("a frame of {} bytes", transfer.size()));
+    }
+  }
+
+ protected:
+  Core& core_;
+
+ private:
+  std::array<std::uint8_t, 8> connection_notice_{0xa1};
+};
+
+// An NCM transfer is a block with 16-bit offsets: a header, frames, and a chain of tables that
+// point to them. No dump of an AX88179A's parameters was found, so all of them are assumed.
 namespace ncm {
 
 constexpr std::size_t max_block = 16384;  // both ways
@@ -30,12 +73,13 @@ constexpr Setup set_input_size{0x21, 0x86};
 
 }  // namespace ncm
 
-class CdcNcm : public DataFunction {
+// NCM is ECM with another framing.
+class CdcNcm : public CdcEcm {
  public:
-  explicit CdcNcm(Core& core) : core_(core), ecm_(make_cdc_ecm(core)) {}
+  using CdcEcm::CdcEcm;
 
   MacSettings settings() const override {
-    MacSettings settings = ecm_->settings();
+    MacSettings settings = CdcEcm::settings();
     settings.aggregate_size = settings.aggregate_limit = input_size_;
     settings.aggregate_timer = ncm::timer;
     return settings;
@@ -44,7 +88,7 @@ class CdcNcm : public DataFunction {
   // The speed once for each link, and otherwise whether there is one.
   Bytes link_report() override {
     const unsigned speed = core_.phy.link().speed;
-    if (std::exchange(announced_speed_, speed) == speed || speed == 0) return ecm_->link_report();
+    if (std::exchange(announced_speed_, speed) == speed || speed == 0) return CdcEcm::link_report();
     store_le32(speed_notice_, 8, std::uint64_t{speed} * 1'000'000);
     store_le32(speed_notice_, 12, std::uint64_t{speed} * 1'000'000);
     return speed_notice_;
@@ -139,13 +183,11 @@ class CdcNcm : public DataFunction {
       const std::size_t size = load_le16(table, at + 2);
       if (start == 0 || size == 0) return true;
       if (start + size > transfer.size()) break;
-      ecm_->unpack(transfer.subspan(start, size), engine);
+      CdcEcm::unpack(transfer.subspan(start, size), engine);
     }
     return false;
   }
 
-  Core& core_;
-  std::unique_ptr<DataFunction> ecm_;  // NCM is ECM with another framing
   std::size_t input_size_ = ncm::max_block;
   std::uint16_t sequence_ = 0;
   unsigned announced_speed_ = 0;
@@ -154,6 +196,7 @@ class CdcNcm : public DataFunction {
 
 }  // namespace
 
+std::unique_ptr<DataFunction> make_cdc_ecm(Core& core) { return std::make_unique<CdcEcm>(core); }
 std::unique_ptr<DataFunction> make_cdc_ncm(Core& core) { return std::make_unique<CdcNcm>(core); }
 
 }  // namespace usbeth::emu
