@@ -17,17 +17,6 @@ namespace {
 using result::Status;
 using Key = std::vector<std::string>;
 
-// Numbers keys in the order in which they are first seen.
-class Ranking {
- public:
-  std::size_t operator()(const Key& key) {
-    return ranks_.emplace(key, ranks_.size()).first->second;
-  }
-
- private:
-  std::map<Key, std::size_t> ranks_;
-};
-
 result::Settings parameters_of(const result::Run& run) {
   result::Settings parameters = run.workload.parameters;
   if (run.workload.streams) parameters["streams"] = std::to_string(*run.workload.streams);
@@ -150,7 +139,7 @@ std::optional<double> Cell::median(std::string_view metric) const {
 }
 
 std::string_view Cell::headline() const {
-  if (first.result->instructions_counted) return "instructions_per_byte";
+  if (counted()) return "instructions_per_byte";
   return find("rtt_p99_ms") != nullptr ? "rtt_p99_ms" : "total_mbit";
 }
 
@@ -172,7 +161,9 @@ const result::AdapterSetup* Cell::adapter() const {
 
 std::vector<Cell> pool(std::span<const Input> inputs) {
   const std::vector<std::string> sources = source_names(inputs);
-  Ranking rank;
+  // Numbers keys in the order in which they are first seen.
+  std::map<Key, std::size_t> ranks;
+  const auto rank = [&](const Key& key) { return ranks.emplace(key, ranks.size()).first->second; };
   std::map<std::array<std::size_t, 4>, Cell> ordered;
   for (std::size_t i = 0; i < inputs.size(); ++i) {
     const result::Result& result = inputs[i].result;

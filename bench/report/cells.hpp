@@ -41,6 +41,8 @@ struct Cell {
   std::string test() const;   // workload and point
   std::string who() const;    // subject and driver
   const result::AdapterSetup* adapter() const;
+  // The run counted instructions, so its rates and times mean nothing.
+  bool counted() const { return first.result->instructions_counted; }
 };
 
 // Such as "pi4 at 1500 MHz", if the result comes from the lab's model of a board; or nothing.

@@ -105,6 +105,10 @@ std::vector<Point> round_trip_shares(const Cell& cell) {
   return points;
 }
 
+Chart cumulative_chart(const char* x_title, const char* y_title) {
+  return {.type = "cumulative", .x_title = x_title, .y_title = y_title, .logarithmic = true};
+}
+
 class Painter {
  public:
   explicit Painter(const Analysis& analysis) {
@@ -152,34 +156,18 @@ class Painter {
         {"Frames per URB",
          "Estimated from the traced URBs' sizes and the mean size of a frame. Further right means "
          "fewer completions for the same traffic.",
-         each(panels_,
-              {.type = "cumulative",
-               .x_title = "frames per URB",
-               .y_title = "% of URBs with at most",
-               .logarithmic = true},
+         each(panels_, cumulative_chart("frames per URB", "% of URBs with at most"),
               &Painter::draw_frames)},
         {"URB completion times",
          "From submission to completion. An RX URB waits for traffic, so a deep queue lengthens "
          "its time.",
-         each(panels_,
-              {.type = "cumulative",
-               .x_title = "µs",
-               .y_title = "% of URBs within",
-               .logarithmic = true},
-              &Painter::draw_completions)},
+         each(panels_, cumulative_chart("µs", "% of URBs within"), &Painter::draw_completions)},
         {"Round-trip times", "All runs together.",
-         each(panels_,
-              {.type = "cumulative",
-               .x_title = "ms",
-               .y_title = "% of pings within",
-               .logarithmic = true},
-              &Painter::draw_round_trips)},
+         each(panels_, cumulative_chart("ms", "% of pings within"), &Painter::draw_round_trips)},
     };
   }
 
  private:
-  static bool has_clock(const Cell& cell) { return !cell.first.result->instructions_counted; }
-
   void draw_headline(Chart& chart, const Cell& cell) {
     const auto value = cell.median(cell.headline());
     if (!value) return;
@@ -203,7 +191,7 @@ class Painter {
   }
 
   void draw_time(Chart& chart, const Cell& cell) {
-    if (cell.good.empty() || cell.sweep || !has_clock(cell)) return;
+    if (cell.good.empty() || cell.sweep || cell.counted()) return;
     const result::Run& run = median_run(cell);
     if (run.tx) plot(chart, palette_.series(cell, run.rx ? "TX" : ""), rate_over_time(*run.tx));
     if (run.rx) plot(chart, palette_.series(cell, run.tx ? "RX" : ""), rate_over_time(*run.rx));
@@ -212,7 +200,7 @@ class Painter {
   void draw_cores(Chart& chart, const Cell& cell) {
     const auto& window = cell.first.run->window;
     if (!window || cell.sweep) return;
-    chart.y_title = has_clock(cell) ? "% busy" : "instructions per byte";
+    chart.y_title = cell.counted() ? "instructions per byte" : "% busy";
     const auto interrupted = result::interrupt_cpu(*window);
     std::vector<Point> points;
     for (std::size_t i = 0; i < window->cpus.size(); ++i) {
@@ -220,7 +208,7 @@ class Painter {
       if (i == chart.categories.size()) chart.categories.push_back(fmt::format("CPU{}", cpu));
       if (cpu == interrupted) chart.categories[i] = fmt::format("CPU{} (IRQ)", cpu);
       const auto value = cell.median(
-          fmt::format("cpu{}_{}", cpu, has_clock(cell) ? "busy_pct" : "instructions_per_byte"));
+          fmt::format("cpu{}_{}", cpu, cell.counted() ? "instructions_per_byte" : "busy_pct"));
       if (value) points.push_back({as_real(i), *value});
     }
     plot(chart, palette_.series(cell), points);
@@ -246,14 +234,14 @@ class Painter {
   }
 
   void draw_completions(Chart& chart, const Cell& cell) {
-    if (has_clock(cell))
+    if (!cell.counted())
       draw_trace(chart, cell, [](const result::EndpointTrace& endpoint) {
         return cumulative(endpoint.completion_us, 1);
       });
   }
 
   void draw_round_trips(Chart& chart, const Cell& cell) {
-    if (has_clock(cell)) plot(chart, palette_.series(cell), round_trip_shares(cell));
+    if (!cell.counted()) plot(chart, palette_.series(cell), round_trip_shares(cell));
   }
 
   Palette palette_;

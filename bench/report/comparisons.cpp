@@ -9,8 +9,6 @@
 namespace usbeth::report {
 namespace {
 
-bool is_counted(const Cell& cell) { return cell.first.result->instructions_counted; }
-
 // Pairs each cell with the first measured one of the same key.
 template <typename KeyOf>
 std::vector<Pair> pair_with_first(const std::vector<Cell>& cells, KeyOf key_of) {
@@ -72,7 +70,7 @@ std::vector<Pair> pair_drivers(const std::vector<Cell>& cells) {
 
 std::vector<Pair> pair_adapters(const std::vector<Cell>& cells) {
   return pair_with_first(cells, [](const Cell& cell) {
-    return Strings{cell.driver, cell.series, cell.point(), is_counted(cell) ? "counted" : ""};
+    return Strings{cell.driver, cell.series, cell.point(), cell.counted() ? "counted" : ""};
   });
 }
 
@@ -92,7 +90,7 @@ std::vector<Pair> pair_with_baseline(const std::vector<Cell>& cells,
   std::vector<Pair> pairs;
   for (const Cell& cell : cells) {
     const auto found = index.find({cell.device, cell.driver, cell.series, cell.point()});
-    if (found != index.end() && is_counted(cell) == is_counted(*found->second))
+    if (found != index.end() && cell.counted() == found->second->counted())
       pairs.push_back({&cell, found->second});
   }
   return pairs;

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <boost/algorithm/string/replace.hpp>
 
 #include "report/formats.hpp"
 #include "result/file.hpp"
@@ -21,9 +22,7 @@ std::string csv_text(std::string_view raw) {
     text += c;
   }
   if (text.find_first_of("\",;") == std::string::npos) return text;
-  std::string quoted = "\"";
-  for (const char c : text) quoted.append(c == '"' ? 2 : 1, c);
-  return quoted + '"';
+  return '"' + boost::replace_all_copy(text, "\"", "\"\"") + '"';
 }
 
 std::string csv_number(std::optional<double> value) {

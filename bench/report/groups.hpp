@@ -17,7 +17,11 @@ class Groups {
   }
   auto begin() const { return entries_.begin(); }
   auto end() const { return entries_.end(); }
-  std::size_t size() const { return entries_.size(); }
+  std::vector<Key> keys() const {
+    std::vector<Key> all;
+    for (const auto& [key, value] : entries_) all.push_back(key);
+    return all;
+  }
 
  private:
   std::map<Key, std::size_t> places_;

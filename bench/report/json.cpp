@@ -15,7 +15,6 @@ std::string dump(const Json& json, int indent) {
 }
 
 Json identity_of(const Cell& cell) {
-  const std::string board = board_of(*cell.first.result);
   return {{"source", cell.source},
           {"adapter", cell.device},
           {"driver", cell.driver},
@@ -24,7 +23,7 @@ Json identity_of(const Cell& cell) {
                         ? Json{{"parameter", cell.sweep->parameter}, {"value", cell.sweep->value}}
                         : Json()},
           {"emulated", cell.first.result->emulated},
-          {"board_model", board.empty() ? Json() : Json(board)}};
+          {"board_model", or_null(board_of(*cell.first.result))}};
 }
 
 Json json_of(const Ratio& ratio) {
@@ -35,13 +34,13 @@ Json json_of(const Ratio& ratio) {
 }
 
 // The keys come from a map, so the ordered object need not search for each.
-void append(Json& object, const std::string& key, Json value) {
+void add_member(Json& object, const std::string& key, Json value) {
   object.get_ref<Json::object_t&>().emplace_back(key, std::move(value));
 }
 
 Json json_of(const Cell& cell) {
   Json json = identity_of(cell);
-  json["instructions_counted"] = cell.first.result->instructions_counted;
+  json["instructions_counted"] = cell.counted();
   json["status"] = cell.status();
   json["runs"] = cell.good.size();
   json["failures"] = Json::array();
@@ -49,15 +48,14 @@ Json json_of(const Cell& cell) {
     json["failures"].push_back(
         {{"status", result::status_name(sample.run->status)}, {"reason", sample.run->reason}});
   }
-  const Bottleneck bottleneck = find_bottleneck(cell);
-  json["bottleneck"] = bottleneck.kind.empty() ? Json() : Json(bottleneck.kind);
+  json["bottleneck"] = or_null(std::string(find_bottleneck(cell).kind));
   json["metrics"] = Json::object();
   for (const auto& [metric, summary] : cell.metrics) {
-    append(json["metrics"], metric,
-           {{"median", summary.median},
-            {"min", summary.least},
-            {"max", summary.most},
-            {"values", summary.values}});
+    add_member(json["metrics"], metric,
+               {{"median", summary.median},
+                {"min", summary.least},
+                {"max", summary.most},
+                {"values", summary.values}});
   }
   return json;
 }
@@ -68,7 +66,7 @@ Json json_of(const Pair& pair, std::string_view kind) {
   json["against"] = identity_of(*pair.reference);
   json["metrics"] = Json::object();
   for (const auto& [metric, summary] : pair.cell->metrics) {
-    if (const auto ratio = pair.ratio(metric)) append(json["metrics"], metric, json_of(*ratio));
+    if (const auto ratio = pair.ratio(metric)) add_member(json["metrics"], metric, json_of(*ratio));
   }
   return json;
 }
@@ -101,8 +99,7 @@ std::string to_json(const Analysis& analysis) {
     for (const Pair& pair : *pairs) comparisons.push_back(json_of(pair, kind));
   }
   Strings verdict;
-  for (const Passage& passage : analysis.verdict)
-    verdict.insert(verdict.end(), passage.sentences.begin(), passage.sentences.end());
+  for (const Passage& passage : analysis.verdict) append(verdict, passage.sentences);
   const Json report{{"format", "usbeth-report"},
                     {"format_version", 1},
                     {"emulated", !analysis.emulation.empty()},

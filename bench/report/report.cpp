@@ -31,9 +31,7 @@ std::string render(const Analysis& analysis, const Options& options) {
 std::string title_of(const Analysis& analysis) {
   Groups<std::string, bool> labels;
   for (const Input& input : analysis.inputs) labels[input.result.label];
-  Strings names;
-  for (const auto& [label, unused] : labels) names.push_back(label);
-  return joined({"usbeth report", joined(names, ", ")}, ": ");
+  return joined({"usbeth report", joined(labels.keys(), ", ")}, ": ");
 }
 
 std::string_view difference_name(Difference difference) {

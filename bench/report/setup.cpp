@@ -29,12 +29,10 @@ void add_machine(std::vector<Fact>& facts, const result::Machine& machine) {
   Strings cores;
   for (const auto& [kind, count] : kinds)
     cores.push_back(joined({std::to_string(count), kind}, " × "));
-  Strings governor;
-  for (const auto& [name, count] : governors) governor.push_back(name);
   facts.insert(facts.end(), {{"machine", joined({machine.model, machine.architecture}, ", ")},
                              {"kernel", machine.kernel},
                              {"cores", joined(cores, ", ")},
-                             {"governor", joined(governor, ", ")},
+                             {"governor", joined(governors.keys(), ", ")},
                              {"iperf3", machine.iperf3_version}});
   add_settings(facts, machine.details, "", Scope::all);
 }

@@ -47,14 +47,17 @@ Table tabulate(const Analysis& analysis, std::string title, std::string note,
   return table;
 }
 
-// The first of the metrics that a cell has.
-Field median_field(std::string heading, Strings metrics) {
-  return {{std::move(heading), true}, [metrics = std::move(metrics)](const Cell& cell) -> Entry {
-            for (const std::string& metric : metrics) {
-              if (const auto value = cell.median(metric))
-                return {metric.ends_with("core_pct") ? number(std::round(*value)) : number(*value)};
-            }
-            return {};
+// Where the counters give no URB figure, a traced run may.
+std::optional<double> median_or_traced(const Cell& cell, const std::string& metric) {
+  const auto value = cell.median(metric);
+  return value ? value : cell.median("traced_" + metric);
+}
+
+Field median_field(std::string heading, const std::string& metric) {
+  return {{std::move(heading), true}, [metric](const Cell& cell) -> Entry {
+            const auto value = median_or_traced(cell, metric);
+            if (!value) return {};
+            return {number(metric.ends_with("core_pct") ? std::round(*value) : *value)};
           }};
 }
 
@@ -99,8 +102,7 @@ Entry wire_entry(const Cell& cell) {
 Entry frames_per_urb_entry(const Cell& cell) {
   Strings figures;
   for (const std::string way : {"tx", "rx"}) {
-    const auto counted = cell.median(way + "_frames_per_urb");
-    const auto frames = counted ? counted : cell.median("traced_" + way + "_frames_per_urb");
+    const auto frames = median_or_traced(cell, way + "_frames_per_urb");
     const bool loaded =
         way == "tx" ? cell.first.run->tx.has_value() : cell.first.run->rx.has_value();
     if (frames && loaded) figures.push_back(fmt::format("{:.1f}", *frames));
@@ -111,7 +113,7 @@ Entry frames_per_urb_entry(const Cell& cell) {
 Table main_table(const Analysis& analysis, bool brief) {
   const auto when_counted = [](std::string heading, std::string_view metric) -> Field {
     return {{std::move(heading), true}, [metric](const Cell& cell) {
-              return cell.first.result->instructions_counted ? spread_entry(cell, metric) : Entry();
+              return cell.counted() ? spread_entry(cell, metric) : Entry();
             }};
   };
   const auto versus = [&](const Cell& cell) {
@@ -122,12 +124,12 @@ Table main_table(const Analysis& analysis, bool brief) {
   std::vector<Field> fields{{{"Runs", true}, runs_entry},
                             spread_field("TX Mbit/s", "tx_mbit"),
                             spread_field("RX Mbit/s", "rx_mbit"),
-                            median_field("p99 ms", {"rtt_p99_ms"}),
+                            median_field("p99 ms", "rtt_p99_ms"),
                             spread_field("Instr./byte", "instructions_per_byte"),
                             when_counted("IRQs/MiB", "interrupts_per_mib")};
   if (brief) {
-    fields.push_back(median_field("Lost %", {"loss_pct"}));
-    fields.push_back(median_field("IRQs/s", {"interrupts_per_s"}));
+    fields.push_back(median_field("Lost %", "loss_pct"));
+    fields.push_back(median_field("IRQs/s", "interrupts_per_s"));
     fields.push_back({{"Frames per URB", true}, frames_per_urb_entry});
   } else {
     fields.insert(fields.begin() + 3, {{"Wire %", true}, wire_entry});
@@ -168,13 +170,10 @@ Table baseline_table(const Analysis& analysis) {
     const Measure& measure = measure_of(change.metric);
     const auto before = change.pair.reference->median(change.metric);
     Entry ratio = ratio_entry(&change.pair, change.metric);
-    if (change.regression)
-      ratio = {joined({change.ratio && change.ratio->clear() ? ratio.text
-                       : change.ratio                        ? times(*change.ratio)
-                                                             : "",
-                       "regression"},
-                      " "),
-               Tone::bad};
+    if (change.regression) {
+      if (change.ratio && !change.ratio->clear()) ratio.text = times(*change.ratio);
+      ratio = {joined({change.ratio ? ratio.text : "", "regression"}, " "), Tone::bad};
+    }
     table.rows.push_back({cell.test(),
                           {{cell.subject},
                            {cell.driver},
@@ -213,42 +212,40 @@ Field sum_field(std::string heading, std::string_view suffix) {
 }
 
 std::vector<Table> detail_tables(const Analysis& analysis) {
-  const auto urb = [](const std::string& heading, const std::string& metric) {
-    return median_field(heading, {metric, "traced_" + metric});
-  };
   return {
       tabulate(analysis, "CPU and interrupts",
                "Cores per Gbit/s is the busy time of all cores, for each Gbit delivered.",
-               {median_field("Busiest core %", {"busiest_core_pct"}),
-                median_field("IRQ core %", {"interrupt_core_pct"}),
-                median_field("Cores per Gbit/s", {"cores_per_gbit"}),
-                median_field("IRQ core instr./byte", {"interrupt_core_instructions_per_byte"}),
-                median_field("IRQs/s", {"interrupts_per_s"}),
-                median_field("IRQs per packet", {"interrupts_per_packet"}),
+               {median_field("Busiest core %", "busiest_core_pct"),
+                median_field("IRQ core %", "interrupt_core_pct"),
+                median_field("Cores per Gbit/s", "cores_per_gbit"),
+                median_field("IRQ core instr./byte", "interrupt_core_instructions_per_byte"),
+                median_field("IRQs/s", "interrupts_per_s"),
+                median_field("IRQs per packet", "interrupts_per_packet"),
                 {{"Limit"},
                  [](const Cell& cell) { return Entry{std::string(find_bottleneck(cell).kind)}; }}}),
-      tabulate(
-          analysis, "URBs",
-          "Completion times are medians, from submission, in a separate traced run.",
-          {urb("URBs/s", "urbs_per_s"), urb("TX frames per URB", "tx_frames_per_urb"),
-           urb("RX frames per URB", "rx_frames_per_urb"),
-           urb("TX bytes per URB", "tx_bytes_per_urb"), urb("RX bytes per URB", "rx_bytes_per_urb"),
-           urb("TX done in µs", "tx_completion_p50_us"),
-           urb("RX done in µs", "rx_completion_p50_us")}),
+      tabulate(analysis, "URBs",
+               "Completion times are medians, from submission, in a separate traced run.",
+               {median_field("URBs/s", "urbs_per_s"),
+                median_field("TX frames per URB", "tx_frames_per_urb"),
+                median_field("RX frames per URB", "rx_frames_per_urb"),
+                median_field("TX bytes per URB", "tx_bytes_per_urb"),
+                median_field("RX bytes per URB", "rx_bytes_per_urb"),
+                median_field("TX done in µs", "tx_completion_p50_us"),
+                median_field("RX done in µs", "rx_completion_p50_us")}),
       tabulate(analysis, "Loss and fairness", "Jain's index is 1 when all streams get the same.",
                {sum_field("Offered Mbit/s", "_offered_mbit"),
-                median_field("Delivered packets/s", {"packets_per_s"}),
-                median_field("Lost %", {"loss_pct"}),
-                median_field("Retransmits", {"retransmits"}),
-                median_field("Jain", {"jain"}),
+                median_field("Delivered packets/s", "packets_per_s"),
+                median_field("Lost %", "loss_pct"),
+                median_field("Retransmits", "retransmits"),
+                median_field("Jain", "jain"),
                 count_field("PAUSE", "pause_frames"),
                 {{"Drops"}, drops_entry}}),
       tabulate(analysis, "Round trips", "",
                {spread_field("p50 ms", "rtt_p50_ms"), spread_field("p99 ms", "rtt_p99_ms"),
-                median_field("Lost %", {"rtt_loss_pct"})}),
+                median_field("Lost %", "rtt_loss_pct")}),
       tabulate(analysis, "Clock and heat", "",
-               {median_field("Lowest MHz", {"lowest_mhz"}),
-                median_field("Highest °C", {"highest_celsius"})}),
+               {median_field("Lowest MHz", "lowest_mhz"),
+                median_field("Highest °C", "highest_celsius")}),
   };
 }
 

@@ -115,17 +115,15 @@ Strings write_warnings(const Analysis& analysis) {
   for (const auto* pairs : {&analysis.drivers, &analysis.adapters, &analysis.baseline})
     warn_of_scatter(said, *pairs);
   for (const Cell& cell : analysis.cells) warn_of_conditions(said, cell);
-  const auto unmatched =
-      std::ranges::count_if(analysis.baseline_cells,
-                            [](const Cell& cell) { return !cell.good.empty(); }) -
-      std::ranges::count_if(analysis.baseline, [](const Pair& pair) {
-        return !pair.cell->good.empty() || pair.cell->status() == "failed";
-      });
+  const auto has_figures = [](const Cell& cell) { return !cell.good.empty(); };
+  const auto was_repeated = [&](const Pair& pair) {
+    return has_figures(*pair.cell) || pair.cell->status() == "failed";
+  };
+  const auto unmatched = std::ranges::count_if(analysis.baseline_cells, has_figures) -
+                         std::ranges::count_if(analysis.baseline, was_repeated);
   if (unmatched > 0)
     said[fmt::format("{} of the baseline's measurements were not repeated.", unmatched)];
-  Strings warnings;
-  for (const auto& [sentence, unused] : said) warnings.push_back(sentence);
-  return warnings;
+  return said.keys();
 }
 
 }  // namespace usbeth::report
