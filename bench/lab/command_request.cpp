@@ -11,7 +11,7 @@ namespace usbeth::lab {
 namespace {
 
 // A profile needs the functions of the modules, also of those that the command has loaded.
-constexpr const char* then_tell_symbols = R"("$@"
+constexpr const char* then_dump_symbols = R"("$@"
   status=$?
   lab-board full && grep -F '[' /proc/kallsyms >/run/lab/ports/symbols
   exit $status)";
@@ -21,7 +21,7 @@ constexpr const char* then_tell_symbols = R"("$@"
 Request command_request(const RunOptions& options) {
   Request request{"command", std::filesystem::current_path(), {}, options.command};
   if (!options.profile_file.empty()) {
-    request.arguments.insert(request.arguments.begin(), {"sh", "-c", then_tell_symbols, "sh"});
+    request.arguments.insert(request.arguments.begin(), {"sh", "-c", then_dump_symbols, "sh"});
   }
   for (char** entry = environ; *entry != nullptr; ++entry) {
     // These name folders that the guest lacks or cannot write.

@@ -135,8 +135,8 @@ class Run {
     }
   }
 
-  std::string symbols_told() const { return contents_of(path_of(symbols_.get())); }
-  KernelSymbols kernel_symbols() const { return load_symbols(kernel_, symbols_told()); }
+  std::string guest_symbols() const { return contents_of(path_of(symbols_.get())); }
+  KernelSymbols kernel_symbols() const { return load_symbols(kernel_, guest_symbols()); }
 
   void save_profile() {
     if (options_.profile_file.empty()) return;
@@ -182,7 +182,7 @@ class Run {
     auto [ours, theirs] = socket_pair(SOCK_SEQPACKET);
     const int socket = theirs.get();
     if (request.service == ready_service && client_ < 0) {
-      cache_symbols(kernel_, symbols_told());
+      cache_symbols(kernel_, guest_symbols());
       client_ = spawn([&] { return call_remote(socket, command_); }, {socket});
       for (const auto& adapter : adapters_) {
         for (const emu::Fault& fault : options_.faults) adapter->server.inject(fault);
@@ -190,7 +190,7 @@ class Run {
     } else if (const FarHost* far = find_far_host(request.service)) {
       serve(socket, [&] { return execute(request); }, far);
     } else {
-      serve(socket, carry_out(request));
+      serve(socket, run_tool(request));
     }
     return std::move(ours);
   }
@@ -213,7 +213,7 @@ class Run {
   }
 
   // Acts on the emulators here and now, and returns a program that tells the outcome.
-  Program carry_out(const Request& request) {
+  Program run_tool(const Request& request) {
     try {
       std::string output;
       if (request.service == emulator_tool) {

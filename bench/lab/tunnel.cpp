@@ -27,21 +27,21 @@ void Tunnel::open(Fd socket) { attach(++last_id_, std::move(socket), false); }
 
 void Tunnel::attach(std::uint32_t id, Fd socket, bool announced) {
   auto watch = loop_.watch(socket.get(), EventLoop::Ready::read, [this, id] { from_socket(id); });
-  conversations_.try_emplace(id, Conversation{std::move(socket), std::move(watch), announced});
+  channels_.try_emplace(id, Channel{std::move(socket), std::move(watch), announced});
 }
 
 void Tunnel::from_socket(std::uint32_t id) {
-  Conversation& conversation = conversations_.at(id);
+  Channel& channel = channels_.at(id);
   const ssize_t count =
-      ::recv(conversation.socket.get(), &frame_[frame_header_size], max_message_size, MSG_DONTWAIT);
+      ::recv(channel.socket.get(), &frame_[frame_header_size], max_message_size, MSG_DONTWAIT);
   // A peer that left messages unread shows as one reset, ahead of the last ones that it sent.
   if (count < 0 && (errno == EAGAIN || errno == EINTR || errno == ECONNRESET)) return;
 
   const std::size_t length = count > 0 ? static_cast<std::size_t>(count) : 0;
-  Kind kind = std::exchange(conversation.announced, true) ? Kind::next : Kind::first;
+  Kind kind = std::exchange(channel.announced, true) ? Kind::next : Kind::first;
   if (length == 0) {
     kind = Kind::close;
-    conversations_.erase(id);
+    channels_.erase(id);
   }
   store_le32(frame_, id_at, id);
   store_le32(frame_, length_at, length);
@@ -65,8 +65,8 @@ void Tunnel::from_port() {
     if (kind == Kind::first) {
       if (accept_) attach(id, accept_(message), true);
     } else if (kind == Kind::close) {
-      conversations_.erase(id);
-    } else if (const auto found = conversations_.find(id); found != conversations_.end()) {
+      channels_.erase(id);
+    } else if (const auto found = channels_.find(id); found != channels_.end()) {
       ::send(found->second.socket.get(), message.data(), length, MSG_DONTWAIT | MSG_NOSIGNAL);
     }
     port_.consume(frame_header_size + length);

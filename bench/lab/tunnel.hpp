@@ -31,7 +31,7 @@ class Tunnel {
 
  private:
   enum class Kind : std::uint8_t { first, next, close };
-  struct Conversation {
+  struct Channel {
     Fd socket;
     std::unique_ptr<EventLoop::Watch> watch;
     bool announced = false;
@@ -44,7 +44,7 @@ class Tunnel {
   EventLoop& loop_;
   Acceptor accept_;
   Connection port_;
-  std::map<std::uint32_t, Conversation> conversations_;
+  std::map<std::uint32_t, Channel> channels_;
   std::uint32_t last_id_ = 0;
   std::vector<std::uint8_t> frame_;
 };

@@ -37,8 +37,8 @@ Fd Watchdog::connect_agent() {
 void Watchdog::check() {
   timer_->start(interval);
   if (agent_) ::send(agent_.get(), "?", 1, MSG_DONTWAIT | MSG_NOSIGNAL);
-  if (++silent_intervals_ == patience + 1) monitor_.ask("info registers -a", hung_);
-  if (silent_intervals_ > patience + 1) hung_("");
+  if (++silent_intervals_ == most_silent_intervals + 1) monitor_.ask("info registers -a", hung_);
+  if (silent_intervals_ > most_silent_intervals + 1) hung_("");
 }
 
 std::string describe_cores(std::string_view registers, const KernelSymbols& symbols) {

@@ -13,7 +13,8 @@ namespace usbeth::lab {
 class Watchdog {
  public:
   static constexpr std::chrono::seconds interval{5};
-  static constexpr unsigned patience = 8;  // intervals, which do not pass while the lab is stopped
+  static constexpr unsigned most_silent_intervals =
+      8;  // intervals, which do not pass while the lab is stopped
 
   // `hung` gets the monitor's `info registers -a`, which is empty if QEMU does not answer either.
   Watchdog(EventLoop& loop, Monitor& monitor, Monitor::Reader hung);

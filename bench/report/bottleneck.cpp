@@ -20,26 +20,25 @@ constexpr double overfull_wire_pct = 102;
 constexpr double full_usb2_share = 0.5;
 constexpr double hot_celsius = 80;
 
-enum class Held { by_nothing, by_target, by_wire };
+enum class Limit { none, target, wire };
 
-Held what_holds(const Cell& cell, const std::string& way) {
+Limit limit_of(const Cell& cell, const std::string& way) {
   const double share = cell.median(way + "_ceiling_pct").value_or(0);
-  if (share >= full_wire_pct && share <= overfull_wire_pct) return Held::by_wire;
+  if (share >= full_wire_pct && share <= overfull_wire_pct) return Limit::wire;
   const auto target = cell.median(way + "_target_mbit");
-  return target > 0 && cell.median(way + "_mbit") >= 0.95 * *target ? Held::by_target
-                                                                    : Held::by_nothing;
+  return target > 0 && cell.median(way + "_mbit") >= 0.95 * *target ? Limit::target : Limit::none;
 }
 
 // The least of what holds each direction that carried traffic.
-Held what_holds(const Cell& cell) {
-  Held held = Held::by_target;
+Limit limit_of(const Cell& cell) {
+  Limit limit = Limit::target;
   for (const std::string way : {"tx", "rx"}) {
     if (cell.find(way + "_mbit") == nullptr) continue;
-    const Held this_way = what_holds(cell, way);
-    if (this_way == Held::by_nothing) return this_way;
-    held = std::max(held, this_way);
+    const Limit this_way = limit_of(cell, way);
+    if (this_way == Limit::none) return this_way;
+    limit = std::max(limit, this_way);
   }
-  return held;
+  return limit;
 }
 
 Bottleneck find_full_core(const Cell& cell) {
@@ -72,14 +71,14 @@ Bottleneck find_bottleneck(const Cell& cell) {
   const auto mbit = cell.median("total_mbit");
   if (!mbit) return {};
   const result::AdapterSetup* adapter = cell.adapter();
-  const Held held = what_holds(cell);
-  if (held == Held::by_wire && adapter != nullptr) {
+  const Limit limit = limit_of(cell);
+  if (limit == Limit::wire && adapter != nullptr) {
     return {"wire", adapter->link_mbit < 1000
                         ? fmt::format("the wire is full, at a link of only {} Mbit/s",
                                       number(adapter->link_mbit.value_or(0)))
                         : "the wire is full"};
   }
-  if (held == Held::by_target) return {"offered", "all that was offered arrived"};
+  if (limit == Limit::target) return {"offered", "all that was offered arrived"};
   if (adapter != nullptr && adapter->usb_mbit && *adapter->usb_mbit <= 480 &&
       *mbit >= full_usb2_share * *adapter->usb_mbit && *mbit <= *adapter->usb_mbit) {
     return {"usb2", "USB 2 is full; use a USB 3 port and cable"};

@@ -109,9 +109,9 @@ Chart cumulative_chart(const char* x_title, const char* y_title) {
   return {.type = "cumulative", .x_title = x_title, .y_title = y_title, .logarithmic = true};
 }
 
-class Painter {
+class ChartBuilder {
  public:
-  explicit Painter(const Analysis& analysis) {
+  explicit ChartBuilder(const Analysis& analysis) {
     for (const Cell& cell : analysis.cells) {
       palette_.series(cell);
       if (cell.good.empty() && cell.traced.empty()) continue;
@@ -128,9 +128,9 @@ class Painter {
     }
   }
 
-  std::vector<Gallery> paint() {
+  std::vector<Gallery> build() {
     const auto each = [&](const auto& groups, const Chart& blank,
-                          void (Painter::*draw)(Chart&, const Cell&)) {
+                          void (ChartBuilder::*draw)(Chart&, const Cell&)) {
       std::vector<Chart> charts;
       for (const auto& [title, cells] : groups) {
         Chart chart = blank;
@@ -142,28 +142,30 @@ class Painter {
     };
     return {
         {"Chip by driver", "Medians; both directions together in duplex.",
-         each(tests_, {.type = "bar"}, &Painter::draw_headline)},
+         each(tests_, {.type = "bar"}, &ChartBuilder::draw_headline)},
         {"Sweep curves", "Medians at each point.",
-         each(curves_, {.type = "line"}, &Painter::draw_sweep)},
+         each(curves_, {.type = "line"}, &ChartBuilder::draw_sweep)},
         {"Throughput over time",
          "The run nearest the median. In iperf3's own files, TX shows what was sent.",
          each(panels_, {.type = "line", .x_title = "seconds", .y_title = "Mbit/s"},
-              &Painter::draw_time)},
+              &ChartBuilder::draw_time)},
         {"Load on each core",
          "One full core can hold the rate down while the average looks idle. IRQ marks the core "
          "that takes the controller's interrupts.",
-         each(panels_, {.type = "bar"}, &Painter::draw_cores)},
+         each(panels_, {.type = "bar"}, &ChartBuilder::draw_cores)},
         {"Frames per URB",
          "Estimated from the traced URBs' sizes and the mean size of a frame. Further right means "
          "fewer completions for the same traffic.",
          each(panels_, cumulative_chart("frames per URB", "% of URBs with at most"),
-              &Painter::draw_frames)},
+              &ChartBuilder::draw_frames)},
         {"URB completion times",
          "From submission to completion. An RX URB waits for traffic, so a deep queue lengthens "
          "its time.",
-         each(panels_, cumulative_chart("µs", "% of URBs within"), &Painter::draw_completions)},
+         each(panels_, cumulative_chart("µs", "% of URBs within"),
+              &ChartBuilder::draw_completions)},
         {"Round-trip times", "All runs together.",
-         each(panels_, cumulative_chart("ms", "% of pings within"), &Painter::draw_round_trips)},
+         each(panels_, cumulative_chart("ms", "% of pings within"),
+              &ChartBuilder::draw_round_trips)},
     };
   }
 
@@ -253,7 +255,7 @@ class Painter {
 }  // namespace
 
 std::vector<Gallery> make_charts(const Analysis& analysis) {
-  std::vector<Gallery> galleries = Painter(analysis).paint();
+  std::vector<Gallery> galleries = ChartBuilder(analysis).build();
   std::erase_if(galleries, [](const Gallery& gallery) { return gallery.charts.empty(); });
   return galleries;
 }

@@ -55,15 +55,15 @@ Ratio ratio_of(const Summary& subject, const Summary& reference) {
   if (const double value = logarithms ? std::exp(gap) : a.mean / b.mean; std::isfinite(value))
     ratio.value = value;
   if (a.freedom < 1 || b.freedom < 1) return ratio;
-  const double doubt = margin(a, b);
-  if (logarithms && std::isfinite(std::exp(gap + doubt))) {
-    ratio.low = std::exp(gap - doubt);
-    ratio.high = std::exp(gap + doubt);
+  const double half_width = margin(a, b);
+  if (logarithms && std::isfinite(std::exp(gap + half_width))) {
+    ratio.low = std::exp(gap - half_width);
+    ratio.high = std::exp(gap + half_width);
   }
-  const bool trifle = ratio.value && std::abs(*ratio.value - 1) < smallest_difference;
-  ratio.difference = trifle || !(std::abs(gap) > doubt) ? Difference::unclear
-                     : gap > 0                          ? Difference::higher
-                                                        : Difference::lower;
+  const bool negligible = ratio.value && std::abs(*ratio.value - 1) < smallest_difference;
+  ratio.difference = negligible || !(std::abs(gap) > half_width) ? Difference::unclear
+                     : gap > 0                                   ? Difference::higher
+                                                                 : Difference::lower;
   return ratio;
 }
 

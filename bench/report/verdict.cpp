@@ -19,7 +19,7 @@ bool is_variant(const Cell& cell) {
 }
 
 // How one side of a comparison fared in one metric, test by test.
-class Tally {
+class Outcomes {
  public:
   void add(const Pair& pair, std::string_view metric) {
     const auto ratio = pair.ratio(metric);
@@ -39,7 +39,8 @@ class Tally {
     return !unclear_.empty() && better_.empty() && worse_.empty() && single_.empty();
   }
 
-  std::string tell(const std::string& one, const std::string& other, const Measure& measure) const {
+  std::string to_sentence(const std::string& one, const std::string& other,
+                          const Measure& measure) const {
     Strings clauses;
     if (!better_.empty())
       clauses.push_back(
@@ -72,30 +73,31 @@ class Tally {
 };
 
 // Keyed by the setting, the two sides and the metric.
-using Tallies = Groups<Strings, Tally>;
+using OutcomeGroups = Groups<Strings, Outcomes>;
 
-void count(Tallies& tallies, const Pair& pair, Strings key) {
+void count(OutcomeGroups& groups, const Pair& pair, Strings key) {
   Strings metrics{std::string(pair.cell->headline())};
   if (!is_variant(*pair.cell) && !pair.cell->sweep)
     metrics.insert(metrics.end(), {"cores_per_gbit", "interrupts_per_mib"});
   key.emplace_back();
   for (const std::string& metric : metrics) {
     key.back() = metric;
-    tallies[key].add(pair, metric);
+    groups[key].add(pair, metric);
   }
 }
 
 // Sentences about the same two sides stay together, and one serves for all that never differs.
-Strings tell_all(const Tallies& tallies) {
+Strings to_sentences(const OutcomeGroups& groups) {
   Groups<Strings, Strings> paragraphs;
   std::map<Strings, Strings> alike;
-  for (const auto& [key, tally] : tallies) {
+  for (const auto& [key, outcomes] : groups) {
     const Strings sides{key[0], key[1], key[2]};
     const Measure& measure = measure_of(key[3]);
     Strings& sentences = paragraphs[sides];
-    if (tally.all_unclear()) {
+    if (outcomes.all_unclear()) {
       alike[sides].emplace_back(measure.name);
-    } else if (const std::string told = tally.tell(key[1], key[2], measure); !told.empty()) {
+    } else if (const std::string told = outcomes.to_sentence(key[1], key[2], measure);
+               !told.empty()) {
       sentences.push_back(told);
     }
   }
@@ -112,23 +114,23 @@ Strings tell_all(const Tallies& tallies) {
 }
 
 Strings judge_drivers(const Analysis& analysis) {
-  Tallies tallies;
+  OutcomeGroups groups;
   for (const Pair& pair : analysis.drivers)
-    count(tallies, pair, {"On " + pair.cell->subject, pair.cell->driver, pair.reference->driver});
-  return tell_all(tallies);
+    count(groups, pair, {"On " + pair.cell->subject, pair.cell->driver, pair.reference->driver});
+  return to_sentences(groups);
 }
 
 Strings judge_adapters(const Analysis& analysis) {
   const bool only_variants = std::ranges::all_of(
       analysis.adapters, [](const Pair& pair) { return is_variant(*pair.cell); });
-  Tallies tallies;
+  OutcomeGroups groups;
   for (const Pair& pair : analysis.adapters) {
     if (is_variant(*pair.cell) && !only_variants) continue;
-    count(tallies, pair,
+    count(groups, pair,
           {pair.cell->driver.empty() ? "Side by side" : "Under " + pair.cell->driver,
            pair.cell->subject, pair.reference->subject});
   }
-  return tell_all(tallies);
+  return to_sentences(groups);
 }
 
 Strings judge_sweeps(const Analysis& analysis) {

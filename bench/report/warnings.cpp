@@ -12,7 +12,7 @@ namespace usbeth::report {
 namespace {
 
 // Sentences, each said once.
-using Said = Groups<std::string, bool>;
+using Warnings = Groups<std::string, bool>;
 
 bool should_agree(Scope scope, const Cell& a, const Cell& b) {
   const auto chip = [](const Cell& cell) {
@@ -24,78 +24,79 @@ bool should_agree(Scope scope, const Cell& a, const Cell& b) {
 }
 
 // A fact that only one side recorded is no difference.
-void compare_setups(Said& said, const Pair& pair, const Sample& sample,
+void compare_setups(Warnings& warnings, const Pair& pair, const Sample& sample,
                     const std::string& between) {
   std::map<std::string, std::string> theirs;
   for (Fact& fact : facts_of(pair.reference->first))
     theirs.emplace(std::move(fact.name), std::move(fact.value));
   if (sample.result->emulated != pair.reference->first.result->emulated) {
-    said[between + " cannot be compared: only one is emulated."];
+    warnings[between + " cannot be compared: only one is emulated."];
   }
   for (const Fact& fact : facts_of(sample)) {
     const auto other = theirs.find(fact.name);
     if (other != theirs.end() && other->second != fact.value &&
         should_agree(fact.scope, *pair.cell, *pair.reference)) {
-      said[fmt::format("{} differ in {}: {} against {}.", between, fact.name, fact.value,
-                       other->second)];
+      warnings[fmt::format("{} differ in {}: {} against {}.", between, fact.name, fact.value,
+                           other->second)];
     }
   }
 }
 
-void warn_of_setups(Said& said, const Analysis& analysis) {
+void warn_of_setups(Warnings& warnings, const Analysis& analysis) {
   for (const Pair& pair : analysis.drivers) {
-    compare_setups(said, pair, pair.cell->first,
+    compare_setups(warnings, pair, pair.cell->first,
                    fmt::format("On {}, {} and {}", pair.cell->subject, pair.cell->driver,
                                pair.reference->driver));
   }
   for (const Pair& pair : analysis.adapters) {
-    compare_setups(said, pair, pair.cell->first,
+    compare_setups(warnings, pair, pair.cell->first,
                    pair.cell->subject + " and " + pair.reference->subject);
   }
   for (const Pair& pair : analysis.baseline)
-    compare_setups(said, pair, pair.cell->first, pair.cell->subject + " and the baseline");
+    compare_setups(warnings, pair, pair.cell->first, pair.cell->subject + " and the baseline");
   for (const Cell& cell : analysis.cells) {
     for (const Sample& sample : cell.good) {
       if (sample.result != cell.first.result)
-        compare_setups(said, {&cell, &cell}, sample, "The pooled results for " + cell.subject);
+        compare_setups(warnings, {&cell, &cell}, sample, "The pooled results for " + cell.subject);
     }
   }
 }
 
-void warn_of_conditions(Said& said, const Cell& cell) {
+void warn_of_conditions(Warnings& warnings, const Cell& cell) {
   const auto ever = [&](std::string_view metric) {
     return cell.find(metric) != nullptr && cell.find(metric)->most > 0;
   };
   const result::AdapterSetup* adapter = cell.adapter();
   if (adapter == nullptr && !cell.first.result->adapters.empty()) {
-    said[fmt::format("The result does not describe {}, so its set-up is unknown.", cell.subject)];
+    warnings[fmt::format("The result does not describe {}, so its set-up is unknown.",
+                         cell.subject)];
   }
   if (adapter != nullptr && adapter->usb_mbit && *adapter->usb_mbit <= 480) {
-    said[fmt::format("{} ran at a USB speed of {} Mbit/s, too slow for gigabit Ethernet.",
-                     cell.subject, number(*adapter->usb_mbit))];
+    warnings[fmt::format("{} ran at a USB speed of {} Mbit/s, too slow for gigabit Ethernet.",
+                         cell.subject, number(*adapter->usb_mbit))];
   }
   if (ever("under_voltage"))
-    said[fmt::format("The board had under-voltage while {} was measured; use a stronger supply.",
-                     cell.subject)];
+    warnings[fmt::format(
+        "The board had under-voltage while {} was measured; use a stronger supply.", cell.subject)];
   if (ever("throttled") || ran_hot(cell))
-    said[fmt::format("The CPU was throttled while {} was measured.", cell.subject)];
+    warnings[fmt::format("The CPU was throttled while {} was measured.", cell.subject)];
   if (ever("recoveries"))
-    said[fmt::format("{}: the driver had to recover the adapter during {}.", cell.who(),
-                     cell.test())];
+    warnings[fmt::format("{}: the driver had to recover the adapter during {}.", cell.who(),
+                         cell.test())];
   if (ever("traced_lost_events"))
-    said[fmt::format("{}: a trace lost events, so its URB counts are too low.", cell.who())];
+    warnings[fmt::format("{}: a trace lost events, so its URB counts are too low.", cell.who())];
   if (ever("traced_errors"))
-    said[fmt::format("{}: URBs ended in errors during {}.", cell.who(), cell.test())];
+    warnings[fmt::format("{}: URBs ended in errors during {}.", cell.who(), cell.test())];
 }
 
 // "No clear difference" must not pass for "the same" where the runs could not have shown one.
-void warn_of_scatter(Said& said, const std::vector<Pair>& pairs) {
+void warn_of_scatter(Warnings& warnings, const std::vector<Pair>& pairs) {
   constexpr double large = 1.5;
   for (const Pair& pair : pairs) {
     const auto ratio = pair.ratio(pair.cell->headline());
     if (!ratio || ratio->clear() || !ratio->low) continue;
     if (*ratio->high > large || *ratio->low < 1 / large) {
-      said
+      warnings
           ["Some runs scatter so widely that \"no clear difference\" may hide a large one; use "
            "more or longer runs."];
     }
@@ -105,16 +106,16 @@ void warn_of_scatter(Said& said, const std::vector<Pair>& pairs) {
 }  // namespace
 
 Strings write_warnings(const Analysis& analysis) {
-  Said said;
+  Warnings warnings;
   for (const Input& input : analysis.inputs) {
     if (!input.result.complete)
-      said[fmt::format("{} is incomplete: the benchmark stopped early.",
-                       input.name.empty() ? "The result" : input.name)];
+      warnings[fmt::format("{} is incomplete: the benchmark stopped early.",
+                           input.name.empty() ? "The result" : input.name)];
   }
-  warn_of_setups(said, analysis);
+  warn_of_setups(warnings, analysis);
   for (const auto* pairs : {&analysis.drivers, &analysis.adapters, &analysis.baseline})
-    warn_of_scatter(said, *pairs);
-  for (const Cell& cell : analysis.cells) warn_of_conditions(said, cell);
+    warn_of_scatter(warnings, *pairs);
+  for (const Cell& cell : analysis.cells) warn_of_conditions(warnings, cell);
   const auto has_figures = [](const Cell& cell) { return !cell.good.empty(); };
   const auto was_repeated = [&](const Pair& pair) {
     return has_figures(*pair.cell) || pair.cell->status() == "failed";
@@ -122,8 +123,8 @@ Strings write_warnings(const Analysis& analysis) {
   const auto unmatched = std::ranges::count_if(analysis.baseline_cells, has_figures) -
                          std::ranges::count_if(analysis.baseline, was_repeated);
   if (unmatched > 0)
-    said[fmt::format("{} of the baseline's measurements were not repeated.", unmatched)];
-  return said.keys();
+    warnings[fmt::format("{} of the baseline's measurements were not repeated.", unmatched)];
+  return warnings.keys();
 }
 
 }  // namespace usbeth::report

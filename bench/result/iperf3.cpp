@@ -31,7 +31,9 @@ std::span<const Json> elements(const Json& array) {
   return array.is_array() ? array.get_ref<const Json::array_t&>() : std::span<const Json>();
 }
 
-std::string words(const Json& value) { return value.is_string() ? value.get<std::string>() : ""; }
+std::string string_of(const Json& value) {
+  return value.is_string() ? value.get<std::string>() : "";
+}
 
 // iperf3 writes -1 for "unknown".
 std::optional<double> figure(const Json& object, std::string_view key) {
@@ -46,7 +48,7 @@ std::optional<Count> rounded(std::optional<double> value) {
 
 Workload workload_of(const Json& asked) {
   Workload workload;
-  workload.protocol = lower_case(words(member(asked, "protocol")));
+  workload.protocol = lower_case(string_of(member(asked, "protocol")));
   workload.streams = rounded(figure(asked, "num_streams"));
   if (workload.protocol == "udp") workload.payload_bytes = rounded(figure(asked, "blksize"));
   const bool by_size = figure(asked, "bytes") > 0 || figure(asked, "blocks") > 0;
@@ -79,12 +81,12 @@ std::vector<Interval> intervals_of(const Json& test, const Direction& direction)
   return intervals;
 }
 
-void add_udp(Flow& flow, const Json& sent, const Json& received, bool receiver_told,
+void add_udp(Flow& flow, const Json& sent, const Json& received, bool has_receiver_sum,
              double datagram_bytes) {
   const auto packets = figure(received, "packets");
   const auto lost = figure(received, "lost_packets");
   if (figure(sent, "bytes") > 0) flow.offered_bytes = rounded(figure(sent, "bytes"));
-  if (!receiver_told) {
+  if (!has_receiver_sum) {
     if (!(packets > 0) || !lost) throw Error("the receiver counted no datagram");
     const double offered =
         flow.offered_bytes ? static_cast<double>(*flow.offered_bytes) : *packets * datagram_bytes;
@@ -106,9 +108,10 @@ void add_udp(Flow& flow, const Json& sent, const Json& received, bool receiver_t
 Flow flow_of(const Json& test, const Workload& workload, const Direction& direction) {
   const Json& end = member(test, "end");
   const bool udp = workload.protocol == "udp";
-  const bool receiver_told = !udp || end.contains("sum_received");
-  const Json& sent = member(end, (receiver_told ? "sum_sent" : "sum") + direction.suffix);
-  const Json& received = member(end, (receiver_told ? "sum_received" : "sum") + direction.suffix);
+  const bool has_receiver_sum = !udp || end.contains("sum_received");
+  const Json& sent = member(end, (has_receiver_sum ? "sum_sent" : "sum") + direction.suffix);
+  const Json& received =
+      member(end, (has_receiver_sum ? "sum_received" : "sum") + direction.suffix);
   const double sent_seconds = figure(sent, "seconds").value_or(0);
   const auto bytes = rounded(figure(received, "bytes"));
 
@@ -122,7 +125,7 @@ Flow flow_of(const Json& test, const Workload& workload, const Direction& direct
   }
   flow.bytes = *bytes;
   if (udp) {
-    add_udp(flow, sent, received, receiver_told, workload.payload_bytes.value_or(0));
+    add_udp(flow, sent, received, has_receiver_sum, workload.payload_bytes.value_or(0));
   } else if (flow.bytes == 0) {
     throw Error(fmt::format("nothing was received, of {:.0f} bytes sent",
                             figure(sent, "bytes").value_or(0)));
@@ -152,12 +155,12 @@ Iperf3Output read_test(const Json& test) {
   const bool reverse = figure(asked, "reverse") > 0;
 
   Iperf3Output output;
-  output.version = words(member(start, "version"));
+  output.version = string_of(member(start, "version"));
   if (output.version.starts_with("iperf ")) output.version.erase(0, 6);
-  output.title = words(member(test, "title"));
+  output.title = string_of(member(test, "title"));
   output.workload = workload_of(asked);
   for (const Json& connection : elements(member(start, "connected"))) {
-    const std::string address = words(member(connection, "remote_host"));
+    const std::string address = string_of(member(connection, "remote_host"));
     output.workload.ipv6 =
         address.find(':') != std::string::npos && !address.starts_with("::ffff:");
   }
@@ -169,7 +172,7 @@ Iperf3Output read_test(const Json& test) {
   }
   try {
     if (test.contains("error")) {
-      const std::string error = words(test["error"]);
+      const std::string error = string_of(test["error"]);
       throw Error(error.empty() ? "iperf3 failed and gave no reason" : error);
     }
     if (by_server && (reverse || both_ways)) {
@@ -194,7 +197,7 @@ std::vector<Json> whole_tests(std::vector<Json> objects) {
   std::vector<Json> tests;
   bool streaming = false;
   for (Json& object : objects) {
-    const std::string event = words(member(object, "event"));
+    const std::string event = string_of(member(object, "event"));
     if (member(object, "start").is_object() &&
         (object.contains("intervals") || object.contains("error"))) {
       // --json-stream-full-output repeats the test after its events.

@@ -58,9 +58,9 @@ double percentile(const Histogram& histogram, double share) {
   return unknown;
 }
 
-class Deriver {
+class MetricsBuilder {
  public:
-  Deriver(const Result& result, const Run& run)
+  MetricsBuilder(const Result& result, const Run& run)
       : run_(run),
         counted_(result.instructions_counted),
         on_board_(!result.board.empty()),
@@ -226,7 +226,7 @@ class Deriver {
 }  // namespace
 
 Metrics derive_metrics(const Result& result, const Run& run) {
-  return run.status == Status::ok ? Deriver(result, run).derive() : Metrics();
+  return run.status == Status::ok ? MetricsBuilder(result, run).derive() : Metrics();
 }
 
 double bytes_within(const Run& run, double seconds) {

@@ -220,7 +220,7 @@ Step make_step(const Options& options, const Preset& preset, const Driver& drive
 }
 
 // One repeat on one driver.
-Plan make_turn(const Options& options, const Preset& preset, const Driver& driver) {
+Plan make_repeat(const Options& options, const Preset& preset, const Driver& driver) {
   Strings settings = preset.settings.empty() ? Strings{} : split(preset.settings, ',');
   append(settings, options.settings);
   std::vector<Step> bases;
@@ -236,27 +236,27 @@ Plan make_turn(const Options& options, const Preset& preset, const Driver& drive
     }
   }
 
-  Plan turn;
+  Plan steps;
   std::vector<bool> swept(bases.size());
   for (const auto& sweep : options.sweeps) {
-    const std::size_t size_before = turn.size();
+    const std::size_t size_before = steps.size();
     for (const auto& point : read_sweep(sweep)) {
       for (std::size_t i = 0; i < bases.size(); ++i) {
-        const std::size_t size = turn.size();
-        add_points(turn, bases[i], point);
-        swept[i] = swept[i] || turn.size() > size;
+        const std::size_t size = steps.size();
+        add_points(steps, bases[i], point);
+        swept[i] = swept[i] || steps.size() > size;
       }
-      if (turn.size() > most_steps) return turn;
+      if (steps.size() > most_steps) return steps;
     }
-    if (turn.size() == size_before) {
+    if (steps.size() == size_before) {
       throw UsageError(
           fmt::format("--sweep {} applies to none of the chosen workloads", printable(sweep)));
     }
   }
   for (std::size_t i = 0; i < bases.size(); ++i) {
-    if (!swept[i]) add_points(turn, bases[i], std::nullopt);
+    if (!swept[i]) add_points(steps, bases[i], std::nullopt);
   }
-  return turn;
+  return steps;
 }
 
 void add_traced(Plan& plan, Step step) {
@@ -291,7 +291,7 @@ Plan make_plan(const Options& options) {
   Plan plan;
   for (unsigned repeat = 0; repeat < repeats; ++repeat) {
     for (const Driver& driver : order) {
-      for (Step& step : make_turn(options, preset, driver)) {
+      for (Step& step : make_repeat(options, preset, driver)) {
         // One soak says as much as five.
         if (step.load.name == "soak" && !options.repeats && repeat > 0) continue;
         step.repeat = repeat;

@@ -24,7 +24,7 @@ constexpr double connect_seconds = 20;
 constexpr double results_seconds = 30;
 constexpr double ample_seconds = 120;
 
-[[noreturn]] void outlasted(const Trial& trial) {
+[[noreturn]] void throw_ended_early(const Trial& trial) {
   trial.overloaded = true;
   throw FalseStart("iperf3 ended before the window did");
 }
@@ -50,7 +50,7 @@ class TcpClient {
   bool connected() {
     if (!child_.running()) {
       if (const auto failure = iperf3_failure(child_); !failure.empty()) throw FalseStart(failure);
-      outlasted(trial_);
+      throw_ended_early(trial_);
     }
     return count_sockets(child_.pid()) > *load_.streams && read().size() == *load_.streams;
   }
@@ -61,7 +61,7 @@ class TcpClient {
     const double at = now();
     if (streams.size() != *load_.streams) {
       finish();
-      outlasted(trial_);
+      throw_ended_early(trial_);
     }
     if (first_.empty()) {
       first_ = streams;
@@ -171,7 +171,7 @@ void run_tcp(const Trial& trial, result::Run& run) {
   for (TcpClient& client : clients) {
     if (!open_ended) client.finish();
   }
-  if (closed > none_had_begun + duration) outlasted(trial);
+  if (closed > none_had_begun + duration) throw_ended_early(trial);
   if ((run.tx ? run.tx->bytes : 0) + (run.rx ? run.rx->bytes : 0) == 0) {
     throw Error("nothing was delivered within the window");
   }

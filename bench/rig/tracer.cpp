@@ -1,6 +1,6 @@
 #include "rig/tracer.hpp"
 
-#include "trace/recording.hpp"
+#include "trace/live_trace.hpp"
 #include "usbeth/log.hpp"
 
 namespace usbeth::rig {
@@ -37,7 +37,7 @@ std::optional<result::EndpointTrace> busiest_bulk(const trace::Summary& summary,
 
 Tracer::Tracer(const std::string& interface)
     : meter_(interface),
-      recording_(std::make_unique<trace::Recording>(
+      recording_(std::make_unique<trace::LiveTrace>(
           observe::usb_port_of(meter_.target()),
           std::vector{trace::Source::usbmon, trace::Source::xhci})),
       start_(meter_.traffic_only()) {}

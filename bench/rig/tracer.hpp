@@ -8,7 +8,7 @@
 #include "result/result.hpp"
 
 namespace usbeth::trace {
-class Recording;
+class LiveTrace;
 }
 
 namespace usbeth::rig {
@@ -27,7 +27,7 @@ class Tracer {
 
  private:
   observe::Meter meter_;
-  std::unique_ptr<trace::Recording> recording_;
+  std::unique_ptr<trace::LiveTrace> recording_;
   observe::Sample start_;
 };
 

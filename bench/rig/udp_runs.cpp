@@ -15,9 +15,9 @@
 namespace usbeth::rig {
 namespace {
 
-constexpr double udp_patience = 30;
+constexpr double udp_timeout = 30;
 // A server stops listening for a moment after each test.
-constexpr double server_rest = 0.1;
+constexpr double server_pause = 0.1;
 // The headers of UDP, IPv4 and Ethernet, and the FCS, preamble and gap.
 constexpr double udp_overhead = 66;
 
@@ -32,14 +32,14 @@ Child start_udp(const Trial& trial, double mbit, double seconds) {
 
 void await_stream(Child& client) {
   const auto begun = [&] { return !client.running() || count_sockets(client.pid()) > 1; };
-  if (!wait_until(udp_patience, begun, 0.005)) throw Error("iperf3 could not open its stream");
+  if (!wait_until(udp_timeout, begun, 0.005)) throw Error("iperf3 could not open its stream");
   if (client.running()) return;
   const std::string failure = iperf3_failure(client);
   throw FalseStart(failure.empty() ? "iperf3 ended before the window began" : failure);
 }
 
 result::Flow await_flow(Child& client, double seconds) {
-  if (!client.wait(seconds + udp_patience))
+  if (!client.wait(seconds + udp_timeout))
     throw Error("iperf3 did not end; the link may have stalled");
   const auto output = result::read_iperf3(client.output());
   // The one datagram with which iperf3 opens a stream can be lost like any other.
@@ -61,7 +61,7 @@ void warm_up_udp(const Trial& trial, double mbit) {
   if (seconds == 0) return;
   Child client = start_udp(trial, mbit, seconds);
   await_flow(client, seconds);
-  pause(server_rest);
+  pause(server_pause);
 }
 
 }  // namespace
@@ -70,7 +70,7 @@ void run_udp(const Trial& trial, result::Run& run) {
   const Load& load = trial.step.load;
   if (trial.step.traced) {
     // A trace needs nothing from iperf3, and takes a while to start.
-    Child client = start_udp(trial, *load.mbit, load.warm_up + load.seconds + udp_patience);
+    Child client = start_udp(trial, *load.mbit, load.warm_up + load.seconds + udp_timeout);
     await_stream(client);
     pause(load.warm_up);
     measure_window(trial, run, load.seconds);
@@ -109,7 +109,7 @@ void run_lossless(const Trial& trial, result::Run& run) {
     log::debug(fmt::format("{:.1f} Mbit/s: {} lost", mbit, flow.lost_packets.value_or(0)));
     if (holds) run = std::move(tried);
     last = mbit;
-    pause(server_rest);
+    pause(server_pause);
     return holds;
   });
   if (found == 0) {

@@ -10,7 +10,7 @@
 #include "drivers/families.hpp"
 #include "observe/target.hpp"
 #include "trace/capture_file.hpp"
-#include "trace/recording.hpp"
+#include "trace/live_trace.hpp"
 #include "trace/table.hpp"
 #include "usb/selection.hpp"
 #include "usbeth/error.hpp"
@@ -52,7 +52,7 @@ trace::Summary trace_live(const TraceArguments& arguments) {
   const auto loop = make_event_loop();
   const auto signals =
       loop->watch_signals({SIGINT, SIGTERM, SIGHUP, SIGQUIT}, [&](int) { loop->stop(); });
-  trace::Recording recording(port, sources);
+  trace::LiveTrace recording(port, sources);
   log::info(
       fmt::format("tracing port {} for {} s; Ctrl-C ends it sooner", port, arguments.seconds));
   const auto timer = loop->timer([&] { loop->stop(); });

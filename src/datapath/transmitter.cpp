@@ -45,7 +45,7 @@ void Transmitter::pump(TimePoint now) {
   window_.observe(in_flight_ == 0, backlog_, now);
   const std::size_t size = std::min(urbs_.front().transfer->buffer.size(), window_.bytes() / 2);
   packer_.set_transfer_size(size);
-  queue_.set_turn(size);
+  queue_.set_quantum(size);
   while (in_flight_ < urbs_.size() && bytes_in_flight_ < window_.bytes() &&
          (in_flight_ == 0 ? packer_.has_frames() : packer_.can_fill_a_transfer())) {
     send_one(now);

@@ -39,7 +39,7 @@ class CdcEcm : public DataFunction {
 
   void unpack(Bytes transfer, TxEngine& engine) override {
     if (transfer.size() >= ethernet_header_size) {
-      ++core_.monitor.counters.tx_records;
+      ++core_.reporter.counters.tx_records;
       engine.send(transfer, {});
     } else if (!transfer.empty()) {
       engine.reject(ViolationKind::bad_record, fmt::format("a frame of {} bytes", transfer.size()));

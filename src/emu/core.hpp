@@ -10,11 +10,11 @@
 #include <vector>
 
 #include "emu/frame_queue.hpp"
-#include "emu/line.hpp"
-#include "emu/monitor.hpp"
 #include "emu/options.hpp"
 #include "emu/phy.hpp"
+#include "emu/reporter.hpp"
 #include "emu/variants.hpp"
+#include "emu/wire.hpp"
 
 namespace usbeth::emu {
 
@@ -61,8 +61,8 @@ struct Received {
 constexpr std::size_t fifo_size = 32 * 1024;  // each way; assumed
 
 struct Core {
-  Core(Options chosen, Monitor& reports, TimePoint start)
-      : options(std::move(chosen)), traits(traits_of(options)), monitor(reports), now(start) {
+  Core(Options chosen, Reporter& reports, TimePoint start)
+      : options(std::move(chosen)), traits(traits_of(options)), reporter(reports), now(start) {
     using namespace std::chrono_literals;
     options.usb = std::min(options.usb, traits.top_usb);
     // The slowest that were reported.
@@ -71,25 +71,25 @@ struct Core {
   }
 
   void flush_mac_fifos() {
-    monitor.counters.drops.rx_flushed += rx_fifo.clear();
-    monitor.counters.drops.tx_flushed += tx_fifo.queue().clear();
+    reporter.counters.drops.rx_flushed += rx_fifo.clear();
+    reporter.counters.drops.tx_flushed += tx_fifo.queue().clear();
   }
 
   void flush_usb_fifo() {
-    monitor.counters.drops.rx_flushed += aggregate.frames;
+    reporter.counters.drops.rx_flushed += aggregate.frames;
     aggregate.clear();
   }
 
   Options options;
   const Traits traits;
-  Monitor& monitor;
+  Reporter& reporter;
   TimePoint now;
   DataFunction* function = nullptr;  // that of the current configuration
   std::optional<TimePoint> alarm;    // when to call the model's on_alarm()
   Phy phy;
   FrameQueue rx_fifo;
   Aggregate aggregate;
-  Line tx_fifo;
+  Wire tx_fifo;
   Received received;
 };
 

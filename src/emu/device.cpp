@@ -6,7 +6,7 @@
 #include <algorithm>
 #include <map>
 
-#include "emu/board.hpp"
+#include "emu/hardware.hpp"
 
 namespace usbeth::emu {
 namespace {
@@ -19,9 +19,9 @@ std::optional<Duration> length_of(FaultKind kind) {
   return std::nullopt;
 }
 
-UsbDeviceInfo info_of(const Board& board) {
-  const Descriptors& descriptors = board.usb().descriptors();
-  const Options& options = board.core().options;
+UsbDeviceInfo info_of(const Hardware& hardware) {
+  const Descriptors& descriptors = hardware.usb().descriptors();
+  const Options& options = hardware.core().options;
   const Descriptor& device = descriptors.device;
   return {.id = {load_le16(device, 8), load_le16(device, 10)},
           .release = load_le16(device, 12),
@@ -44,81 +44,81 @@ struct Device::Parts {
   Parts(Options chosen, FarEnd& wire, Callbacks callbacks, TimePoint now)
       : options(std::move(chosen)),
         far_end(wire),
-        monitor(std::move(callbacks)),
+        reporter(std::move(callbacks)),
         cable(options.link_speed),
         awaiting_carrier(options.faults) {
     power_on(now);
-    info = info_of(*board);
+    info = info_of(*hardware);
   }
 
   void power_on(TimePoint now) {
     for (const FaultKind kind : all_fault_kinds) {
-      if (kind != FaultKind::link_flap && kind != FaultKind::pause_flood) monitor.cleared(kind);
+      if (kind != FaultKind::link_flap && kind != FaultKind::pause_flood) reporter.cleared(kind);
     }
-    board = std::make_unique<Board>(options, far_end, monitor, now);
+    hardware = std::make_unique<Hardware>(options, far_end, reporter, now);
     connection = ++connections;
-    if (std::exchange(is_another_chip, false)) info = info_of(*board);
+    if (std::exchange(is_another_chip, false)) info = info_of(*hardware);
     connect_cable();
-    board->set_pause_flood(flooded_until);
+    hardware->set_pause_flood(flooded_until);
   }
 
   void power_off() {
     connection = 0;
-    board->lose_power();
+    hardware->lose_power();
   }
 
   void connect_cable() const {
-    board->set_partner(monitor.suffers(FaultKind::link_flap) ? 0 : cable);
+    hardware->set_partner(reporter.has_fault(FaultKind::link_flap) ? 0 : cable);
   }
 
   // Returns the board, which may be a new one.
-  Board& at(TimePoint now) {
+  Hardware& at(TimePoint now) {
     while (!events.empty() && events.begin()->first <= now) {
       const auto [time, event] = *events.begin();
       events.erase(events.begin());
-      board->set_time(time);
+      hardware->set_time(time);
       event.ends ? end(event.kind) : begin(event.kind);
     }
-    board->set_time(now);
-    return *board;
+    hardware->set_time(now);
+    return *hardware;
   }
 
   void end_after(FaultKind kind, Duration length) {
     const Event event{kind, true};
     std::erase_if(events, [&](const auto& other) { return other.second == event; });
-    events.emplace(board->core().now + length, event);
+    events.emplace(hardware->core().now + length, event);
   }
 
   void begin(FaultKind kind) {
-    monitor.injected(kind);
+    reporter.injected(kind);
     const auto length = length_of(kind);
-    if (!length) return board->suffer(kind);
+    if (!length) return hardware->begin_fault(kind);
     end_after(kind, *length);
     if (kind == FaultKind::unplug) power_off();
     if (kind == FaultKind::link_flap) connect_cable();
     if (kind == FaultKind::pause_flood) {
-      flooded_until = board->core().now + *length;
-      board->set_pause_flood(flooded_until);
+      flooded_until = hardware->core().now + *length;
+      hardware->set_pause_flood(flooded_until);
     }
   }
 
   void end(FaultKind kind) {
-    monitor.cleared(kind);
+    reporter.cleared(kind);
     if (kind == FaultKind::unplug) {
-      board->advance();  // answers what the host has submitted meanwhile
-      power_on(board->core().now);
+      hardware->advance();  // answers what the host has submitted meanwhile
+      power_on(hardware->core().now);
     }
     if (kind == FaultKind::link_flap) connect_cable();
     if (kind == FaultKind::pause_flood) {
       flooded_until.reset();
-      board->set_pause_flood(flooded_until);
+      hardware->set_pause_flood(flooded_until);
     }
   }
 
   Options options;
   FarEnd& far_end;
-  Monitor monitor;
-  std::unique_ptr<Board> board;
+  Reporter reporter;
+  std::unique_ptr<Hardware> hardware;
   UsbDeviceInfo info;  // other threads read it, so it changes only with the chip
   bool is_another_chip = false;
   std::uint64_t connections = 0;
@@ -137,17 +137,17 @@ Device::Device(const Options& options, FarEnd& far_end, Callbacks callbacks, Tim
 Device::~Device() = default;
 
 const UsbDeviceInfo& Device::info() const { return parts_->info; }
-MacAddress Device::factory_mac() const { return parts_->board->core().traits.mac; }
-Bytes Device::device_descriptor() const { return parts_->board->usb().descriptors().device; }
-std::uint8_t Device::configuration() const { return parts_->board->usb().configuration(); }
+MacAddress Device::factory_mac() const { return parts_->hardware->core().traits.mac; }
+Bytes Device::device_descriptor() const { return parts_->hardware->usb().descriptors().device; }
+std::uint8_t Device::configuration() const { return parts_->hardware->usb().configuration(); }
 const std::vector<InterfaceInfo>& Device::interfaces() const {
-  return parts_->board->usb().interfaces();
+  return parts_->hardware->usb().interfaces();
 }
 std::uint64_t Device::connection() const { return parts_->connection; }
-unsigned Device::link_speed() const { return parts_->board->link().speed; }
-ChipState Device::state() const { return parts_->board->state(); }
-const Counters& Device::counters() const { return parts_->monitor.counters; }
-const std::vector<Violation>& Device::violations() const { return parts_->monitor.violations(); }
+unsigned Device::link_speed() const { return parts_->hardware->link().speed; }
+ChipState Device::state() const { return parts_->hardware->state(); }
+const Counters& Device::counters() const { return parts_->reporter.counters; }
+const std::vector<Violation>& Device::violations() const { return parts_->reporter.violations(); }
 
 ControlResult Device::control(TimePoint now, Setup setup, MutableBytes data) {
   return parts_->at(now).control(setup, data);
@@ -168,21 +168,21 @@ UsbStatus Device::clear_halt(TimePoint now, std::uint8_t endpoint) {
 void Device::bus_reset(TimePoint now) { parts_->at(now).bus_reset(); }
 
 void Device::submit_in(std::uint64_t id, std::uint8_t endpoint, std::size_t length) {
-  parts_->board->submit({id, endpoint, length}, true);
+  parts_->hardware->submit({id, endpoint, length}, true);
 }
 
 void Device::submit_out(std::uint64_t id, std::uint8_t endpoint, Bytes data) {
-  parts_->board->submit({id, endpoint, data.size(), data}, false);
+  parts_->hardware->submit({id, endpoint, data.size(), data}, false);
 }
 
 bool Device::cancel(std::uint64_t id) {
-  return parts_->board->end_if([&](const Request& request) { return request.id == id; },
-                               UsbStatus::cancelled);
+  return parts_->hardware->end_if([&](const Request& request) { return request.id == id; },
+                                  UsbStatus::cancelled);
 }
 
 void Device::cancel_endpoint(std::uint8_t endpoint) {
-  parts_->board->end_if([&](const Request& request) { return request.endpoint == endpoint; },
-                        UsbStatus::cancelled);
+  parts_->hardware->end_if([&](const Request& request) { return request.endpoint == endpoint; },
+                           UsbStatus::cancelled);
 }
 
 void Device::plug(TimePoint now, unsigned speed) {
@@ -209,18 +209,18 @@ void Device::replug(TimePoint now, const Options& options) {
 }
 
 void Device::advance(TimePoint now) {
-  Board& board = parts_->at(now);
-  board.advance();
-  if (parts_->awaiting_carrier.empty() || !board.has_carrier()) return;
+  Hardware& hardware = parts_->at(now);
+  hardware.advance();
+  if (parts_->awaiting_carrier.empty() || !hardware.has_carrier()) return;
   for (const Fault& fault : std::exchange(parts_->awaiting_carrier, {})) {
-    parts_->events.emplace(board.core().now + fault.after, Parts::Event{fault.kind});
+    parts_->events.emplace(hardware.core().now + fault.after, Parts::Event{fault.kind});
   }
 }
 
-bool Device::holds_far_end() const { return parts_->board->holds_far_end(); }
+bool Device::holds_far_end() const { return parts_->hardware->holds_far_end(); }
 
 std::optional<TimePoint> Device::next_deadline() const {
-  const auto deadline = parts_->board->next_deadline();
+  const auto deadline = parts_->hardware->next_deadline();
   return parts_->events.empty() ? deadline : earliest(deadline, parts_->events.begin()->first);
 }
 

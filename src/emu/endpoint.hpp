@@ -6,7 +6,7 @@
 #include <optional>
 #include <vector>
 
-#include "emu/monitor.hpp"
+#include "emu/reporter.hpp"
 
 namespace usbeth::emu {
 
@@ -21,8 +21,8 @@ struct Request {
 
 class Endpoint {
  public:
-  Endpoint(const Monitor& monitor, Counters::Endpoint& counters)
-      : monitor_(monitor), counters_(counters) {}
+  Endpoint(const Reporter& reporter, Counters::Endpoint& counters)
+      : reporter_(reporter), counters_(counters) {}
 
   bool empty() const { return queue_.empty(); }
   std::size_t size() const { return queue_.size(); }
@@ -47,7 +47,7 @@ class Endpoint {
     ++counters_.urbs;
     counters_.bytes += moved.size();
     const bool is_in = (request.endpoint & 0x80) != 0;
-    monitor_.completed(
+    reporter_.completed(
         {request.id, request.endpoint, status, moved.size(), is_in ? moved : Bytes{}});
     if (is_in) complete_empty_requests();
   }
@@ -63,13 +63,13 @@ class Endpoint {
     return 0 != std::erase_if(queue_, [&](const Request& request) {
              if (!chosen(request)) return false;
              if (status != UsbStatus::cancelled) ++counters_.urbs;
-             monitor_.completed({request.id, request.endpoint, status});
+             reporter_.completed({request.id, request.endpoint, status});
              return true;
            });
   }
 
  private:
-  const Monitor& monitor_;
+  const Reporter& reporter_;
   Counters::Endpoint& counters_;
   std::vector<Request> queue_;  // short, and unlike a deque it stops allocating
 };

@@ -27,15 +27,15 @@ Generator::Generator(const Burst& burst, Counters& counters)
   insert_l4_checksum(frame_, headers);
 }
 
-void Generator::fill(FrameQueue& line) {
+void Generator::fill(FrameQueue& wire) {
   constexpr std::size_t few = 32;  // which leaves room for the far end's other frames
-  while (line.frames() < few && !exhausted()) {
+  while (wire.frames() < few && !exhausted()) {
     const std::uint64_t number = counters_.generated_frames++;
-    const MutableBytes room = line.prepare(frame_.size());
+    const MutableBytes room = wire.prepare(frame_.size());
     copy_bytes(frame_, room);
     store_be32(room, number_offset, number);
     store_be32(room, number_offset + 4, ~number);
-    line.commit(frame_.size(), TimePoint{});
+    wire.commit(frame_.size(), TimePoint{});
   }
 }
 
@@ -53,7 +53,7 @@ void Generator::begin_turn(TimePoint now, std::size_t queued) {
   lateness_.erase(lateness_.begin(), lateness_.begin() + static_cast<std::ptrdiff_t>(returned));
 }
 
-std::optional<TimePoint> Generator::patience(TimePoint arrival) const {
+std::optional<TimePoint> Generator::drop_time(TimePoint arrival) const {
   if (has_unseen()) return std::nullopt;
   return lateness_.empty() ? arrival : arrival + lateness_.front();
 }

@@ -26,7 +26,7 @@ class Generator {
   Bytes sample() const { return frame_; }
   bool exhausted() const { return counters_.generated_frames == count_; }
   // Queues the next few frames, which start as soon as the line is free.
-  void fill(FrameQueue& line);
+  void fill(FrameQueue& wire);
 
   // Bracket each advance(), with the number of transfers that the host has queued.
   void begin_turn(TimePoint now, std::size_t queued);
@@ -36,7 +36,7 @@ class Generator {
   // The host learns of completions between turns, so the next turn must follow at once.
   bool has_unseen() const { return !unseen_.empty(); }
   // When a frame that found the FIFO full at `arrival` is lost; nothing if it is too soon to say.
-  std::optional<TimePoint> patience(TimePoint arrival) const;
+  std::optional<TimePoint> drop_time(TimePoint arrival) const;
 
  private:
   std::uint64_t count_;

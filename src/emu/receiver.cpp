@@ -20,21 +20,21 @@ constexpr std::size_t packing_overhead = 32;
 
 Receiver::Receiver(Core& core, const MacSettings& settings, FarEnd& far_end, Endpoint& endpoint)
     : core_(core), settings_(settings), far_end_(far_end), endpoint_(endpoint) {
-  if (core.options.generate) generator_.emplace(*core.options.generate, core.monitor.counters);
+  if (core.options.generate) generator_.emplace(*core.options.generate, core.reporter.counters);
 }
 
 void Receiver::link_changed(unsigned wire_rate) {
   constexpr std::size_t bytes_per_millisecond_and_mbit = 125;
-  core_.monitor.counters.drops.rx_no_link += line_.queue().clear();
-  line_.set_rate(wire_rate);
-  line_capacity_ =
+  core_.reporter.counters.drops.rx_no_link += wire_.queue().clear();
+  wire_.set_rate(wire_rate);
+  wire_capacity_ =
       (wire_rate != 0 ? wire_rate : core_.phy.link().speed) * bytes_per_millisecond_and_mbit;
   paused_ = generating_ = false;
-  step_watch_.reset();
+  grace_period_.reset();
 }
 
 void Receiver::advance() {
-  if (settings_.rx_missing_step.empty() || endpoint_.empty()) step_watch_.reset();
+  if (settings_.rx_missing_step.empty() || endpoint_.empty()) grace_period_.reset();
   if (generator_ && generator_runs()) return generate();
   // Frames that piled up while the caller was late would have kept a busy wire busy. Dating
   // them all from now would idle the wire and overflow its queue instead.
@@ -42,7 +42,7 @@ void Receiver::advance() {
   take_arrivals();
   read_far_end_batch();
   if (!far_end_has_more_ || !left_busy_at_) {
-    left_busy_at_ = line_.queue().empty() ? std::nullopt : std::optional(core_.now);
+    left_busy_at_ = wire_.queue().empty() ? std::nullopt : std::optional(core_.now);
   }
   feed_host(core_.now);
 }
@@ -50,22 +50,22 @@ void Receiver::advance() {
 std::optional<TimePoint> Receiver::deadline() const {
   if (far_end_has_more_) return core_.now;
   if (generating_ && generator_->has_unseen()) return core_.now;
-  if (generating_ && !paused_ && !line_.queue().empty()) {
-    if (patient_until_) return *patient_until_ + Line::batch;
-    return line_.has_arrival(core_.now) ? core_.now : line_.front_arrival() + Line::batch;
+  if (generating_ && !paused_ && !wire_.queue().empty()) {
+    if (waiting_until_) return *waiting_until_ + Wire::batch;
+    return wire_.has_arrival(core_.now) ? core_.now : wire_.front_arrival() + Wire::batch;
   }
-  return earliest(paused_ ? std::nullopt : line_.deadline(),
+  return earliest(paused_ ? std::nullopt : wire_.deadline(),
                   endpoint_.empty() ? std::nullopt : timer_deadline());
 }
 
 bool Receiver::generator_runs() {
-  if (generator_->exhausted() && line_.queue().empty()) {
+  if (generator_->exhausted() && wire_.queue().empty()) {
     generator_.reset();
     generating_ = false;
   } else if (!generating_ && core_.phy.link().up() && settings_.rx_missing_step.empty() &&
              passes_filter(generator_->sample()) && !endpoint_.empty()) {
     generating_ = true;
-    line_.hold_until(core_.now);
+    wire_.hold_until(core_.now);
   }
   return generating_;
 }
@@ -74,25 +74,25 @@ bool Receiver::generator_runs() {
 void Receiver::generate() {
   constexpr int fills_per_turn = 8;
   generator_->begin_turn(core_.now, endpoint_.size());
-  patient_until_.reset();
+  waiting_until_.reset();
   for (int fill = 0; fill < fills_per_turn; ++fill) {
-    generator_->fill(line_.queue());
+    generator_->fill(wire_.queue());
     take_arrivals();
-    if (!line_.queue().empty()) break;
+    if (!wire_.queue().empty()) break;
   }
   sent_at_ = {};  // the far end's other frames slip into the stream, and leave no gap
   read_far_end_batch();
-  generator_->fill(line_.queue());
+  generator_->fill(wire_.queue());
   left_busy_at_.reset();
-  const bool behind = !paused_ && line_.has_arrival(core_.now);
-  feed_host(behind ? line_.front_arrival() : core_.now);
+  const bool behind = !paused_ && wire_.has_arrival(core_.now);
+  feed_host(behind ? wire_.front_arrival() : core_.now);
   generator_->end_turn(endpoint_.size());
 }
 
 bool Receiver::waits_for_late_host(TimePoint arrival) {
-  const auto lost_at = generator_->patience(arrival);
+  const auto lost_at = generator_->drop_time(arrival);
   if (lost_at && *lost_at <= core_.now) return false;
-  patient_until_ = lost_at;
+  waiting_until_ = lost_at;
   return true;
 }
 
@@ -104,22 +104,22 @@ void Receiver::read_far_end_batch() {
 
 // Half of the line's queue outlasts the wait for the next advance().
 bool Receiver::holds_far_end() const {
-  return core_.options.holds_far_end && line_.backlog_bytes() > line_capacity_ / 2;
+  return core_.options.holds_far_end && wire_.backlog_bytes() > wire_capacity_ / 2;
 }
 
 bool Receiver::read_far_end() {
   if (holds_far_end()) return false;
-  FrameQueue& queue = line_.queue();
+  FrameQueue& queue = wire_.queue();
   const MutableBytes room = queue.prepare(largest_wire_frame);
   std::size_t size = far_end_.read(room);
   if (size == 0) return false;
   for (; size < min_frame_size; ++size) room[size] = 0;
 
-  Counters::Drops& drops = core_.monitor.counters.drops;
+  Counters::Drops& drops = core_.reporter.counters.drops;
   if (!core_.phy.link().up()) {
     ++drops.rx_no_link;
   } else if (!core_.options.holds_far_end && queue.frames() >= min_wire_queue_frames &&
-             line_.backlog_bytes() + size > line_capacity_) {
+             wire_.backlog_bytes() + size > wire_capacity_) {
     ++drops.rx_wire_queue;
   } else {
     queue.commit(size, sent_at_);
@@ -133,22 +133,22 @@ void Receiver::take_arrivals() {
     feed_host(core_.now);
     if (may_pause && core_.rx_fifo.bytes() > fifo_size / 2) return;
     paused_ = false;
-    line_.hold_until(core_.now);
+    wire_.hold_until(core_.now);
   }
-  while (line_.has_arrival(core_.now)) {
-    const TimePoint arrival = line_.front_arrival();
-    const Bytes frame = line_.queue().front();
+  while (wire_.has_arrival(core_.now)) {
+    const TimePoint arrival = wire_.front_arrival();
+    const Bytes frame = wire_.queue().front();
     feed_host(arrival);
     if (core_.rx_fifo.bytes() + frame.size() > fifo_size) {
       if (generating_ && waits_for_late_host(arrival)) return;
       if (may_pause) {
         paused_ = true;
-        ++core_.monitor.counters.pause_frames;
+        ++core_.reporter.counters.pause_frames;
         return;
       }
     }
     admit(frame, arrival);
-    line_.pop();
+    wire_.pop();
   }
 }
 
@@ -162,13 +162,13 @@ bool Receiver::passes_filter(Bytes frame) const {
 }
 
 void Receiver::admit(Bytes frame, TimePoint arrival) {
-  Counters::Drops& drops = core_.monitor.counters.drops;
+  Counters::Drops& drops = core_.reporter.counters.drops;
   if (!settings_.rx_missing_step.empty()) {
     ++drops.rx_stopped;
     // A fault can hold a correct driver for seconds in the middle of stopping the chip.
-    if (settings_.rx_stopped_itself || core_.monitor.suffers_any()) step_watch_.reset();
-    if (!endpoint_.empty() && step_watch_.refused(arrival)) {
-      core_.monitor.violate(
+    if (settings_.rx_stopped_itself || core_.reporter.has_any_fault()) grace_period_.reset();
+    if (!endpoint_.empty() && grace_period_.refused(arrival)) {
+      core_.reporter.violate(
           ViolationKind::missing_step,
           fmt::format("the host waits for frames, but first must {}", settings_.rx_missing_step));
     }
@@ -243,9 +243,9 @@ void Receiver::damage_aggregate() {
       break;
     default:
       std::ranges::fill(bytes, Aggregate::filler);
-      core_.monitor.cleared(FaultKind::corrupt_rx);
+      core_.reporter.cleared(FaultKind::corrupt_rx);
   }
-  core_.monitor.counters.drops.rx_corrupted += std::exchange(aggregate.frames, 0);
+  core_.reporter.counters.drops.rx_corrupted += std::exchange(aggregate.frames, 0);
 }
 
 std::optional<TimePoint> Receiver::timer_deadline() const {
@@ -263,7 +263,7 @@ void Receiver::send_aggregate() {
   const bool whole_packets = room % bulk_packet_size(core_.options.usb) == 0;
 
   if (rest.size() > room && aggregate.sent == 0) {
-    core_.monitor.violate(
+    core_.reporter.violate(
         ViolationKind::rx_buffer_too_small,
         fmt::format("the chip's settings let it gather {} bytes for a transfer of {}", rest.size(),
                     room));
@@ -273,7 +273,7 @@ void Receiver::send_aggregate() {
     core_.flush_usb_fifo();
     return;
   }
-  core_.monitor.counters.rx_frames += std::exchange(aggregate.frames, 0);
+  core_.reporter.counters.rx_frames += std::exchange(aggregate.frames, 0);
   endpoint_.complete(UsbStatus::ok, rest.first(std::min(room, rest.size())));
   if (rest.size() >= room && whole_packets) {
     aggregate.sent += room;

@@ -15,8 +15,8 @@
 #include "emu/endpoint.hpp"
 #include "emu/far_end.hpp"
 #include "emu/generator.hpp"
-#include "emu/line.hpp"
-#include "emu/step_watch.hpp"
+#include "emu/grace_period.hpp"
+#include "emu/wire.hpp"
 
 namespace usbeth::emu {
 
@@ -51,9 +51,9 @@ class Receiver {
   FarEnd& far_end_;
   Endpoint& endpoint_;
 
-  Line line_;
-  std::size_t line_capacity_ = 0;
-  StepWatch step_watch_;
+  Wire wire_;
+  std::size_t wire_capacity_ = 0;
+  GracePeriod grace_period_;
   TimePoint timer_start_;
   TimePoint sent_at_;  // of the frames being read from the far end
   std::optional<TimePoint> left_busy_at_;
@@ -63,7 +63,7 @@ class Receiver {
 
   std::optional<Generator> generator_;
   bool generating_ = false;
-  std::optional<TimePoint> patient_until_;
+  std::optional<TimePoint> waiting_until_;
 };
 
 }  // namespace usbeth::emu

@@ -11,15 +11,15 @@ constexpr std::uint64_t tx_batch = 64;
 }  // namespace
 
 void Transmitter::link_changed(unsigned wire_rate) {
-  core_.monitor.counters.drops.tx_no_link += core_.tx_fifo.queue().clear();
+  core_.reporter.counters.drops.tx_no_link += core_.tx_fifo.queue().clear();
   core_.tx_fifo.set_rate(wire_rate);
-  step_watch_.reset();
+  grace_period_.reset();
 }
 
 void Transmitter::settings_changed() {
   if (!settings_.tx_missing_step.empty()) return;
   was_ready_ = true;
-  step_watch_.reset();
+  grace_period_.reset();
 }
 
 void Transmitter::restart() {
@@ -38,7 +38,7 @@ void Transmitter::set_pause(std::optional<TimePoint> until) {
 
 void Transmitter::advance() {
   const FrameQueue& fifo = core_.tx_fifo.queue();
-  const std::uint64_t& sent = core_.monitor.counters.tx_frames;
+  const std::uint64_t& sent = core_.reporter.counters.tx_frames;
   const std::uint64_t enough = sent + tx_batch;
   drain();
   while (!endpoint_.empty() && sent < enough) {
@@ -56,9 +56,9 @@ std::optional<TimePoint> Transmitter::deadline() const {
 }
 
 void Transmitter::drain() {
-  Counters& counters = core_.monitor.counters;
-  for (Line& line = core_.tx_fifo; line.has_arrival(core_.now); line.pop()) {
-    ++(far_end_.write(line.queue().front()) ? counters.tx_frames : counters.drops.tx_far_end);
+  Counters& counters = core_.reporter.counters;
+  for (Wire& wire = core_.tx_fifo; wire.has_arrival(core_.now); wire.pop()) {
+    ++(far_end_.write(wire.queue().front()) ? counters.tx_frames : counters.drops.tx_far_end);
   }
 }
 
@@ -67,11 +67,11 @@ void Transmitter::accept(const Request& request) {
   TxEngine engine(core_, settings_.max_tx_frame, request.seen.value_or(core_.now));
   core_.function->unpack(request.data, engine);
 
-  Counters::Drops& drops = core_.monitor.counters.drops;
+  Counters::Drops& drops = core_.reporter.counters.drops;
   if (!settings_.tx_missing_step.empty()) {
     drops.tx_stopped += core_.tx_fifo.queue().clear();
-    if (!was_ready_ || step_watch_.refused(core_.now)) {
-      core_.monitor.violate(
+    if (!was_ready_ || grace_period_.refused(core_.now)) {
+      core_.reporter.violate(
           ViolationKind::missing_step,
           fmt::format("the host sends frames, but first must {}", settings_.tx_missing_step));
     }

@@ -6,7 +6,7 @@
 #include "emu/core.hpp"
 #include "emu/endpoint.hpp"
 #include "emu/far_end.hpp"
-#include "emu/step_watch.hpp"
+#include "emu/grace_period.hpp"
 
 namespace usbeth::emu {
 
@@ -33,7 +33,7 @@ class Transmitter {
   FarEnd& far_end_;
   Endpoint& endpoint_;
 
-  StepWatch step_watch_;
+  GracePeriod grace_period_;
   bool was_ready_ = false;
   bool paused_ = false;
   bool has_more_ = false;

@@ -43,7 +43,7 @@ std::optional<TxRecord> TxEngine::next_record(Bytes transfer, std::size_t end,
   const std::size_t start = (end + format.alignment - 1) & ~(format.alignment - 1);
   if (start >= transfer.size()) return std::nullopt;
   if (auto record = record_at(transfer, start, format)) {
-    ++core_.monitor.counters.tx_records;
+    ++core_.reporter.counters.tx_records;
     return record;
   }
 
@@ -68,11 +68,11 @@ std::optional<TxRecord> TxEngine::next_record(Bytes transfer, std::size_t end,
 }
 
 void TxEngine::report(ViolationKind kind, std::string message) {
-  core_.monitor.violate(kind, std::move(message));
+  core_.reporter.violate(kind, std::move(message));
 }
 
 void TxEngine::reject(ViolationKind kind, std::string message) {
-  ++core_.monitor.counters.drops.tx_invalid;
+  ++core_.reporter.counters.drops.tx_invalid;
   report(kind, std::move(message));
 }
 

@@ -31,7 +31,7 @@ bool equal_under_mask(const std::uint8_t* a, const std::uint8_t* b, const std::u
   return (found[0] | found[1]) == 0;
 }
 
-bool checksums_hold(Bytes frame, const Layout& layout) {
+bool checksums_valid(Bytes frame, const Layout& layout) {
   if (!layout.ipv6 && sum_of(frame.subspan(layout.network, ipv4::size)) != 0xffff) return false;
   return fold(std::uint64_t{pseudo_header_sum(frame, layout, frame.size())} +
               sum_of(frame.subspan(layout.transport))) == 0xffff;
@@ -115,9 +115,9 @@ inline bool Coalescer::try_merge(Run& run, Bytes frame, bool verified) {
     if (rise != run.id_step * run.frames) return false;
   }
   // Checksums are only worth working out once there is something to merge.
-  if (!first.verified && !checksums_hold(first.bytes, layout)) return run.open = false;
+  if (!first.verified && !checksums_valid(first.bytes, layout)) return run.open = false;
   first.verified = true;
-  if (!verified && !checksums_hold(frame, layout)) return false;
+  if (!verified && !checksums_valid(frame, layout)) return false;
 
   run.last = frames_[run.last].next = static_cast<std::uint16_t>(frames_.size() - 1);
   run.length += static_cast<std::uint32_t>(frame.size() - layout.payload);

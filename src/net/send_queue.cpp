@@ -23,7 +23,7 @@ SendQueue::Flow& SendQueue::FlowList::pop() {
 
 SendQueue::SendQueue(std::uint64_t hash_seed)
     : seed_(hash_seed), inbox_(pool_.take(PacketPool::largest)), flows_(flow_buckets) {
-  greediest_.fill(flows_.data());
+  fattest_.fill(flows_.data());
 }
 
 void SendQueue::admit(MutableBytes read, Codel::TimePoint now) {
@@ -56,33 +56,33 @@ void SendQueue::admit(MutableBytes read, Codel::TimePoint now) {
   Flow& flow = flows_[flow_hash(frame, packet->layout(), seed_) % flow_buckets];
   (flow.head == nullptr ? flow.head : flow.tail->next) = slot;
   flow.tail = slot;
-  if (++flow.slots[size_class] >= greediest_[size_class]->slots[size_class]) {
-    greediest_[size_class] = &flow;
+  if (++flow.slots[size_class] >= fattest_[size_class]->slots[size_class]) {
+    fattest_[size_class] = &flow;
   }
   if (!flow.listed) {
     flow.listed = true;
-    flow.credit = turn_;
-    fresh_.push(flow);
+    flow.deficit = quantum_;
+    new_flows_.push(flow);
   }
 }
 
-// Whoever takes a class's last slot leaves greediest_ on a flow that holds one, and the class stays
+// Whoever takes a class's last slot leaves fattest_ on a flow that holds one, and the class stays
 // used up only while no flow gives one back. So this ends.
 QueuedPacket& SendQueue::make_room(std::size_t size_class) {
   for (;;) {
     if (QueuedPacket* slot = pool_.take(size_class)) return *slot;
-    losses_.overflow += remove_head(*greediest_[size_class]);
+    losses_.overflow += remove_head(*fattest_[size_class]);
   }
 }
 
 const Outbound* SendQueue::front(Codel::TimePoint now) {
-  while (fresh_.first != nullptr || busy_.first != nullptr) {
-    const bool fresh = fresh_.first != nullptr;
-    FlowList& list = fresh ? fresh_ : busy_;
+  while (new_flows_.first != nullptr || old_flows_.first != nullptr) {
+    const bool is_new = new_flows_.first != nullptr;
+    FlowList& list = is_new ? new_flows_ : old_flows_;
     Flow& flow = *list.first;
-    if (flow.credit <= 0) {
-      flow.credit += turn_;
-      busy_.push(list.pop());
+    if (flow.deficit <= 0) {
+      flow.deficit += quantum_;
+      old_flows_.push(list.pop());
       continue;
     }
     control_delay(flow, now);
@@ -93,8 +93,8 @@ const Outbound* SendQueue::front(Codel::TimePoint now) {
     flow.codel.queue_emptied();
     list.pop();
     // One pass through the busy list keeps a flow from being fresh all the time.
-    if (fresh) {
-      busy_.push(flow);
+    if (is_new) {
+      old_flows_.push(flow);
     } else {
       flow.listed = false;
     }
@@ -118,7 +118,7 @@ void SendQueue::control_delay(Flow& flow, Codel::TimePoint now) {
 }
 
 bool SendQueue::consume(std::size_t segments) {
-  current_->credit -= static_cast<std::int32_t>(current_->head->packet.wire_bytes(segments));
+  current_->deficit -= static_cast<std::int32_t>(current_->head->packet.wire_bytes(segments));
   return remove(*current_, segments);
 }
 
@@ -142,7 +142,7 @@ std::size_t SendQueue::remove_head(Flow& flow) {
 
 std::uint64_t SendQueue::clear() {
   std::uint64_t removed = 0;
-  for (FlowList* list : {&fresh_, &busy_}) {
+  for (FlowList* list : {&new_flows_, &old_flows_}) {
     while (list->first != nullptr) {
       Flow& flow = list->pop();
       while (flow.head != nullptr) removed += remove_head(flow);

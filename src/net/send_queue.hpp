@@ -29,7 +29,7 @@ class SendQueue {
   explicit SendQueue(std::uint64_t hash_seed);
 
   // The bytes that a flow may send at a time.
-  void set_turn(std::size_t bytes) { turn_ = static_cast<std::int32_t>(bytes); }
+  void set_quantum(std::size_t bytes) { quantum_ = static_cast<std::int32_t>(bytes); }
 
   // Takes a packet, virtio header first. A large one that was read into inbox() is not copied.
   MutableBytes inbox() const { return inbox_->storage; }
@@ -53,7 +53,7 @@ class SendQueue {
     QueuedPacket* head = nullptr;
     QueuedPacket* tail = nullptr;
     Flow* next = nullptr;
-    std::int32_t credit = 0;
+    std::int32_t deficit = 0;
     std::array<std::uint16_t, PacketPool::classes> slots{};
     bool listed = false;
     Codel codel;
@@ -74,12 +74,12 @@ class SendQueue {
   PacketPool pool_;
   QueuedPacket* inbox_;
   std::vector<Flow> flows_;
-  FlowList fresh_;
-  FlowList busy_;
+  FlowList new_flows_;
+  FlowList old_flows_;
   Flow* current_ = nullptr;
   // Roughly the flow with the most slots of each size; exact would cost a search per drop.
-  std::array<Flow*, PacketPool::classes> greediest_{};
-  std::int32_t turn_ = 16384;
+  std::array<Flow*, PacketPool::classes> fattest_{};
+  std::int32_t quantum_ = 16384;
 
   std::size_t bytes_ = 0;
   std::size_t frames_ = 0;

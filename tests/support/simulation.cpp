@@ -4,8 +4,8 @@
 #include <stdexcept>
 #include <utility>
 
-#include "emu/line.hpp"
 #include "emu/port.hpp"
+#include "emu/wire.hpp"
 #include "support/virtual_loop.hpp"
 
 namespace usbeth::emu {

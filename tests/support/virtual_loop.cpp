@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "emu/line.hpp"
+#include "emu/wire.hpp"
 
 namespace usbeth::emu {
 

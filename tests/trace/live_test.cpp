@@ -1,5 +1,5 @@
 #include "../host/boards.hpp"
-#include "trace/recording.hpp"
+#include "trace/live_trace.hpp"
 
 namespace usbeth::trace {
 namespace {
@@ -38,12 +38,12 @@ TEST(XhciLines, GiveTheEndpointFromThePipe) {
   EXPECT_FALSE(parse_xhci_line("CPU:0 [LOST 12 EVENTS]", 2));
 }
 
-TEST(Recording, SaysWhyEachSourceCannotBeHad) {
+TEST(LiveTrace, SaysWhyEachSourceCannotBeHad) {
   const testing::FakeRoot root;
   testing::make_pi4(root);
   const auto refusal = [&](const char* port) {
     return testing::error_of(
-        [&] { const Recording recording(port, {Source::usbmon, Source::xhci}, root.files()); });
+        [&] { const LiveTrace recording(port, {Source::usbmon, Source::xhci}, root.files()); });
   };
   EXPECT_THAT(refusal("2-9"), ::testing::HasSubstr("nothing is in USB port 2-9"));
   EXPECT_THAT(refusal("2-1"), ::testing::HasSubstr("modprobe usbmon"));

@@ -25,13 +25,13 @@ using namespace std::chrono_literals;
 // A slow clock is looked at no more often than this.
 constexpr Time shortest_wait = 100us;
 
-bool is_boards(clockid_t clock) {
+bool is_board_clock(clockid_t clock) {
   return shared_clock() != nullptr && (clock == CLOCK_REALTIME || clock == CLOCK_MONOTONIC ||
                                        clock == CLOCK_MONOTONIC_RAW || clock == CLOCK_BOOTTIME);
 }
 
 Time board_time(clockid_t clock = CLOCK_MONOTONIC) {
-  if (!is_boards(clock)) return host_time(clock);
+  if (!is_board_clock(clock)) return host_time(clock);
   const BoardClock& board = *shared_clock();
   return board.now(host_now) + (clock == CLOCK_REALTIME ? board.date_offset() : 0s);
 }
@@ -69,7 +69,7 @@ int sleep_for(Time length, timespec* left) {
 using namespace usbeth::lab;
 
 USBETH_EXPORT int clock_gettime(clockid_t clock, timespec* time) noexcept {
-  if (!is_boards(clock)) return USBETH_REAL(clock_gettime)(clock, time);
+  if (!is_board_clock(clock)) return USBETH_REAL(clock_gettime)(clock, time);
   *time = to_timespec(board_time(clock));
   return 0;
 }
@@ -89,7 +89,7 @@ USBETH_EXPORT int usleep(useconds_t length) {
 
 USBETH_EXPORT int clock_nanosleep(clockid_t clock, int flags, const timespec* time,
                                   timespec* left) {
-  if (!is_boards(clock)) return USBETH_REAL(clock_nanosleep)(clock, flags, time, left);
+  if (!is_board_clock(clock)) return USBETH_REAL(clock_nanosleep)(clock, flags, time, left);
   const bool absolute = (flags & TIMER_ABSTIME) != 0;
   const Time length = from_timespec(*time) - (absolute ? board_time(clock) : 0s);
   return sleep_for(length, absolute ? nullptr : left) == 0 ? 0 : errno;

@@ -8,7 +8,7 @@ namespace {
 struct NativeWrite {
   std::size_t address;
   std::optional<std::uint8_t> value;  // any, where it depends on the link or is a matter of taste
-  std::string_view order;
+  std::string_view instruction;
 };
 
 // No source says what most of these do.
@@ -59,8 +59,8 @@ std::string_view missing_step(const RegisterFile& file, const Link& link) {
 }
 
 std::string_view missing_native_step(const RegisterFile& file, const Link& link) {
-  for (const auto& [address, value, order] : native_writes) {
-    if (!file.written[address] || (value && file.bytes[address] != *value)) return order;
+  for (const auto& [address, value, instruction] : native_writes) {
+    if (!file.written[address] || (value && file.bytes[address] != *value)) return instruction;
   }
   return missing_in_either(file, link, true);
 }

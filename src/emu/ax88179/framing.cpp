@@ -153,7 +153,7 @@ void pack_frame(Bytes frame, const RxFormat& format, Aggregate& aggregate) {
   copy_bytes(frame, slot.subspan(start));
   if (format.keep_fcs) store_le32(slot, start + frame.size(), frame_check_sequence(frame));
   std::uint32_t flags = rx_flags(frame, format.offload);
-  if (format.blind) flags &= ~(rx_l3_error | rx_l4_error);
+  if (format.hides_bad_checksums) flags &= ~(rx_l3_error | rx_l4_error);
   if (format.native) flags &= rx_native_flags;
   aggregate.descriptors.push_back(static_cast<std::uint32_t>(length << 16) | flags);
   if (format.native || format.dummies)

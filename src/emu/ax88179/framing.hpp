@@ -12,9 +12,9 @@ struct RxFormat {
   bool native = false;
   bool align_ip = false;
   bool keep_fcs = false;
-  bool dummies = false;      // an empty descriptor follows each real one
-  bool blind = false;        // every checksum is called good
-  std::uint8_t offload = 0;  // RXCOE
+  bool dummies = false;              // an empty descriptor follows each real one
+  bool hides_bad_checksums = false;  // every checksum is called good
+  std::uint8_t offload = 0;          // RXCOE
 };
 
 void pack_frame(Bytes frame, const RxFormat& format, Aggregate& aggregate);

@@ -35,10 +35,10 @@ class Model : public ChipModel {
 
   bool vendor_request(Setup setup, MutableBytes data) override {
     if (is_permanent_write(setup, data)) {
-      core_.monitor.violate(ViolationKind::permanent_write,
-                            fmt::format("request {:#04x} with value {:#06x} would change the "
-                                        "EEPROM or eFuse",
-                                        setup.request, setup.value));
+      core_.reporter.violate(ViolationKind::permanent_write,
+                             fmt::format("request {:#04x} with value {:#06x} would change the "
+                                         "EEPROM or eFuse",
+                                         setup.request, setup.value));
       return true;
     }
     if (setup.request == request::efuse && is_successor()) return false;  // stalls, harmlessly
@@ -46,7 +46,7 @@ class Model : public ChipModel {
       follow_settings();
       return true;
     }
-    core_.monitor.violate(
+    core_.reporter.violate(
         ViolationKind::bad_request,
         fmt::format("the AX88179 has no {} request {:#04x} with value {:#06x}, index {:#06x} and "
                     "length {}",
@@ -88,7 +88,7 @@ class Model : public ChipModel {
   void unpack(Bytes transfer, TxEngine& engine) override {
     const std::uint8_t offload = file_[reg::tx_offload];
     if (native_) return unpack_native_transfer(transfer, offload, core_.options.usb, engine);
-    const std::uint64_t& records = core_.monitor.counters.tx_records;
+    const std::uint64_t& records = core_.reporter.counters.tx_records;
     const std::uint64_t before = records;
     unpack_transfer(transfer, offload, core_.options.usb, engine);
     if (is_successor() && records > before + 1) {
@@ -141,7 +141,7 @@ class Model : public ChipModel {
                   .keep_fcs = traits.always_has_fcs || (traits.fcs_at_first && is_first_use_) ||
                               (!is_successor() && has(reg::rx_control, rx_control::keep_fcs)),
                   .dummies = traits.sends_dummies || is_successor(),
-                  .blind = traits.broken_rx_checksum,
+                  .hides_bad_checksums = traits.broken_rx_checksum,
                   .offload = file_[reg::rx_offload]};
   }
 
@@ -152,13 +152,13 @@ class Model : public ChipModel {
     unchecked_bytes_ += bytes;
     if (unchecked_bytes_ < stall_after) return;
     unchecked_bytes_ = 0;
-    core_.monitor.injected(FaultKind::tx_hang);
+    core_.reporter.injected(FaultKind::tx_hang);
   }
 
   // ASIX's driver sends no data with it, and FreeBSD's a zero byte.
   bool set_mode(Setup setup, Bytes data) {
     if (!is_successor() || setup.is_read() || setup.value > 1 || data.size() > 1) return false;
-    core_.monitor.wrote({"request", setup.request, 1, setup.value});
+    core_.reporter.wrote({"request", setup.request, 1, setup.value});
     if (std::exchange(native_, setup.value == 1) == (setup.value == 1)) return true;
     // The other firmware gives no credit for what was done before.
     registers_.written.reset();
@@ -172,7 +172,7 @@ class Model : public ChipModel {
 
   bool set_native_phy_power(Setup setup, Bytes data) {
     if (!is_successor() || setup.is_read() || data.size() != 1) return false;
-    core_.monitor.wrote("request", setup.request, data);
+    core_.reporter.wrote("request", setup.request, data);
     native_phy_on_ = (data[0] & native_phy_on) != 0;
     return true;
   }
@@ -205,7 +205,7 @@ class Model : public ChipModel {
       case request::native_eee:
       case request::auto_detach:
         if (!native_ || setup.is_read() || !data.empty()) return false;
-        core_.monitor.wrote({"request", setup.request, 2, setup.value});
+        core_.reporter.wrote({"request", setup.request, 2, setup.value});
         if (setup.request == request::native_eee) phy_.offer_eee(setup.index != 0);
         return true;
       case request::eeprom:
@@ -222,7 +222,7 @@ class Model : public ChipModel {
           load_factory_address();
           reloaded_ = true;
         }
-        core_.monitor.wrote({"request", setup.request});
+        core_.reporter.wrote({"request", setup.request});
         return true;
       default:
         return false;
@@ -240,7 +240,7 @@ class Model : public ChipModel {
       return true;
     }
 
-    core_.monitor.wrote("mac", address, data);
+    core_.reporter.wrote("mac", address, data);
     std::ranges::copy(data, &file_[address]);
     for (std::size_t i = 0; i < data.size(); ++i) registers_.written.set(address + i);
     if ((std::exchange(file_[reg::eeprom_command], 0) & eeprom_command::read) != 0) {
@@ -252,8 +252,8 @@ class Model : public ChipModel {
       core_.flush_usb_fifo();
     }
     if (clocks_stopped || !has(reg::rx_control, rx_control::start)) {
-      core_.monitor.cleared(FaultKind::tx_hang);
-      core_.monitor.cleared(FaultKind::rx_hang);
+      core_.reporter.cleared(FaultKind::tx_hang);
+      core_.reporter.cleared(FaultKind::rx_hang);
     }
     return true;
   }
@@ -268,7 +268,7 @@ class Model : public ChipModel {
       constexpr std::uint16_t link_summary = 0x11;
       store_le16(data, 0, native_ && setup.index == link_summary ? 0 : phy_.read(setup.index));
     } else {
-      core_.monitor.wrote("phy", setup.index, data);
+      core_.reporter.wrote("phy", setup.index, data);
       phy_.write(setup.index, load_le16(data, 0));
     }
     return true;
@@ -281,18 +281,19 @@ class Model : public ChipModel {
       fifo_checked_ = fifo_checked_ || setup.value == usb_core::out_fifo;
       return true;
     }
-    core_.monitor.wrote("usb", setup.value, data);
+    core_.reporter.wrote("usb", setup.value, data);
     const std::uint32_t value = load_le32(data, 0);
     if (setup.value == usb_core::link_power_control) link_power_control_ = value;
     if (setup.value == usb_core::out_fifo && (value & usb_core::flush_fifo) != 0) {
-      core_.monitor.cleared(FaultKind::tx_hang);
+      core_.reporter.cleared(FaultKind::tx_hang);
     }
     return true;
   }
 
   std::uint32_t read_usb_core(std::uint16_t address) const {
     if (address == usb_core::link_power_control) return link_power_control_;
-    const bool stuck = address == usb_core::out_fifo && core_.monitor.suffers(FaultKind::tx_hang);
+    const bool stuck =
+        address == usb_core::out_fifo && core_.reporter.has_fault(FaultKind::tx_hang);
     return stuck ? usb_core::fifo_stuck : 0;
   }
 

@@ -12,7 +12,7 @@ struct Step {
   unsigned chips;
   Field field;
   std::uint32_t power_on;
-  std::string_view order;
+  std::string_view instruction;
   bool may_be_undone = false;
 };
 
@@ -94,7 +94,7 @@ std::string_view BringUp::missing_for_both() const {
   for (std::size_t i = 0; i < steps.size(); ++i) {
     const Step& step = steps[i];
     const bool done = step.may_be_undone ? (ever_done_ >> i & 1) != 0 : holds(step, registers_);
-    if (!done && (step.chips & chip_) != 0) return step.order;
+    if (!done && (step.chips & chip_) != 0) return step.instruction;
   }
   if (std::ranges::count(registers_.at(pla::station_address, 6), 0) == 6) {
     return "write the station address (PLA 0xc000)";

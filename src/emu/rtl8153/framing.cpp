@@ -101,7 +101,7 @@ void send_checksummed(const TxRecord& record, TxWork& work, TxEngine& engine) {
 
 }  // namespace
 
-void pack_frame(Bytes frame, bool strip_tag, bool blind, Aggregate& aggregate) {
+void pack_frame(Bytes frame, bool strip_tag, bool hides_bad_checksums, Aggregate& aggregate) {
   // The bits that drivers must ignore are set as a real chip was seen to set them. Among them is
   // the failure bit of each protocol that the frame does not carry.
   std::uint32_t word1 = 0x40000000;
@@ -112,12 +112,12 @@ void pack_frame(Bytes frame, bool strip_tag, bool blind, Aggregate& aggregate) {
   if (headers.ip_version == 6) word1 |= rx_ipv6;
   if (headers.ip_version == 4) {
     word1 |= rx_ipv4;
-    if (!ip_checksum_is_good(frame, headers) && !blind) word2 |= rx_ip_failed;
+    if (!ip_checksum_is_good(frame, headers) && !hides_bad_checksums) word2 |= rx_ip_failed;
   }
   if (const bool tcp = headers.protocol == Protocol::tcp;
       tcp || headers.protocol == Protocol::udp) {
     word1 |= tcp ? rx_tcp : rx_udp;
-    if (l4_checksum_is_good(frame, headers) || blind) {
+    if (l4_checksum_is_good(frame, headers) || hides_bad_checksums) {
       word2 &= ~(tcp ? rx_tcp_failed : rx_udp_failed);
     }
   }

@@ -7,7 +7,7 @@
 namespace usbeth::emu::rtl8153 {
 
 // A blind chip calls every checksum good.
-void pack_frame(Bytes frame, bool strip_tag, bool blind, Aggregate& aggregate);
+void pack_frame(Bytes frame, bool strip_tag, bool hides_bad_checksums, Aggregate& aggregate);
 void unpack_transfer(Bytes transfer, TxEngine& engine);
 
 }  // namespace usbeth::emu::rtl8153

@@ -54,7 +54,7 @@ class Model : public ChipModel {
       : core_(core),
         chip_(chip::of(core.traits.version)),
         bring_up_(registers_, chip_),
-        patch_memory_(registers_, core.monitor, chip_),
+        patch_memory_(registers_, core.reporter, chip_),
         phy_(core) {
     std::ranges::copy(core.traits.mac, registers_.at(pla::factory_address, 6).begin());
     registers_.put(pla::max_rx_frame, 1522);
@@ -67,7 +67,7 @@ class Model : public ChipModel {
 
   bool vendor_request(Setup setup, MutableBytes data) override {
     if (!is_well_formed(setup, data.size())) {
-      core_.monitor.violate(
+      core_.reporter.violate(
           ViolationKind::bad_request,
           fmt::format("the RTL8153 has no {} request {:#04x} with value {:#06x}, index {:#06x} "
                       "and length {}",
@@ -135,7 +135,7 @@ class Model : public ChipModel {
   void finish(Aggregate& /*aggregate*/) override {}
 
   void unpack(Bytes transfer, TxEngine& engine) override {
-    const std::uint64_t& records = core_.monitor.counters.tx_records;
+    const std::uint64_t& records = core_.reporter.counters.tx_records;
     const std::uint64_t before = records;
     unpack_transfer(transfer, engine);
     if (core_.traits.dell_dock && records > before + 1) {
@@ -175,8 +175,8 @@ class Model : public ChipModel {
         if (target == PhySpace::adc_setup) bring_up_.adc_was_set();
         if (target == PhySpace::mii_control && core_.phy.awake()) bring_up_.negotiation_started();
       } else if (enabled != 0) {
-        core_.monitor.violate(ViolationKind::bad_request,
-                              fmt::format("a write to half of PHY register {:#06x}", target));
+        core_.reporter.violate(ViolationKind::bad_request,
+                               fmt::format("a write to half of PHY register {:#06x}", target));
       }
     }
   }
@@ -195,31 +195,31 @@ class Model : public ChipModel {
       return overlaps(address, data.size(), other, size);
     };
     if (address != pla::phy_base.address) {
-      core_.monitor.wrote(address >= pla_space ? "pla" : "usb", address & 0xffff, data);
+      core_.reporter.wrote(address >= pla_space ? "pla" : "usb", address & 0xffff, data);
     }
 
     if ((touches(pla::station_address, 6) || touches(pla::wake_configuration, 4)) &&
         !registers_.has(pla::unlocked)) {
-      core_.monitor.violate(
+      core_.reporter.violate(
           ViolationKind::locked_register,
           fmt::format("PLA {:#06x} was written without unlocking PLA 0xe81c", address & 0xffff));
       return;
     }
     if (touches(usb::later_rx_timer.address, 2) && (chip_ & chip::a) != 0) {
-      core_.monitor.violate(ViolationKind::reserved_register,
-                            "USB 0xd432 is not the receive timer on the RTL8153A");
+      core_.reporter.violate(ViolationKind::reserved_register,
+                             "USB 0xd432 is not the receive timer on the RTL8153A");
       return;
     }
     if (touches(pla::factory_address, 6)) {
-      core_.monitor.violate(ViolationKind::reserved_register,
-                            "PLA 0xd000 is the factory address; the active one is PLA 0xc000");
+      core_.reporter.violate(ViolationKind::reserved_register,
+                             "PLA 0xd000 is the factory address; the active one is PLA 0xc000");
       return;
     }
     patch_memory_.note_write(address, data.size());
     std::ranges::copy(data, registers_.at(address, data.size()).begin());
     if (touches(pla::efuse_read.address, 1) && !registers_.has(pla::efuse_read)) {
-      core_.monitor.violate(ViolationKind::permanent_write,
-                            "an eFuse command other than a read (PLA 0xdd02)");
+      core_.reporter.violate(ViolationKind::permanent_write,
+                             "an eFuse command other than a read (PLA 0xdd02)");
     }
   }
 
@@ -233,7 +233,7 @@ class Model : public ChipModel {
     }
     if (!registers_.has(usb::in_buffer_running)) {
       core_.flush_usb_fifo();
-      core_.monitor.cleared(FaultKind::rx_hang);
+      core_.reporter.cleared(FaultKind::rx_hang);
     }
     if (registers_.take(usb::apply_aggregation)) {
       applied_early_size_ = registers_.get(usb::early_size);
@@ -241,7 +241,7 @@ class Model : public ChipModel {
     }
     if (registers_.take(pla::rebuild_list)) bring_up_.list_was_rebuilt();
     if (registers_.take(pla::zero_counters)) {
-      tally_start_ = core_.monitor.counters;
+      tally_start_ = core_.reporter.counters;
       core_.received = {};
     }
     bring_up_.registers_written();
@@ -253,7 +253,8 @@ class Model : public ChipModel {
       registers_.set(field, true);
     }
     registers_.set(pla::rx_fifo_empty, core_.rx_fifo.empty());
-    const bool sent = core_.tx_fifo.queue().empty() && !core_.monitor.suffers(FaultKind::tx_hang);
+    const bool sent =
+        core_.tx_fifo.queue().empty() && !core_.reporter.has_fault(FaultKind::tx_hang);
     registers_.set(pla::tx_fifo_empty, sent);
     registers_.set(pla::tx_idle, sent);
 
@@ -265,7 +266,7 @@ class Model : public ChipModel {
   }
 
   void update_tally() {
-    const Counters& now = core_.monitor.counters;
+    const Counters& now = core_.reporter.counters;
     const Counters& start = tally_start_;
     const Received& received = core_.received;
     const MutableBytes block = registers_.at(pla::counters, 64);
@@ -291,7 +292,7 @@ class Model : public ChipModel {
   std::size_t applied_early_size_ = 0;
   std::uint32_t applied_timer_ = 0;
   PhySpace phy_;
-  Counters tally_start_ = core_.monitor.counters;  // when the chip's own counters were zeroed
+  Counters tally_start_ = core_.reporter.counters;  // when the chip's own counters were zeroed
   std::array<std::uint8_t, 2> report_{};
 };
 

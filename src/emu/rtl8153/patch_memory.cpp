@@ -13,8 +13,8 @@ constexpr Address first_breakpoint = 0xfc28;
 
 }  // namespace
 
-PatchMemory::PatchMemory(const Registers& registers, Monitor& monitor, unsigned chip)
-    : registers_(registers), monitor_(monitor) {
+PatchMemory::PatchMemory(const Registers& registers, Reporter& reporter, unsigned chip)
+    : registers_(registers), reporter_(reporter) {
   const bool early = (chip & chip::a) != 0;
   processors_ = {{{pla_space, 0xf800, early || chip == chip::b ? 8U : 16U, 0xcfd6},
                   {0, early ? 0xf800U : 0xe600U, early ? 8U : 16U, 0xcfd7}}};
@@ -35,9 +35,9 @@ void PatchMemory::note_write(Address address, std::size_t size) {
   const Address offset = address - processor.space;
   if (offset < processor.code || offset >= code_end) return;
   if (enabled(processor) != 0 || word(processor.space | patch_base) != 0) {
-    monitor_.violate(ViolationKind::bad_patch,
-                     fmt::format("{} code was written over a patch that is still running",
-                                 processor.space == pla_space ? "PLA" : "USB"));
+    reporter_.violate(ViolationKind::bad_patch,
+                      fmt::format("{} code was written over a patch that is still running",
+                                  processor.space == pla_space ? "PLA" : "USB"));
   }
   if (offset == processor.code) processor.code_size = 0;
   processor.code_size = std::max(processor.code_size, offset - processor.code + size);

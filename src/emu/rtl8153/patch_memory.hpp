@@ -11,7 +11,7 @@ namespace usbeth::emu::rtl8153 {
 
 class PatchMemory {
  public:
-  PatchMemory(const Registers& registers, Monitor& monitor, unsigned chip);
+  PatchMemory(const Registers& registers, Reporter& reporter, unsigned chip);
 
   // For every write to a register.
   void note_write(Address address, std::size_t size);
@@ -31,7 +31,7 @@ class PatchMemory {
   std::uint16_t enabled(const Processor& processor) const;
 
   const Registers& registers_;
-  Monitor& monitor_;
+  Reporter& reporter_;
   std::array<Processor, 2> processors_;
 };
 

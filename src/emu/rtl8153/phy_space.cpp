@@ -45,7 +45,7 @@ std::uint16_t PhySpace::read(std::uint16_t address) {
 
 void PhySpace::write(std::uint16_t address, std::uint16_t value) {
   if (address == sram_data) return write_sram(registers_[sram_address], value);
-  if (address != sram_address) core_.monitor.wrote({"phy", address, 2, value});
+  if (address != sram_address) core_.reporter.wrote({"phy", address, 2, value});
   if (mii_number(address) < Phy::register_count) {
     core_.phy.write(core_.now, mii_number(address), value);
   } else {
@@ -58,12 +58,12 @@ bool PhySpace::patch_requested() { return (registers_[patch_request] & 0x0010) !
 
 void PhySpace::write_sram(std::uint16_t address, std::uint16_t value) {
   constexpr std::size_t longest_patch = 65536;
-  core_.monitor.wrote({"sram", address, 2, value});
+  core_.reporter.wrote({"sram", address, 2, value});
   if (address == sram_code_port &&
       (!grant_was_seen_ || std::ranges::find(pending_, sram_unlock) == pending_.end())) {
-    core_.monitor.violate(ViolationKind::bad_patch,
-                          "PHY code was written before the patch request was granted (PHY 0xb800) "
-                          "and SRAM 0xb82e was set");
+    core_.reporter.violate(ViolationKind::bad_patch,
+                           "PHY code was written before the patch request was granted (PHY 0xb800) "
+                           "and SRAM 0xb82e was set");
   }
   if (patch_requested() && pending_.size() < longest_patch) pending_.emplace_back(address, value);
   sram_[address] = value;

@@ -62,7 +62,7 @@ UrbCounts Summary::totals() const {
   return all;
 }
 
-void Summariser::Tally::count_flight_to(Time now) {
+void Summariser::EndpointState::count_flight_to(Time now) {
   flight_us += static_cast<double>(in_flight) * static_cast<double>((now - counted_to).count());
   counted_to = now;
 }
@@ -76,62 +76,62 @@ void Summariser::add(const UrbEvent& event) {
   if (step >= Time{} || step < -std::chrono::seconds(1)) last_stamp_ = event.time;
   now_ += std::clamp(step, Time{}, Time::max() - now_);
 
-  Tally& tally = endpoints_[event.endpoint];
+  EndpointState& state = endpoints_[event.endpoint];
   if (event.kind == UrbEvent::Kind::submitted) {
-    submit(tally, event.id);
+    submit(state, event.id);
   } else if (event.kind == UrbEvent::Kind::completed) {
-    complete(tally, event);
+    complete(state, event);
   } else {
-    land(event.id);
-    count_error(tally.summary, event.status);
+    take_pending(event.id);
+    count_error(state.summary, event.status);
   }
 }
 
-std::optional<Summariser::Flight> Summariser::land(std::uint64_t id) {
-  const auto node = flights_.extract(id);
+std::optional<Summariser::PendingUrb> Summariser::take_pending(std::uint64_t id) {
+  const auto node = pending_.extract(id);
   if (!node) return std::nullopt;
-  node.mapped().tally->count_flight_to(now_);
-  --node.mapped().tally->in_flight;
+  node.mapped().state->count_flight_to(now_);
+  --node.mapped().state->in_flight;
   return node.mapped();
 }
 
-void Summariser::submit(Tally& tally, std::uint64_t id) {
-  auto lost = land(id);
-  if (flights_.size() == most_in_flight) lost = land(flights_.begin()->first);
-  if (lost) ++lost->tally->summary.counts.unseen_completions;
-  flights_[id] = {now_, &tally};
-  tally.count_flight_to(now_);
-  tally.summary.most_in_flight = std::max(tally.summary.most_in_flight, ++tally.in_flight);
-  ++tally.summary.counts.submitted;
+void Summariser::submit(EndpointState& state, std::uint64_t id) {
+  auto lost = take_pending(id);
+  if (pending_.size() == most_in_flight) lost = take_pending(pending_.begin()->first);
+  if (lost) ++lost->state->summary.counts.unseen_completions;
+  pending_[id] = {now_, &state};
+  state.count_flight_to(now_);
+  state.summary.most_in_flight = std::max(state.summary.most_in_flight, ++state.in_flight);
+  ++state.summary.counts.submitted;
 }
 
-void Summariser::complete(Tally& tally, const UrbEvent& event) {
-  EndpointSummary& summary = tally.summary;
-  const auto flight = land(event.id);
+void Summariser::complete(EndpointState& state, const UrbEvent& event) {
+  EndpointSummary& summary = state.summary;
+  const auto urb = take_pending(event.id);
   ++summary.counts.completed;
   summary.counts.bytes += event.length;
-  if (!flight) ++summary.counts.unseen_submissions;
+  if (!urb) ++summary.counts.unseen_submissions;
   if (event.status == -ENOENT || event.status == -ECONNRESET) {
     ++summary.counts.cancelled;
   } else if (event.status != 0) {
     count_error(summary, event.status);
   } else {
     summary.size_bytes.add(event.length);
-    if (flight) summary.completion_us.add(whole_us(now_ - flight->since));
-    if (tally.last_success) summary.spacing_us.add(whole_us(now_ - *tally.last_success));
-    tally.last_success = now_;
+    if (urb) summary.completion_us.add(whole_us(now_ - urb->since));
+    if (state.last_success) summary.spacing_us.add(whole_us(now_ - *state.last_success));
+    state.last_success = now_;
   }
 }
 
 Summary Summariser::summary(std::optional<Time> length) const {
   Summary result{.seconds = std::chrono::duration<double>(length.value_or(now_)).count()};
   for (const auto& [endpoint, running] : endpoints_) {
-    Tally tally = running;
-    tally.count_flight_to(now_);
+    EndpointState state = running;
+    state.count_flight_to(now_);
     if (now_ > Time{}) {
-      tally.summary.mean_in_flight = tally.flight_us / static_cast<double>(now_.count());
+      state.summary.mean_in_flight = state.flight_us / static_cast<double>(now_.count());
     }
-    result.endpoints[endpoint] = std::move(tally.summary);
+    result.endpoints[endpoint] = std::move(state.summary);
   }
   return result;
 }

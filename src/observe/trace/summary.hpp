@@ -59,7 +59,7 @@ class Summariser {
   Summary summary(std::optional<Time> length = {}) const;
 
  private:
-  struct Tally {
+  struct EndpointState {
     EndpointSummary summary;
     std::uint64_t in_flight = 0;
     double flight_us = 0;  // the integral of in_flight, up to `counted_to`
@@ -68,17 +68,17 @@ class Summariser {
 
     void count_flight_to(Time now);
   };
-  struct Flight {
+  struct PendingUrb {
     Time since{};
-    Tally* tally = nullptr;
+    EndpointState* state = nullptr;
   };
 
-  std::optional<Flight> land(std::uint64_t id);
-  void submit(Tally& tally, std::uint64_t id);
-  void complete(Tally& tally, const UrbEvent& event);
+  std::optional<PendingUrb> take_pending(std::uint64_t id);
+  void submit(EndpointState& state, std::uint64_t id);
+  void complete(EndpointState& state, const UrbEvent& event);
 
-  std::map<Endpoint, Tally> endpoints_;
-  std::unordered_map<std::uint64_t, Flight> flights_;
+  std::map<Endpoint, EndpointState> endpoints_;
+  std::unordered_map<std::uint64_t, PendingUrb> pending_;
   Time now_{};  // since the first event; it never runs backwards
   std::optional<Time> last_stamp_;
 };

@@ -20,30 +20,30 @@ Item failed(std::string detail, std::string option = "") {
 }
 
 // Sends frames of these lengths at once. Returns what went wrong, if anything.
-std::string try_burst(const Bench& bench, const std::vector<std::size_t>& lengths) {
+std::string try_burst(const Fixture& fixture, const std::vector<std::size_t>& lengths) {
   const auto tag_of = [](Bytes frame) { return load_le64(frame, body_at); };
-  std::vector<Frame> questions;
+  std::vector<Frame> sent;
   std::map<std::uint64_t, std::size_t> open;
   for (const std::size_t length : lengths) {
-    questions.push_back(bench.partner.question(length));
-    open[tag_of(questions.back())] = questions.size() - 1;
+    sent.push_back(fixture.partner.echo_frame(length));
+    open[tag_of(sent.back())] = sent.size() - 1;
   }
-  bench.line.send(as_packets(questions));
+  fixture.nic.send(as_packets(sent));
 
   std::string problem;
   std::size_t seen = 0;
-  bench.line.wait(answer_patience, [&] {
-    for (const auto& received = bench.line.received(); seen < received.size(); ++seen) {
+  fixture.nic.wait(answer_timeout, [&] {
+    for (const auto& received = fixture.nic.received(); seen < received.size(); ++seen) {
       const Bytes answer = received[seen].bytes;
       const auto found = answer.size() < body_at + 8 ? open.end() : open.find(tag_of(answer));
       if (found == open.end()) continue;
-      const Bytes question = questions[found->second];
+      const Bytes original = sent[found->second];
       open.erase(found);
-      if (answer.size() != question.size()) {
+      if (answer.size() != original.size()) {
         problem =
-            fmt::format("a frame of {} bytes came back with {}", question.size(), answer.size());
-      } else if (!std::ranges::equal(answer.subspan(body_at), question.subspan(body_at))) {
-        problem = fmt::format("a frame of {} bytes came back changed", question.size());
+            fmt::format("a frame of {} bytes came back with {}", original.size(), answer.size());
+      } else if (!std::ranges::equal(answer.subspan(body_at), original.subspan(body_at))) {
+        problem = fmt::format("a frame of {} bytes came back changed", original.size());
       }
     }
     return open.empty();
@@ -53,19 +53,19 @@ std::string try_burst(const Bench& bench, const std::vector<std::size_t>& length
                      lengths.size(), lengths[open.begin()->second]);
 }
 
-std::string burst(const Bench& bench, const std::vector<std::size_t>& lengths) {
-  std::string problem = try_burst(bench, lengths);
-  for (int i = 1; i < tries && !problem.empty(); ++i) problem = try_burst(bench, lengths);
+std::string burst(const Fixture& fixture, const std::vector<std::size_t>& lengths) {
+  std::string problem = try_burst(fixture, lengths);
+  for (int i = 1; i < tries && !problem.empty(); ++i) problem = try_burst(fixture, lengths);
   return problem;
 }
 
 // Alone, so that aggregation has no part in it: every seventh length, and all whose transfer may
 // end around a USB packet's boundary.
-Item check_lengths(const Bench& bench) {
+Item check_lengths(const Fixture& fixture) {
   std::size_t count = 0;
   for (std::size_t length = shortest_frame; length <= longest_frame; ++length) {
     if (length % 7 != 0 && (length + 40) % 512 > 40 && length > shortest_frame + 4) continue;
-    if (const auto problem = burst(bench, {length}); !problem.empty()) return failed(problem);
+    if (const auto problem = burst(fixture, {length}); !problem.empty()) return failed(problem);
     ++count;
   }
   return passed(fmt::format("{} lengths from {} to {} bytes came back exactly, one by one", count,
@@ -73,41 +73,41 @@ Item check_lengths(const Bench& bench) {
 }
 
 // More than a transfer holds, and no more than a slow link's queue does.
-std::vector<std::vector<std::size_t>> filling_bursts(const Bench& bench) {
-  const std::size_t short_ones = bench.line.datapath().link().mbit == 1000 ? 500 : 60;
+std::vector<std::vector<std::size_t>> filling_bursts(const Fixture& fixture) {
+  const std::size_t short_ones = fixture.nic.datapath().link().mbit == 1000 ? 500 : 60;
   return {std::vector(48, longest_frame), std::vector(short_ones, shortest_frame)};
 }
 
-Item check_tx_aggregation(const Bench& bench) {
-  const datapath::Datapath& datapath = bench.line.datapath();
+Item check_tx_aggregation(const Fixture& fixture) {
+  const datapath::Datapath& datapath = fixture.nic.datapath();
   if (datapath.traits().tx.one_record) return skipped("this chip takes one frame per transfer");
   if (datapath.options().tx_frames == 1) return skipped("turned off");
-  auto bursts = filling_bursts(bench);
+  auto bursts = filling_bursts(fixture);
   for (std::size_t length = shortest_frame; length <= longest_frame; ++length) {
     if ((length - shortest_frame) % 48 == 0) bursts.emplace_back();
     bursts.back().push_back(length);
   }
-  bench.recorder.longest_out = 0;
+  fixture.logger.longest_out = 0;
   for (const auto& lengths : bursts) {
-    const auto problem = burst(bench, lengths);
+    const auto problem = burst(fixture, lengths);
     if (!problem.empty()) return failed("in a burst, " + problem, "--tx-frames 1");
   }
   return passed(fmt::format("every length, in transfers of up to {} bytes; the limit is {}",
-                            bench.recorder.longest_out, datapath.traits().tx_urb_size));
+                            fixture.logger.longest_out, datapath.traits().tx_urb_size));
 }
 
-Item check_rx_aggregation(const Bench& bench) {
-  bench.recorder.longest_in = 0;
+Item check_rx_aggregation(const Fixture& fixture) {
+  fixture.logger.longest_in = 0;
   std::size_t most_frames = 0;
-  for (const auto& lengths : filling_bursts(bench)) {
-    const auto problem = burst(bench, lengths);
+  for (const auto& lengths : filling_bursts(fixture)) {
+    const auto problem = burst(fixture, lengths);
     if (!problem.empty()) return failed("in a burst, " + problem, "--rx-timer 1");
-    most_frames = std::max(most_frames, bench.line.most_frames_per_transfer());
+    most_frames = std::max(most_frames, fixture.nic.most_frames_per_transfer());
   }
   if (most_frames == 1) return skipped("no transfer held more than one frame");
   return passed(fmt::format("up to {} frames and {} bytes in a transfer; the buffer holds {}",
-                            most_frames, bench.recorder.longest_in,
-                            bench.line.datapath().traits().rx_urb_size));
+                            most_frames, fixture.logger.longest_in,
+                            fixture.nic.datapath().traits().rx_urb_size));
 }
 
 std::vector<Sample> single_frames() {
@@ -118,11 +118,11 @@ std::vector<Sample> single_frames() {
   return samples;
 }
 
-Item check_samples(const Bench& bench, const std::vector<Sample>& samples, const char* option) {
+Item check_samples(const Fixture& fixture, const std::vector<Sample>& samples, const char* option) {
   std::vector<std::string> right;
   for (const Sample& sample : samples) {
     std::optional<bool> arrived = false;
-    for (int i = 0; i < tries && arrived == false; ++i) arrived = bench.partner.receives(sample);
+    for (int i = 0; i < tries && arrived == false; ++i) arrived = fixture.partner.receives(sample);
     if (arrived == false) return failed(sample.name() + " does not arrive intact", option);
     if (arrived && std::ranges::count(right, sample.name()) == 0) right.push_back(sample.name());
   }
@@ -130,13 +130,13 @@ Item check_samples(const Bench& bench, const std::vector<Sample>& samples, const
   return passed(fmt::to_string(fmt::join(right, ", ")));
 }
 
-Item check_tx_checksum(const Bench& bench) {
-  if (!bench.line.datapath().options().chip_checksums) return skipped("turned off");
-  return check_samples(bench, single_frames(), no_checksums);
+Item check_tx_checksum(const Fixture& fixture) {
+  if (!fixture.nic.datapath().options().chip_checksums) return skipped("turned off");
+  return check_samples(fixture, single_frames(), no_checksums);
 }
 
-Item check_tso(const Bench& bench) {
-  const datapath::Datapath& datapath = bench.line.datapath();
+Item check_tso(const Fixture& fixture) {
+  const datapath::Datapath& datapath = fixture.nic.datapath();
   const datapath::Options& options = datapath.options();
   if (!options.chip_checksums || !options.chip_segmentation) return skipped("turned off");
   // The longer one is more than any of the chips takes at once.
@@ -144,15 +144,15 @@ Item check_tso(const Bench& bench) {
   if (datapath.traits().tx.segments_ipv6) samples.push_back({true, false, 40100, 1440});
   const auto saved = [&] { return datapath.counters().tx.frames - datapath.counters().tx.records; };
   const std::uint64_t before = saved();
-  Item item = check_samples(bench, samples, "--no-tso");
+  Item item = check_samples(fixture, samples, "--no-tso");
   if (item.verdict != Verdict::pass || saved() != before) return item;
   return skipped("at this link speed the chip is not asked to segment");
 }
 
-Item check_rx_checksum(const Bench& bench) {
-  if (!bench.line.datapath().options().chip_checksums) return skipped("turned off");
+Item check_rx_checksum(const Fixture& fixture) {
+  if (!fixture.nic.datapath().options().chip_checksums) return skipped("turned off");
   std::size_t good = 0, verified = 0, bad = 0;
-  for (const Received& frame : bench.partner.good_and_bad(single_frames())) {
+  for (const Received& frame : fixture.partner.good_and_bad(single_frames())) {
     const bool right = has_right_checksums(frame.bytes);
     if (frame.verified && !right) return failed("a wrong checksum is called right", no_checksums);
     ++(right ? good : bad);

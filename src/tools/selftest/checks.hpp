@@ -5,19 +5,19 @@
 
 #include "selftest/item.hpp"
 #include "selftest/partner.hpp"
-#include "selftest/recorder.hpp"
+#include "selftest/usb_logger.hpp"
 
 namespace usbeth::selftest {
 
-struct Bench {
-  Line& line;
+struct Fixture {
+  TestNic& nic;
   Partner& partner;
-  Recorder& recorder;
+  UsbLogger& logger;
 };
 
 struct Check {
   const char* name;
-  Item (*run)(const Bench&);  // leaves the item's name empty
+  Item (*run)(const Fixture&);  // leaves the item's name empty
 };
 
 // The first shows that frames cross at all. Without that, the others mean nothing.

@@ -12,9 +12,11 @@ namespace {
 
 constexpr std::size_t ip_at = net::ethernet_header;
 
-Frame ip_frame(const Ends& ends, bool ipv6, std::uint8_t protocol, std::size_t transport_length) {
+Frame ip_frame(const Addresses& addresses, bool ipv6, std::uint8_t protocol,
+               std::size_t transport_length) {
   const std::size_t header = ipv6 ? net::ipv6::size : net::ipv4::size;
-  Frame frame = ethernet_frame(ends, ipv6 ? 0x86dd : 0x0800, ip_at + header + transport_length);
+  Frame frame =
+      ethernet_frame(addresses, ipv6 ? 0x86dd : 0x0800, ip_at + header + transport_length);
   const MutableBytes ip = MutableBytes(frame).subspan(ip_at, header);
   std::ranges::fill(ip, 0);
   if (ipv6) {
@@ -33,8 +35,8 @@ Frame ip_frame(const Ends& ends, bool ipv6, std::uint8_t protocol, std::size_t t
   store_be16(ip, net::ipv4::fragment, net::ipv4::dont_fragment);
   ip[net::ipv4::ttl] = 64;
   ip[net::ipv4::protocol] = protocol;
-  std::ranges::copy(ends.own_ip, &ip[net::ipv4::addresses]);
-  std::ranges::copy(ends.far_ip, &ip[net::ipv4::addresses + 4]);
+  std::ranges::copy(addresses.own_ip, &ip[net::ipv4::addresses]);
+  std::ranges::copy(addresses.far_ip, &ip[net::ipv4::addresses + 4]);
   net::finish_checksum(ip, net::ipv4::checksum);
   return frame;
 }
@@ -52,29 +54,30 @@ std::string Sample::name() const {
   return std::string(udp ? "UDP" : "TCP") + (ipv6 ? " over IPv6" : " over IPv4");
 }
 
-Frame ethernet_frame(const Ends& ends, std::uint16_t type, std::size_t length) {
+Frame ethernet_frame(const Addresses& addresses, std::uint16_t type, std::size_t length) {
   static std::minstd_rand noise(std::random_device{}());
   Frame frame(length);
   for (auto& byte : frame) byte = static_cast<std::uint8_t>(noise() >> 8 & 0x7f);
-  std::ranges::copy(ends.far, frame.begin());
-  std::ranges::copy(ends.own, &frame[ends.far.size()]);
+  std::ranges::copy(addresses.far, frame.begin());
+  std::ranges::copy(addresses.own, &frame[addresses.far.size()]);
   store_be16(frame, ethertype_at, type);
   return frame;
 }
 
-Frame echo_request(const Ends& ends, std::size_t length) {
+Frame echo_request(const Addresses& addresses, std::size_t length) {
   constexpr std::uint8_t icmp = 1;
   constexpr std::size_t icmp_at = ip_at + net::ipv4::size;
-  Frame frame = ip_frame(ends, false, icmp, length - icmp_at);
+  Frame frame = ip_frame(addresses, false, icmp, length - icmp_at);
   store_be32(frame, icmp_at, 0x08000000);
   net::finish_checksum(MutableBytes(frame).subspan(icmp_at), 2);
   return frame;
 }
 
-Packet offloaded(const Ends& ends, const Sample& sample, const TransportHeader& header) {
+Packet offloaded(const Addresses& addresses, const Sample& sample, const TransportHeader& header) {
   const std::size_t size = sample.udp ? net::udp::size : net::tcp::size + header.options.size();
-  Frame frame = ip_frame(ends, sample.ipv6, sample.udp ? net::udp::protocol : net::tcp::protocol,
-                         size + sample.payload);
+  Frame frame =
+      ip_frame(addresses, sample.ipv6, sample.udp ? net::udp::protocol : net::tcp::protocol,
+               size + sample.payload);
   const auto transport = MutableBytes(frame).last(size + sample.payload).first(size);
   std::ranges::fill(transport, 0);
   store_be16(transport, 0, header.own_port);

@@ -20,7 +20,7 @@ inline constexpr std::size_t shortest_frame = 60, longest_frame = 1514;
 inline constexpr std::size_t ethertype_at = 12;
 inline constexpr MacAddress broadcast{0xff, 0xff, 0xff, 0xff, 0xff, 0xff};
 
-struct Ends {
+struct Addresses {
   MacAddress own{};
   MacAddress far{};
   // By default from the range for benchmarks.
@@ -49,11 +49,11 @@ struct TransportHeader {
 
 // Of that length, with a payload that is unlike any other from `body_at` on.
 inline constexpr std::size_t body_at = 42;
-Frame ethernet_frame(const Ends& ends, std::uint16_t type, std::size_t length);
-Frame echo_request(const Ends& ends, std::size_t length);
+Frame ethernet_frame(const Addresses& addresses, std::uint16_t type, std::size_t length);
+Frame echo_request(const Addresses& addresses, std::size_t length);
 
 // It leaves checksums and segmentation to the chip.
-Packet offloaded(const Ends& ends, const Sample& sample, const TransportHeader& header);
+Packet offloaded(const Addresses& addresses, const Sample& sample, const TransportHeader& header);
 // The frames that the chip should make of it.
 std::vector<Frame> finished(Packet packet);
 // They ask for no offload.

@@ -17,32 +17,33 @@ constexpr std::uint8_t tcp_ack = 0x10, sack_permitted = 4, sack = 5;
 
 class HostPartner final : public Partner {
  public:
-  HostPartner(Line& line, Ipv4 own, Ipv4 far, std::uint16_t port)
-      : line_(line), ends_{line.address(), broadcast, own, far}, header_{.far_port = port} {}
+  HostPartner(TestNic& nic, Ipv4 own, Ipv4 far, std::uint16_t port)
+      : nic_(nic), addresses_{nic.address(), broadcast, own, far}, header_{.far_port = port} {}
 
   // Asking also teaches it our address, which we do not give when it asks.
   bool find() override {
     announce();
-    return line_.wait(250ms, [this] {
-      for (const auto& [frame, verified] : line_.received()) {
+    return nic_.wait(250ms, [this] {
+      for (const auto& [frame, verified] : nic_.received()) {
         if (frame.size() >= body_at && load_be16(frame, ethertype_at) == arp &&
-            std::equal(ends_.far_ip.begin(), ends_.far_ip.end(), &frame[arp_sender_ip_at])) {
-          std::copy_n(&frame[arp_sender_at], 6, ends_.far.begin());
+            std::equal(addresses_.far_ip.begin(), addresses_.far_ip.end(),
+                       &frame[arp_sender_ip_at])) {
+          std::copy_n(&frame[arp_sender_at], 6, addresses_.far.begin());
         }
       }
-      return ends_.far != broadcast;
+      return addresses_.far != broadcast;
     });
   }
 
-  Frame question(std::size_t length) override {
+  Frame echo_frame(std::size_t length) override {
     keep_known();
-    return echo_request(ends_, length);
+    return echo_request(addresses_, length);
   }
 
   std::optional<bool> receives(const Sample& sample) override {
     if (sample.ipv6 || sample.udp || !connect(sample.payload)) return std::nullopt;
     ++header_.sequence;
-    const Packet packet = offloaded(ends_, sample, header_);
+    const Packet packet = offloaded(addresses_, sample, header_);
     const auto is_whole = [&](Bytes answer) {
       const Bytes blocks = find_tcp_option(answer, sack).value_or(Bytes{});
       for (std::size_t at = 0; at + 8 <= blocks.size(); at += 8) {
@@ -54,7 +55,7 @@ class HostPartner final : public Partner {
     // The chip is to blame only if the same frames pass without its help.
     if (!*verdict && !ask(as_packets(finished(packet)), is_whole)) verdict.reset();
     --header_.sequence;
-    line_.send(bare_segment(net::tcp::rst));
+    nic_.send(bare_segment(net::tcp::rst));
     return verdict;
   }
 
@@ -62,14 +63,14 @@ class HostPartner final : public Partner {
 
  private:
   void announce() {
-    Frame frame = ethernet_frame(ends_, arp, shortest_frame);
+    Frame frame = ethernet_frame(addresses_, arp, shortest_frame);
     std::fill(frame.begin() + net::ethernet_header, frame.end(), 0);
     store_be32(frame, 14, 0x00010800);  // Ethernet and IPv4,
     store_be32(frame, 18, 0x06040001);  // their lengths, and a request
-    std::ranges::copy(ends_.own, &frame[arp_sender_at]);
-    std::ranges::copy(ends_.own_ip, &frame[arp_sender_ip_at]);
-    std::ranges::copy(ends_.far_ip, &frame[arp_target_ip_at]);
-    line_.send(as_packets({frame}));
+    std::ranges::copy(addresses_.own, &frame[arp_sender_at]);
+    std::ranges::copy(addresses_.own_ip, &frame[arp_sender_ip_at]);
+    std::ranges::copy(addresses_.far_ip, &frame[arp_target_ip_at]);
+    nic_.send(as_packets({frame}));
     announced_at_ = Clock::now();
   }
 
@@ -81,15 +82,15 @@ class HostPartner final : public Partner {
     TransportHeader header = header_;
     header.flags = flags;
     header.options = std::move(options);
-    return as_packets(finished(offloaded(ends_, {}, header)));
+    return as_packets(finished(offloaded(addresses_, {}, header)));
   }
 
   // Whether a TCP header that satisfies `wanted` comes back.
   bool ask(std::vector<Packet> packets, const std::function<bool(Bytes)>& wanted) {
     keep_known();
-    line_.send(std::move(packets));
-    return line_.wait(answer_patience, [&] {
-      return std::ranges::any_of(line_.received(), [&](const Received& each) {
+    nic_.send(std::move(packets));
+    return nic_.wait(answer_timeout, [&] {
+      return std::ranges::any_of(nic_.received(), [&](const Received& each) {
         const net::Layout layout = net::find_layout(each.bytes);
         if (layout.payload == 0 || layout.is_udp()) return false;
         const Bytes header = Bytes(each.bytes).first(layout.payload).subspan(layout.transport);
@@ -114,15 +115,15 @@ class HostPartner final : public Partner {
       const auto syn = bare_segment(net::tcp::syn, {no_operation, no_operation, sack_permitted, 2});
       if (!ask(syn, note)) return false;
       ++header_.sequence;
-      line_.send(bare_segment(usable ? tcp_ack : net::tcp::rst));
-      line_.wait(usable ? 20ms : 200ms, [] { return false; });
+      nic_.send(bare_segment(usable ? tcp_ack : net::tcp::rst));
+      nic_.wait(usable ? 20ms : 200ms, [] { return false; });
       if (usable) return true;
     }
     return false;
   }
 
-  Line& line_;
-  Ends ends_;
+  TestNic& nic_;
+  Addresses addresses_;
   TransportHeader header_;
   TimePoint announced_at_;
   std::random_device chance_;
@@ -130,8 +131,8 @@ class HostPartner final : public Partner {
 
 }  // namespace
 
-std::unique_ptr<Partner> make_host_partner(Line& line, Ipv4 own, Ipv4 far, std::uint16_t port) {
-  return std::make_unique<HostPartner>(line, own, far, port);
+std::unique_ptr<Partner> make_host_partner(TestNic& nic, Ipv4 own, Ipv4 far, std::uint16_t port) {
+  return std::make_unique<HostPartner>(nic, own, far, port);
 }
 
 }  // namespace usbeth::selftest

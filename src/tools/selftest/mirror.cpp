@@ -42,9 +42,9 @@ class Mirror {
     while (!receive(1000) || !is_message(frame_in(packet_), hello) ||
            (!interface.empty() && std::cmp_not_equal(::if_nametoindex(interface.c_str()), from_))) {
     }
-    std::ranges::copy(frame_in(packet_).subspan(6, 6), ends_.far.begin());
-    ends_.own = ends_.far;
-    ends_.own[0] = ends_.far[0] == 0x06 ? 0x0a : 0x06;  // locally administered
+    std::ranges::copy(frame_in(packet_).subspan(6, 6), addresses_.far.begin());
+    addresses_.own = addresses_.far;
+    addresses_.own[0] = addresses_.far[0] == 0x06 ? 0x0a : 0x06;  // locally administered
     listen(ETH_P_ALL, from_);
     // It lasts as long as the socket.
     const packet_mreq promiscuous{.mr_ifindex = from_, .mr_type = PACKET_MR_PROMISC};
@@ -61,9 +61,9 @@ class Mirror {
         continue;
       }
       const Bytes frame = frame_in(packet_);
-      if (!std::ranges::equal(frame.subspan(6, 6), ends_.far)) continue;
+      if (!std::ranges::equal(frame.subspan(6, 6), addresses_.far)) continue;
       if (is_message(frame, goodbye)) return;
-      if (is_message(frame, hello) || std::ranges::equal(frame.first(6), ends_.own)) hold();
+      if (is_message(frame, hello) || std::ranges::equal(frame.first(6), addresses_.own)) hold();
     }
   }
 
@@ -101,15 +101,15 @@ class Mirror {
     // Our port might repair a wrong checksum on the way back. What it coalesced, it has verified.
     const bool as_on_the_wire = packet_[0] == 0 && net::find_layout(frame).network != 0;
     if (as_on_the_wire && !has_right_checksums(frame)) return;
-    std::ranges::copy(ends_.far, frame.begin());
-    std::ranges::copy(ends_.own, &frame[6]);
+    std::ranges::copy(addresses_.far, frame.begin());
+    std::ranges::copy(addresses_.own, &frame[6]);
     if (frame.back() >= 0x80) frame.back() ^= 1;
     held_.push_back(packet_);
   }
 
   Fd socket_;
   TimePoint deadline_ = Clock::now() + std::chrono::minutes(10);
-  Ends ends_;
+  Addresses addresses_;
   Packet inbox_ = Packet(sizeof(net::VirtioHeader) + net::max_packet);
   Packet packet_;
   int from_ = 0;
@@ -118,8 +118,8 @@ class Mirror {
 
 }  // namespace
 
-Frame message(const Ends& ends, std::string_view text) {
-  Frame frame = ethernet_frame(ends, mirror_ethertype, shortest_frame);
+Frame message(const Addresses& addresses, std::string_view text) {
+  Frame frame = ethernet_frame(addresses, mirror_ethertype, shortest_frame);
   std::ranges::copy(text, &frame[net::ethernet_header]);
   return frame;
 }

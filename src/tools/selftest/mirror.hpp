@@ -19,7 +19,7 @@ inline constexpr std::string_view hello = "usbeth selftest 1?", goodbye = "usbet
 // What the mirror prints once it listens.
 inline constexpr std::string_view mirror_ready = "waiting for a selftest";
 
-Frame message(const Ends& ends, std::string_view text);
+Frame message(const Addresses& addresses, std::string_view text);
 bool is_message(Bytes frame, std::string_view text);
 
 // Serves one selftest on that interface, or on any if it is empty. Changes no setting. Throws Error

@@ -18,25 +18,25 @@ bool is_as_expected(const Frame& got, const Frame& expected) {
 
 class MirrorPartner final : public Partner {
  public:
-  explicit MirrorPartner(Line& line) : line_(line), ends_{line.address(), broadcast} {}
+  explicit MirrorPartner(TestNic& nic) : nic_(nic), addresses_{nic.address(), broadcast} {}
 
   bool find() override {
-    line_.send(as_packets({message(ends_, hello)}));
-    return line_.wait(250ms, [this] {
-      for (const Received& each : line_.received()) {
-        if (is_message(each.bytes, hello)) std::copy_n(&each.bytes[6], 6, ends_.far.begin());
+    nic_.send(as_packets({message(addresses_, hello)}));
+    return nic_.wait(250ms, [this] {
+      for (const Received& each : nic_.received()) {
+        if (is_message(each.bytes, hello)) std::copy_n(&each.bytes[6], 6, addresses_.far.begin());
       }
-      return ends_.far != broadcast;
+      return addresses_.far != broadcast;
     });
   }
 
   void dismiss() override {
-    line_.send(as_packets({message(ends_, goodbye)}));
-    line_.wait(50ms, [] { return false; });
+    nic_.send(as_packets({message(addresses_, goodbye)}));
+    nic_.wait(50ms, [] { return false; });
   }
 
-  Frame question(std::size_t length) override {
-    return ethernet_frame(ends_, mirror_ethertype, length);
+  Frame echo_frame(std::size_t length) override {
+    return ethernet_frame(addresses_, mirror_ethertype, length);
   }
 
   std::optional<bool> receives(const Sample& sample) override {
@@ -61,36 +61,36 @@ class MirrorPartner final : public Partner {
  private:
   // Each in a flow of its own, so that nothing on the way merges two.
   Packet next_packet(const Sample& sample) {
-    return offloaded(ends_, sample, {.own_port = ++port_, .far_port = 9});
+    return offloaded(addresses_, sample, {.own_port = ++port_, .far_port = 9});
   }
 
   // The IP frames that come back. A question marks their end, once they have had time to leave.
   std::vector<Received> exchange(std::vector<Packet> packets) {
-    line_.send(std::move(packets));
-    line_.wait(100ms, [] { return false; });
-    std::vector<Received> got = line_.received();
-    line_.send(as_packets({question(shortest_frame)}));
+    nic_.send(std::move(packets));
+    nic_.wait(100ms, [] { return false; });
+    std::vector<Received> got = nic_.received();
+    nic_.send(as_packets({echo_frame(shortest_frame)}));
     const auto is_marker = [](const Received& each) {
       return load_be16(each.bytes, ethertype_at) == mirror_ethertype;
     };
-    line_.wait(answer_patience, [&] { return std::ranges::any_of(line_.received(), is_marker); });
-    got.insert(got.end(), line_.received().begin(), line_.received().end());
+    nic_.wait(answer_timeout, [&] { return std::ranges::any_of(nic_.received(), is_marker); });
+    got.insert(got.end(), nic_.received().begin(), nic_.received().end());
     std::erase_if(got, [this](const Received& each) {
       return net::find_layout(each.bytes).network == 0 ||
-             !std::equal(ends_.far.begin(), ends_.far.end(), &each.bytes[6]);
+             !std::equal(addresses_.far.begin(), addresses_.far.end(), &each.bytes[6]);
     });
     return got;
   }
 
-  Line& line_;
-  Ends ends_;
+  TestNic& nic_;
+  Addresses addresses_;
   std::uint16_t port_ = 49152;
 };
 
 }  // namespace
 
-std::unique_ptr<Partner> make_mirror_partner(Line& line) {
-  return std::make_unique<MirrorPartner>(line);
+std::unique_ptr<Partner> make_mirror_partner(TestNic& nic) {
+  return std::make_unique<MirrorPartner>(nic);
 }
 
 }  // namespace usbeth::selftest

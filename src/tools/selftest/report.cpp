@@ -11,7 +11,7 @@ namespace usbeth::selftest {
 namespace {
 
 // An address may be written in pieces, so any two of its last four bytes count.
-bool gives_away(Bytes data, const MacAddress& address) {
+bool reveals(Bytes data, const MacAddress& address) {
   for (std::size_t at = 2; at + 2 <= address.size(); ++at) {
     if (!std::ranges::search(data, Bytes(address).subspan(at, 2)).empty()) return true;
   }
@@ -21,7 +21,7 @@ bool gives_away(Bytes data, const MacAddress& address) {
 Json describe_transfer(const ControlTransfer& transfer, const std::vector<MacAddress>& addresses) {
   constexpr std::size_t longest_register = 8;  // longer ones carry a maker's firmware
   const Bytes data = transfer.data;
-  const auto is_in_data = [&](const MacAddress& each) { return gives_away(data, each); };
+  const auto is_in_data = [&](const MacAddress& each) { return reveals(data, each); };
   // After a failed bring-up no address is known, so whatever could hold one is left out.
   const bool hidden = addresses.empty() ? data.size() > 4
                                         : data.size() > longest_register ||

@@ -102,13 +102,12 @@ class Selftest {
                      outcome_.identity.version, format_usb_id(outcome_.device.id),
                      name_of(outcome_.device.speed), found_ ? "" : ", emulated")});
 
-    Recorder recorder(adapter.source());
+    UsbLogger logger(adapter.source());
     try {
-      Line line(loop, recorder, adapter, config_);
-      outcome_.addresses = {line.address(),
-                            line.datapath().chip_address().value_or(line.address())};
-      add({"bring-up", Verdict::pass, fmt::format("{} requests", recorder.controls.size())});
-      if (check_link(line)) check_traffic(line, recorder);
+      TestNic nic(loop, logger, adapter, config_);
+      outcome_.addresses = {nic.address(), nic.datapath().chip_address().value_or(nic.address())};
+      add({"bring-up", Verdict::pass, fmt::format("{} requests", logger.controls.size())});
+      if (check_link(nic)) check_traffic(nic, logger);
     } catch (const Stopped&) {
       log::info("stopped");
     } catch (const UsageError&) {
@@ -116,13 +115,13 @@ class Selftest {
     } catch (const Error& error) {
       add({outcome_.items.size() == 1 ? "bring-up" : "transfers", Verdict::fail, error.what()});
     }
-    outcome_.controls = std::move(recorder.controls);
+    outcome_.controls = std::move(logger.controls);
   }
 
-  bool check_link(Line& line) {
-    const LinkState& link = line.datapath().link();
+  bool check_link(TestNic& nic) {
+    const LinkState& link = nic.datapath().link();
     const TimePoint start = Clock::now();
-    if (!line.wait(link_patience, [&] { return link.up; })) {
+    if (!nic.wait(link_patience, [&] { return link.up; })) {
       add({"link", Verdict::fail,
            fmt::format("none within {} s; check the cable and the port at its other end",
                        link_patience.count())});
@@ -135,14 +134,14 @@ class Selftest {
     return true;
   }
 
-  void check_traffic(Line& line, Recorder& recorder) {
+  void check_traffic(TestNic& nic, UsbLogger& logger) {
     const auto partner =
-        request_.server ? make_host_partner(line, own_ip_, *request_.server, request_.server_port)
-                        : make_mirror_partner(line);
+        request_.server ? make_host_partner(nic, own_ip_, *request_.server, request_.server_port)
+                        : make_mirror_partner(nic);
     std::string obstacle = find(*partner);
     const bool found = obstacle.empty();
     for (const Check& check : traffic_checks()) {
-      Item item = obstacle.empty() ? check.run({line, *partner, recorder})
+      Item item = obstacle.empty() ? check.run({nic, *partner, logger})
                                    : Item{.verdict = Verdict::skip, .detail = obstacle};
       item.name = check.name;
       if (item.verdict == Verdict::fail && &check == traffic_checks().data()) {
@@ -151,7 +150,7 @@ class Selftest {
       add(std::move(item));
     }
     if (found) partner->dismiss();
-    check_transfers(line.datapath());
+    check_transfers(nic.datapath());
     outcome_.complete = found;
   }
 

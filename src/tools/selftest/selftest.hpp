@@ -8,7 +8,7 @@
 
 #include "selftest/frames.hpp"
 #include "selftest/item.hpp"
-#include "selftest/recorder.hpp"
+#include "selftest/usb_logger.hpp"
 #include "service/service.hpp"
 #include "usbeth/chip_family.hpp"
 

@@ -18,11 +18,11 @@ struct Received {
 // A signal has ended the wait.
 struct Stopped {};
 
-class Line final : private datapath::FrameSink {
+class TestNic final : private datapath::FrameSink {
  public:
   // Brings the chip up, or throws Error.
-  Line(EventLoop& loop, AdapterSource& source, service::DrivenAdapter& adapter,
-       const service::Config& config);
+  TestNic(EventLoop& loop, AdapterSource& source, service::DrivenAdapter& adapter,
+          const service::Config& config);
 
   const datapath::Datapath& datapath() const { return datapath_; }
   const MacAddress& address() const { return address_; }
@@ -30,7 +30,7 @@ class Line final : private datapath::FrameSink {
   // Forgets what has been received.
   void send(std::vector<Packet> packets);
   // Drives the adapter until `done`; false if that did not come in time. Throws Stopped.
-  bool wait(Duration patience, const std::function<bool()>& done);
+  bool wait(Duration timeout, const std::function<bool()>& done);
 
   // The frames for the adapter's own address.
   const std::vector<Received>& received() const { return received_; }

@@ -13,12 +13,12 @@ namespace usbeth::trace {
 enum class Source { usbmon, xhci };
 
 // Collects from its construction, on a thread of its own that takes no signals.
-class Recording {
+class LiveTrace {
  public:
   // Uses the first of `sources` that works. Throws Error with each one's remedy if none does.
-  Recording(const std::string& port, const std::vector<Source>& sources,
+  LiveTrace(const std::string& port, const std::vector<Source>& sources,
             host::SystemFiles files = {});
-  ~Recording();
+  ~LiveTrace();
 
   // Call it once. Throws Error if the source failed meanwhile.
   Summary finish();

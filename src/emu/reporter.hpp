@@ -11,9 +11,9 @@
 
 namespace usbeth::emu {
 
-class Monitor {
+class Reporter {
  public:
-  explicit Monitor(Callbacks callbacks) : callbacks_(std::move(callbacks)) {}
+  explicit Reporter(Callbacks callbacks) : callbacks_(std::move(callbacks)) {}
 
   void completed(const Completion& completion) const { callbacks_.completed(completion); }
   void wrote(const RegisterWrite& write) const;
@@ -25,11 +25,11 @@ class Monitor {
 
   void injected(FaultKind kind) { ++count_of(kind).injected; }
   void cleared(FaultKind kind) { count_of(kind).cleared = count_of(kind).injected; }
-  bool suffers(FaultKind kind) const {
+  bool has_fault(FaultKind kind) const {
     return counters.of(kind).injected != counters.of(kind).cleared;
   }
-  bool suffers_any() const {
-    return std::ranges::any_of(all_fault_kinds, [this](FaultKind kind) { return suffers(kind); });
+  bool has_any_fault() const {
+    return std::ranges::any_of(all_fault_kinds, [this](FaultKind kind) { return has_fault(kind); });
   }
 
   Counters counters;

@@ -15,9 +15,9 @@
 namespace usbeth::emu {
 
 // The methods that it shares with Device are described there. Call set_time() first.
-class Board {
+class Hardware {
  public:
-  Board(const Options& options, FarEnd& far_end, Monitor& monitor, TimePoint now);
+  Hardware(const Options& options, FarEnd& far_end, Reporter& reporter, TimePoint now);
 
   const Core& core() const { return core_; }
   const UsbState& usb() const { return usb_; }
@@ -45,7 +45,7 @@ class Board {
   bool end_if(Predicate chosen, UsbStatus status) {
     bool any = false;
     for (Endpoint* endpoint : endpoints_) any = endpoint->end_if(chosen, status) || any;
-    has_news_ = has_news_ || any;
+    has_pending_work_ = has_pending_work_ || any;
     return any;
   }
 
@@ -54,7 +54,7 @@ class Board {
   // The far end sends PAUSE frames until then.
   void set_pause_flood(std::optional<TimePoint> until);
   // Begins a fault of the chip's own, which the monitor has counted. It ends by the host's acts.
-  void suffer(FaultKind kind);
+  void begin_fault(FaultKind kind);
   // From now on every request fails.
   void lose_power();
 
@@ -64,13 +64,13 @@ class Board {
   DataFunction* current_function() const;
   void reset_endpoints();
   ControlResult standard_request(Setup setup, MutableBytes data);
-  void end_cured_faults();
+  void clear_ended_faults();
   std::vector<std::uint8_t> bulk_endpoints() const;
   UsbStatus refusal_of(const Request& request, const EndpointInfo* endpoint, bool is_in);
-  void take_news();
+  void do_pending_work();
   void report_link();
 
-  Monitor& monitor_;
+  Reporter& reporter_;
   Core core_;
   std::unique_ptr<ChipModel> model_;
   std::unique_ptr<DataFunction> ecm_;
@@ -79,25 +79,25 @@ class Board {
   MacSettings settings_;
   Link link_;
 
-  Endpoint bulk_in_{monitor_, monitor_.counters.bulk_in};
-  Endpoint bulk_out_{monitor_, monitor_.counters.bulk_out};
-  Endpoint interrupt_{monitor_, monitor_.counters.interrupt};
+  Endpoint bulk_in_{reporter_, reporter_.counters.bulk_in};
+  Endpoint bulk_out_{reporter_, reporter_.counters.bulk_out};
+  Endpoint interrupt_{reporter_, reporter_.counters.interrupt};
   // Transfers wait here during a hang, so the data path never has to ask whether there is one.
-  Endpoint hung_in_{monitor_, monitor_.counters.bulk_in};
-  Endpoint hung_out_{monitor_, monitor_.counters.bulk_out};
+  Endpoint hung_in_{reporter_, reporter_.counters.bulk_in};
+  Endpoint hung_out_{reporter_, reporter_.counters.bulk_out};
   Counters::Endpoint uncounted_;
-  Endpoint refused_{monitor_, uncounted_};
+  Endpoint refused_{reporter_, uncounted_};
   std::array<Endpoint*, 6> endpoints_{&bulk_in_, &bulk_out_, &interrupt_,
                                       &hung_in_, &hung_out_, &refused_};
 
   Receiver receiver_;
   Transmitter transmitter_;
   TimePoint next_report_;
-  std::vector<std::uint8_t> garbled_;  // endpoints that answer with protocol errors
+  std::vector<std::uint8_t> failing_endpoints_;  // endpoints that answer with protocol errors
   std::optional<TimePoint> flooded_until_;
   bool powered_ = true;
   bool was_configured_ = false;
-  bool has_news_ = false;  // for advance()
+  bool has_pending_work_ = false;  // for advance()
 };
 
 }  // namespace usbeth::emu

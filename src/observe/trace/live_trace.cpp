@@ -1,4 +1,4 @@
-#include "trace/recording.hpp"
+#include "trace/live_trace.hpp"
 
 #include <fmt/core.h>
 
@@ -16,7 +16,7 @@ std::optional<TracedDevice> device_in_port(const std::string& port,
   return TracedDevice{port, static_cast<unsigned>(*bus), static_cast<unsigned>(*address)};
 }
 
-Recording::Recording(const std::string& port, const std::vector<Source>& sources,
+LiveTrace::LiveTrace(const std::string& port, const std::vector<Source>& sources,
                      host::SystemFiles files)
     : files_(std::move(files)) {
   const auto device = device_in_port(port, files_);
@@ -35,12 +35,12 @@ Recording::Recording(const std::string& port, const std::vector<Source>& sources
   });
 }
 
-Recording::~Recording() {
+LiveTrace::~LiveTrace() {
   stop_ = {};  // a broken promise ends the thread too
   if (lost_events_.valid()) lost_events_.wait();
 }
 
-void Recording::open_first_of(const std::vector<Source>& sources) {
+void LiveTrace::open_first_of(const std::vector<Source>& sources) {
   std::string reasons;
   for (const Source source : sources) {
     try {
@@ -54,7 +54,7 @@ void Recording::open_first_of(const std::vector<Source>& sources) {
   throw Error(fmt::format("cannot trace port {}: {}", device_.port, reasons));
 }
 
-void Recording::stop() {
+void LiveTrace::stop() {
   if (length_) return;
   // From here, because the thread may be far behind with its reading.
   source_->stop();
@@ -62,7 +62,7 @@ void Recording::stop() {
   stop_.set_value();
 }
 
-Summary Recording::finish() {
+Summary LiveTrace::finish() {
   stop();
   const std::uint64_t lost = lost_events_.get();
   source_.reset();

@@ -16,9 +16,9 @@ struct ControlTransfer {
   UsbStatus status = UsbStatus::ok;
 };
 
-class Recorder final : public AdapterSource {
+class UsbLogger final : public AdapterSource {
  public:
-  explicit Recorder(AdapterSource& real) : real_(real) {}
+  explicit UsbLogger(AdapterSource& real) : real_(real) {}
   std::unique_ptr<Transport> open(EventLoop& loop) override;
 
   std::vector<ControlTransfer> controls;  // the first 20,000
@@ -27,7 +27,7 @@ class Recorder final : public AdapterSource {
   std::size_t longest_out = 0;
 
  private:
-  class Recorded;
+  class LoggedTransport;
   AdapterSource& real_;
   TimePoint started_ = Clock::now();
 };

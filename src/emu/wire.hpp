@@ -14,7 +14,7 @@
 
 namespace usbeth::emu {
 
-class Line {
+class Wire {
  public:
   static constexpr std::chrono::microseconds batch{100};
 

@@ -1,4 +1,4 @@
-#include "emu/board.hpp"
+#include "emu/hardware.hpp"
 
 #include <fmt/core.h>
 
@@ -20,9 +20,9 @@ bool any_request(const Request& /*request*/) { return true; }
 
 }  // namespace
 
-Board::Board(const Options& options, FarEnd& far_end, Monitor& monitor, TimePoint now)
-    : monitor_(monitor),
-      core_(options, monitor, now),
+Hardware::Hardware(const Options& options, FarEnd& far_end, Reporter& reporter, TimePoint now)
+    : reporter_(reporter),
+      core_(options, reporter, now),
       model_(make_model(core_)),
       ecm_(make_cdc_ecm(core_)),
       ncm_(make_cdc_ncm(core_)),
@@ -33,7 +33,7 @@ Board::Board(const Options& options, FarEnd& far_end, Monitor& monitor, TimePoin
 }
 
 // Brings the data path in line with the registers and the link.
-void Board::refresh() {
+void Hardware::refresh() {
   if (link_ != core_.phy.link()) {
     link_ = core_.phy.link();
     const unsigned rate = core_.options.wire_rate.value_or(link_.speed);
@@ -45,21 +45,21 @@ void Board::refresh() {
   settings_ = core_.function->settings();
   transmitter_.settings_changed();
   transmitter_.set_pause(settings_.obeys_pause ? flooded_until_ : std::nullopt);
-  has_news_ = true;
+  has_pending_work_ = true;
 }
 
-void Board::ring_alarm() {
+void Hardware::ring_alarm() {
   core_.alarm.reset();
   model_->on_alarm();
   refresh();
 }
 
-DataFunction* Board::current_function() const {
+DataFunction* Hardware::current_function() const {
   if (!usb_.in_class_configuration()) return model_.get();
   return usb_.interfaces().front().subclass == ncm_subclass ? ncm_.get() : ecm_.get();
 }
 
-ChipState Board::state() const {
+ChipState Hardware::state() const {
   ChipState state{.silicon = core_.traits.name,
                   .mode = "vendor",
                   .address = settings_.address,
@@ -72,34 +72,34 @@ ChipState Board::state() const {
   return state;
 }
 
-void Board::set_partner(unsigned speed) {
+void Hardware::set_partner(unsigned speed) {
   core_.phy.set_partner(core_.now, powered_ ? std::min(speed, core_.traits.top_link) : 0);
   refresh();
 }
 
-void Board::set_pause_flood(std::optional<TimePoint> until) {
+void Hardware::set_pause_flood(std::optional<TimePoint> until) {
   flooded_until_ = until;
   refresh();
 }
 
-ControlResult Board::control(Setup setup, MutableBytes data) {
+ControlResult Hardware::control(Setup setup, MutableBytes data) {
   if (!powered_) return {UsbStatus::no_device};
   ControlResult result{UsbStatus::stall};
   if (const bool is_vendor = (setup.request_type & 0x7f) == 0x40; !is_vendor) {
     result = standard_request(setup, data);
-  } else if (monitor_.suffers(FaultKind::control_timeout)) {
+  } else if (reporter_.has_fault(FaultKind::control_timeout)) {
     return {UsbStatus::timeout};
   } else {
     if (model_->vendor_request(setup, data)) result = {UsbStatus::ok, data.size()};
     if (!setup.is_read()) refresh();
   }
-  end_cured_faults();
-  ++monitor_.counters.control.urbs;
-  monitor_.counters.control.bytes += result.length;
+  clear_ended_faults();
+  ++reporter_.counters.control.urbs;
+  reporter_.counters.control.bytes += result.length;
   return result;
 }
 
-ControlResult Board::standard_request(Setup setup, MutableBytes data) {
+ControlResult Hardware::standard_request(Setup setup, MutableBytes data) {
   if (const auto length = core_.function->class_request(setup, data)) {
     refresh();
     return {UsbStatus::ok, *length};
@@ -108,16 +108,16 @@ ControlResult Board::standard_request(Setup setup, MutableBytes data) {
   if (usb_.take_endpoint_reset()) reset_endpoints();
   const auto endpoint = static_cast<std::uint8_t>(setup.index);
   if (setup == clear_halt_request(endpoint) && model_->clear_halt_ends_errors()) {
-    std::erase(garbled_, endpoint);
+    std::erase(failing_endpoints_, endpoint);
   }
   end_if([&](const Request& request) { return usb_.halted(request.endpoint); }, UsbStatus::stall);
   return result;
 }
 
-void Board::reset_endpoints() {
+void Hardware::reset_endpoints() {
   end_if(any_request, UsbStatus::cancelled);
   was_configured_ = was_configured_ || usb_.configuration() != 0;
-  if (model_->clear_halt_ends_errors()) garbled_.clear();
+  if (model_->clear_halt_ends_errors()) failing_endpoints_.clear();
   model_->on_configuration(usb_.in_class_configuration());
   core_.flush_usb_fifo();
   refresh();
@@ -125,19 +125,19 @@ void Board::reset_endpoints() {
 }
 
 // The registers and the link survive: after a reset, Linux's r8152 only enables the chip again.
-void Board::bus_reset() {
+void Hardware::bus_reset() {
   if (!powered_) return;
   usb_.bus_reset();
   if (usb_.take_endpoint_reset()) reset_endpoints();
   core_.flush_mac_fifos();
-  garbled_.clear();
+  failing_endpoints_.clear();
   for (const auto kind : {FaultKind::tx_hang, FaultKind::rx_hang, FaultKind::control_timeout}) {
-    monitor_.cleared(kind);
+    reporter_.cleared(kind);
   }
-  end_cured_faults();
+  clear_ended_faults();
 }
 
-void Board::lose_power() {
+void Hardware::lose_power() {
   powered_ = false;
   end_if(any_request, UsbStatus::no_device);
   usb_.bus_reset();
@@ -147,7 +147,7 @@ void Board::lose_power() {
 }
 
 // The first each way, and so not the AX88179A's spare one for urgent frames.
-std::vector<std::uint8_t> Board::bulk_endpoints() const {
+std::vector<std::uint8_t> Hardware::bulk_endpoints() const {
   std::vector<std::uint8_t> addresses;
   for (const InterfaceInfo& interface : usb_.interfaces()) {
     for (const EndpointInfo& endpoint : interface.endpoints) {
@@ -159,7 +159,7 @@ std::vector<std::uint8_t> Board::bulk_endpoints() const {
   return addresses;
 }
 
-void Board::suffer(FaultKind kind) {
+void Hardware::begin_fault(FaultKind kind) {
   if (!powered_) return;
   switch (kind) {
     case FaultKind::tx_hang:
@@ -173,9 +173,10 @@ void Board::suffer(FaultKind kind) {
       end_if([&](const Request& r) { return usb_.halted(r.endpoint); }, UsbStatus::stall);
       break;
     case FaultKind::protocol_error:
-      garbled_ = bulk_endpoints();
-      end_if([&](const Request& r) { return std::ranges::count(garbled_, r.endpoint) != 0; },
-             UsbStatus::protocol_error);
+      failing_endpoints_ = bulk_endpoints();
+      end_if(
+          [&](const Request& r) { return std::ranges::count(failing_endpoints_, r.endpoint) != 0; },
+          UsbStatus::protocol_error);
       break;
     case FaultKind::corrupt_rx:
       receiver_.corrupt();
@@ -187,34 +188,35 @@ void Board::suffer(FaultKind kind) {
       break;
   }
   refresh();
-  end_cured_faults();
+  clear_ended_faults();
 }
 
 // The chip models end the hangs, as only they know their registers.
-void Board::end_cured_faults() {
-  if (!monitor_.suffers(FaultKind::tx_hang)) bulk_out_.take_from(hung_out_);
-  if (!monitor_.suffers(FaultKind::rx_hang)) bulk_in_.take_from(hung_in_);
-  if (!usb_.any_halted()) monitor_.cleared(FaultKind::stall);
-  if (garbled_.empty()) monitor_.cleared(FaultKind::protocol_error);
-  if (core_.phy.awake()) monitor_.cleared(FaultKind::phy_off);
+void Hardware::clear_ended_faults() {
+  if (!reporter_.has_fault(FaultKind::tx_hang)) bulk_out_.take_from(hung_out_);
+  if (!reporter_.has_fault(FaultKind::rx_hang)) bulk_in_.take_from(hung_in_);
+  if (!usb_.any_halted()) reporter_.cleared(FaultKind::stall);
+  if (failing_endpoints_.empty()) reporter_.cleared(FaultKind::protocol_error);
+  if (core_.phy.awake()) reporter_.cleared(FaultKind::phy_off);
 }
 
-UsbStatus Board::refusal_of(const Request& request, const EndpointInfo* endpoint, bool is_in) {
+UsbStatus Hardware::refusal_of(const Request& request, const EndpointInfo* endpoint, bool is_in) {
   if (!powered_) return UsbStatus::no_device;
   // After a failed request, Linux's r8152 keeps reading right through the USB reset.
   if (was_configured_ && usb_.configuration() == 0) return UsbStatus::protocol_error;
   if (endpoint == nullptr || is_in != ((request.endpoint & 0x80) != 0)) {
-    monitor_.violate(ViolationKind::bad_endpoint,
-                     fmt::format("configuration {} has no {} endpoint {:#04x}",
-                                 usb_.configuration(), is_in ? "IN" : "OUT", request.endpoint));
+    reporter_.violate(ViolationKind::bad_endpoint,
+                      fmt::format("configuration {} has no {} endpoint {:#04x}",
+                                  usb_.configuration(), is_in ? "IN" : "OUT", request.endpoint));
     return UsbStatus::stall;
   }
-  if (std::ranges::count(garbled_, request.endpoint) != 0) return UsbStatus::protocol_error;
+  if (std::ranges::count(failing_endpoints_, request.endpoint) != 0)
+    return UsbStatus::protocol_error;
   return usb_.halted(request.endpoint) ? UsbStatus::stall : UsbStatus::ok;
 }
 
-void Board::submit(Request request, bool is_in) {
-  has_news_ = true;
+void Hardware::submit(Request request, bool is_in) {
+  has_pending_work_ = true;
   const EndpointInfo* endpoint = usb_.endpoint(request.endpoint);
   request.refusal = refusal_of(request, endpoint, is_in);
   if (request.refusal != UsbStatus::ok) {
@@ -222,26 +224,26 @@ void Board::submit(Request request, bool is_in) {
   } else if (endpoint->type == TransferType::interrupt) {
     interrupt_.push(request);
   } else if (is_in) {
-    (monitor_.suffers(FaultKind::rx_hang) ? hung_in_ : bulk_in_).push(request);
+    (reporter_.has_fault(FaultKind::rx_hang) ? hung_in_ : bulk_in_).push(request);
   } else {
-    (monitor_.suffers(FaultKind::tx_hang) ? hung_out_ : bulk_out_).push(request);
+    (reporter_.has_fault(FaultKind::tx_hang) ? hung_out_ : bulk_out_).push(request);
   }
 }
 
-void Board::take_news() {
+void Hardware::do_pending_work() {
   while (!refused_.empty()) refused_.complete(refused_.front().refusal);
   for (Endpoint* endpoint : {&bulk_in_, &hung_in_, &interrupt_}) {
     endpoint->complete_empty_requests();
   }
-  if (monitor_.suffers(FaultKind::babble) && !bulk_in_.empty()) {
+  if (reporter_.has_fault(FaultKind::babble) && !bulk_in_.empty()) {
     bulk_in_.complete(UsbStatus::babble);
     core_.flush_usb_fifo();
-    monitor_.cleared(FaultKind::babble);
+    reporter_.cleared(FaultKind::babble);
   }
   bulk_out_.stamp_new(core_.now);
 }
 
-void Board::report_link() {
+void Hardware::report_link() {
   constexpr std::chrono::microseconds microframe{125};
   if (interrupt_.empty() || core_.now < next_report_) return;
   const Request& request = interrupt_.front();
@@ -251,15 +253,15 @@ void Board::report_link() {
                       report.first(std::min(report.size(), request.length)));
 }
 
-void Board::advance() {
-  if (std::exchange(has_news_, false)) take_news();
+void Hardware::advance() {
+  if (std::exchange(has_pending_work_, false)) do_pending_work();
   report_link();
   transmitter_.advance();
   receiver_.advance();
 }
 
-std::optional<TimePoint> Board::next_deadline() const {
-  if (has_news_) return core_.now;
+std::optional<TimePoint> Hardware::next_deadline() const {
+  if (has_pending_work_) return core_.now;
   auto deadline = earliest(receiver_.deadline(), transmitter_.deadline());
   if (!interrupt_.empty()) deadline = earliest(deadline, next_report_);
   return earliest(earliest(deadline, core_.alarm), core_.phy.deadline());

@@ -9,15 +9,15 @@
 
 namespace usbeth::emu {
 
-class StepWatch {
+class GracePeriod {
  public:
   // Twice the interval of drivers that poll for the link.
-  static constexpr std::chrono::seconds patience{2};
+  static constexpr std::chrono::seconds length{2};
 
   // Notes traffic that was refused, and tells whether that has gone on for too long.
   bool refused(TimePoint now) {
     if (!since_) since_ = now;
-    return now - *since_ >= patience;
+    return now - *since_ >= length;
   }
 
   void reset() { since_.reset(); }

@@ -1,15 +1,15 @@
-#include "emu/monitor.hpp"
+#include "emu/reporter.hpp"
 
 #include <algorithm>
 #include <array>
 
 namespace usbeth::emu {
 
-void Monitor::wrote(const RegisterWrite& write) const {
+void Reporter::wrote(const RegisterWrite& write) const {
   if (callbacks_.wrote) callbacks_.wrote(write);
 }
 
-void Monitor::wrote(std::string_view space, std::size_t address, Bytes data) const {
+void Reporter::wrote(std::string_view space, std::size_t address, Bytes data) const {
   for (std::size_t at = 0; at < data.size(); at += 8) {
     std::array<std::uint8_t, 8> value{};
     const std::size_t width = std::min(value.size(), data.size() - at);
@@ -18,7 +18,7 @@ void Monitor::wrote(std::string_view space, std::size_t address, Bytes data) con
   }
 }
 
-void Monitor::violate(ViolationKind kind, std::string message) {
+void Reporter::violate(ViolationKind kind, std::string message) {
   constexpr std::ptrdiff_t kept_per_kind = 8;
   ++counters.violations;
   if (std::ranges::count(violations_, kind, &Violation::kind) == kept_per_kind) return;

@@ -1,4 +1,4 @@
-#include "selftest/line.hpp"
+#include "selftest/test_nic.hpp"
 
 #include <algorithm>
 
@@ -6,8 +6,8 @@
 
 namespace usbeth::selftest {
 
-Line::Line(EventLoop& loop, AdapterSource& source, service::DrivenAdapter& adapter,
-           const service::Config& config)
+TestNic::TestNic(EventLoop& loop, AdapterSource& source, service::DrivenAdapter& adapter,
+                 const service::Config& config)
     : loop_(loop),
       datapath_(loop, source, adapter.family(), *this, config.datapath,
                 [this](const LinkState&) { wake(); }) {
@@ -15,19 +15,19 @@ Line::Line(EventLoop& loop, AdapterSource& source, service::DrivenAdapter& adapt
   datapath_.configure({address_});
 }
 
-void Line::send(std::vector<Packet> packets) {
+void TestNic::send(std::vector<Packet> packets) {
   received_.clear();
   most_frames_ = 0;
   datapath_.send(packets);
 }
 
-bool Line::wait(Duration patience, const std::function<bool()>& done) {
+bool TestNic::wait(Duration timeout, const std::function<bool()>& done) {
   bool late = false;
   const auto timer = loop_.timer([&] {
     late = true;
     wake();
   });
-  timer->start(patience);
+  timer->start(timeout);
   while (!done()) {
     if (late) return false;
     woken_ = false;
@@ -38,7 +38,7 @@ bool Line::wait(Duration patience, const std::function<bool()>& done) {
   return true;
 }
 
-void Line::receive(std::span<const RxFrame> frames) {
+void TestNic::receive(std::span<const RxFrame> frames) {
   constexpr std::size_t most_kept = 10000;
   most_frames_ = std::max(most_frames_, frames.size());
   for (const auto& [bytes, verified] : frames) {
@@ -48,7 +48,7 @@ void Line::receive(std::span<const RxFrame> frames) {
   }
 }
 
-void Line::wake() {
+void TestNic::wake() {
   woken_ = true;
   loop_.stop();
 }

@@ -1,13 +1,13 @@
-#include "selftest/recorder.hpp"
+#include "selftest/usb_logger.hpp"
 
 #include <algorithm>
 
 namespace usbeth::selftest {
 
-class Recorder::Recorded final : public Transport {
+class UsbLogger::LoggedTransport final : public Transport {
  public:
-  Recorded(std::unique_ptr<Transport> real, Recorder& recorder)
-      : real_(std::move(real)), recorder_(recorder) {}
+  LoggedTransport(std::unique_ptr<Transport> real, UsbLogger& logger)
+      : real_(std::move(real)), logger_(logger) {}
 
   void read(VendorRequest request, MutableBytes data) override {
     record(true, request, data, [&] { real_->read(request, data); });
@@ -19,8 +19,7 @@ class Recorder::Recorded final : public Transport {
   Transfer* reap() override {
     Transfer* transfer = real_->reap();
     if (transfer != nullptr) {
-      auto& longest =
-          (transfer->endpoint & 0x80) != 0 ? recorder_.longest_in : recorder_.longest_out;
+      auto& longest = (transfer->endpoint & 0x80) != 0 ? logger_.longest_in : logger_.longest_out;
       longest = std::max(longest, transfer->actual);
     }
     return transfer;
@@ -42,10 +41,10 @@ class Recorder::Recorded final : public Transport {
  private:
   template <typename Call>
   void record(bool is_read, VendorRequest request, Bytes data, Call call) {
-    const auto note = [&, at = Clock::now() - recorder_.started_](UsbStatus status) {
+    const auto note = [&, at = Clock::now() - logger_.started_](UsbStatus status) {
       constexpr std::size_t most = 20000;
-      if (recorder_.controls.size() == most) return;
-      recorder_.controls.push_back({at, is_read, request, {data.begin(), data.end()}, status});
+      if (logger_.controls.size() == most) return;
+      logger_.controls.push_back({at, is_read, request, {data.begin(), data.end()}, status});
     };
     try {
       call();
@@ -57,11 +56,11 @@ class Recorder::Recorded final : public Transport {
   }
 
   std::unique_ptr<Transport> real_;
-  Recorder& recorder_;
+  UsbLogger& logger_;
 };
 
-std::unique_ptr<Transport> Recorder::open(EventLoop& loop) {
-  return std::make_unique<Recorded>(real_.open(loop), *this);
+std::unique_ptr<Transport> UsbLogger::open(EventLoop& loop) {
+  return std::make_unique<LoggedTransport>(real_.open(loop), *this);
 }
 
 }  // namespace usbeth::selftest
