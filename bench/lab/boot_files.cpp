@@ -62,7 +62,7 @@ fs::path cached_kernel(const std::string& series, const std::string& architectur
   }
   if (!fs::exists(folder)) {
     log::info(fmt::format("downloading Linux {} into {}, once", series, folder.string()));
-    // The script shares the lock, so that it is never at work twice, even if we are killed.
+    // The script shares the lock, so that two never run at once, even if we are killed.
     const pid_t fetch = spawn(
         [&] {
           redirect(STDIN_FILENO);

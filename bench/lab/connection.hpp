@@ -25,7 +25,7 @@ class Connection {
   }
   void consume(std::size_t count) { begin_ += count; }
   bool closed() const { return closed_; }
-  // Reads once, ahead of the loop. False if there was nothing.
+  // Reads once, without waiting for the event loop. False if there was nothing.
   bool poll();
   // While it is off, only poll() reads.
   void set_watching(bool watching);

@@ -23,8 +23,8 @@ constexpr const char* far_set_up = R"(
   ip route add default via "${4%/*}"
 )";
 
-// TCP runs on the host's clock here, for which the board is many times slower than it is for
-// itself. So its timers are kept from firing, and its bursts from shrinking with the rate.
+// TCP runs on the host's clock here, by which the board is many times slower than by its own. So
+// its timers are kept from firing, and its bursts from shrinking with the rate.
 // preload/far_acks.cpp has the reason for the large receive buffer.
 constexpr const char* pc_set_up = R"(
   for family in -4 -6; do

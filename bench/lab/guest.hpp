@@ -10,7 +10,7 @@ namespace usbeth::lab {
 // The service for which the agent asks once the guest is up. The answer is a request for COMMAND.
 inline constexpr const char* ready_service = "ready";
 
-// The conversation in which the agent echoes what it gets, to show that the guest is alive.
+// The channel on which the agent echoes what it gets, to show that the guest is alive.
 inline constexpr const char* echo_service = "echo";
 
 // Runs the agent or the guest's tool of that name. Empty if there is none.

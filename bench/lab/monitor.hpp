@@ -20,7 +20,7 @@ class Monitor {
 
   // Answers come in the order of the commands.
   void ask(std::string_view command, Reader reader);
-  // Takes the answers that have come, ahead of the loop.
+  // Handles the answers that have come, without waiting for the event loop.
   void poll();
 
  private:

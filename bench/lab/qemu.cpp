@@ -15,7 +15,7 @@ namespace {
 std::string kernel_arguments(const RunOptions& options) {
   const char* machine =
       options.board ? "console=ttyAMA0 nokaslr" : "console=ttyS0 tsc=reliable no_timer_check";
-  // By this word a result knows that it comes from the lab, and what its times mean.
+  // From usbeth.lab=, usbeth bench learns that it runs in the lab, and what its times mean.
   const char* clock = options.count_instructions ? "instructions" : "time";
   return fmt::format("{} quiet oops=panic panic=-1 cryptomgr.notests usbeth.lab={} {}", machine,
                      clock, fmt::join(options.kernel_options, " "));
@@ -27,7 +27,7 @@ std::vector<std::string> x86_machine(const RunOptions& options) {
   std::vector<std::string> command{
       "qemu-system-x86_64", "-machine", "q35,sata=off,smbus=off,i8042=off", "-accel",
       options.kvm ? "kvm" : emulation,
-      // Emulation runs `rep movsb` byte by byte, which would make every copy look dear.
+      // Emulation runs `rep movsb` byte by byte, which would make every copy look expensive.
       // QEMU 7.2's cmpxchg16b can leave an operand in the flags, which crashes the guest.
       "-cpu", options.kvm ? "host" : "max,-erms,-fsrm,-la57,-cx16",
       // Unlike SeaBIOS, qboot leaves USB devices alone.

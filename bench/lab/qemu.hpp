@@ -14,7 +14,7 @@ struct QemuDescriptors {
   int console = -1;
   int tunnel = -1;
   int monitor = -1;
-  int symbols = -1;  // a file, for what the guest tells of its kernel
+  int symbols = -1;  // a file, for the guest kernel's symbols
   std::vector<int> adapters;
 };
 

@@ -182,7 +182,7 @@ void end_process_group(pid_t leader, const Fd& ended) {
 
 }  // namespace
 
-// Each string ends with a zero byte. An empty one parts the environment from the arguments.
+// Each string ends with a zero byte. An empty one separates the environment from the arguments.
 std::string encode(const Request& request) {
   std::string message;
   const auto add = [&](const std::string& text) { message.append(text).push_back('\0'); };
@@ -235,7 +235,7 @@ int call_remote(int socket, const Request& request) {
   send_request(socket, request);
   Streams streams(socket);
   streams.add_source(STDIN_FILENO, Fd(STDIN_FILENO));
-  // Copies, so that standard error stays open for our own last words.
+  // Copies, so that standard error stays open for our own error messages.
   streams.add_sink(STDOUT_FILENO, Fd(::dup(STDOUT_FILENO)));
   streams.add_sink(STDERR_FILENO, Fd(::dup(STDERR_FILENO)));
   while (!streams.status()) {

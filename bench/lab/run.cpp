@@ -212,7 +212,7 @@ class Run {
     return nullptr;
   }
 
-  // Acts on the emulators here and now, and returns a program that tells the outcome.
+  // Acts on the emulators in this process, and returns a program that prints the outcome.
   Program run_tool(const Request& request) {
     try {
       std::string output;
@@ -266,8 +266,8 @@ class Run {
   pid_t client_ = -1;
   int status_ = 1;
   std::optional<std::string> failure_;
-  // After the download, which needs the user's own network and rights; and the first to go, so
-  // that no child lives to complain of a closed socket.
+  // Last, because the download needs the user's own network and rights. It is also destroyed first,
+  // so that no child survives to report a closed socket.
   const Sandbox sandbox_;
 };
 

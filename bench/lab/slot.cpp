@@ -16,7 +16,7 @@ constexpr std::size_t most_register_writes = 1'000'000;
 UsbredirServer::Settings server_settings(Slot& adapter, const RunOptions& options,
                                          const Board* board) {
   using namespace std::chrono_literals;
-  // A guest that counts instructions lives several times slower than the host.
+  // A guest that counts instructions runs several times slower than the host.
   UsbredirServer::Settings settings{adapter.settings, options.count_instructions ? 2s : 200ms};
   if (board != nullptr) settings.now = [board] { return board->now(); };
   if (adapter.logs_registers) {

@@ -9,7 +9,7 @@
 namespace usbeth::lab {
 namespace {
 
-// A frame is the conversation, the message's length, the kind, and the message.
+// A frame is the channel's id, the message's length, the kind, and the message.
 constexpr std::size_t id_at = 0;
 constexpr std::size_t length_at = 4;
 constexpr std::size_t kind_at = 8;

@@ -1,8 +1,8 @@
-// Many conversations over the one serial port between guest and host.
+// Multiplexes channels over the one serial port between guest and host.
 //
 // Each has a SOCK_SEQPACKET socket at either end, and the tunnel carries its messages and its
-// closing across. Only the guest opens conversations. There is no flow control here: the
-// speakers (remote.hpp) never have more in flight than a socket holds.
+// closing across. Only the guest opens channels. There is no flow control here: its users
+// (remote.hpp) never have more in flight than a socket holds.
 #pragma once
 
 #include <cstddef>
@@ -21,7 +21,7 @@ inline constexpr std::size_t max_message_size = 128 * 1024;
 
 class Tunnel {
  public:
-  // Gets the first message of a conversation, and returns the socket for the rest.
+  // Gets the first message of a channel, and returns the socket for the rest.
   using Acceptor = std::function<Fd(std::string_view)>;
 
   Tunnel(EventLoop& loop, Fd port, Acceptor accept = {});

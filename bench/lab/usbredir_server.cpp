@@ -352,7 +352,7 @@ class UsbredirServer::Session {
     usbredirparser_send_interrupt_receiving_status(parser_.get(), id, &header);
   }
 
-  // No status goes back: QEMU would hold it against a poll that has begun meanwhile.
+  // No status goes back: QEMU would apply it to a poll that has begun meanwhile.
   void stop_polling(std::uint64_t /*id*/, usb_redir_stop_interrupt_receiving_header* request) {
     device_.cancel_endpoint(request->endpoint);
     polls_.erase(request->endpoint);

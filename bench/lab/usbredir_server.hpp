@@ -20,7 +20,7 @@ class UsbredirServer {
   struct Settings {
     emu::Options adapter;
     // The least time between equal interrupt reports. If they came faster than the guest takes
-    // them, news of the link would wait behind ever more of them.
+    // them, a change of link would wait behind a growing queue.
     Duration report_repeat{};
     std::function<void(const emu::RegisterWrite&)> wrote;
     std::function<TimePoint()> now = Clock::now;

@@ -19,7 +19,7 @@ class Watchdog {
   // `hung` gets the monitor's `info registers -a`, which is empty if QEMU does not answer either.
   Watchdog(EventLoop& loop, Monitor& monitor, Monitor::Reader hung);
 
-  // A sign of life until the agent runs. After that a kernel that only prints is of no use.
+  // Console output shows that the guest is alive, but only until the agent runs.
   void note_console_output();
   // Returns the socket on which the agent echoes what it gets.
   Fd connect_agent();

@@ -1,4 +1,4 @@
-// Everything that a report says, before it takes a format.
+// Everything that a report says, before it is formatted.
 #pragma once
 
 #include <span>
@@ -14,7 +14,7 @@ struct Passage {
   Strings sentences;
 };
 
-// Its pairs point into its cells, so it stays where it was made.
+// Its pairs point into its cells, so it cannot be copied or moved.
 struct Analysis {
   Analysis(std::span<const Input> results, const Options& options);
   Analysis(const Analysis&) = delete;

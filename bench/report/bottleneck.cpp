@@ -29,7 +29,8 @@ Limit limit_of(const Cell& cell, const std::string& way) {
   return target > 0 && cell.median(way + "_mbit") >= 0.95 * *target ? Limit::target : Limit::none;
 }
 
-// The least of what holds each direction that carried traffic.
+// Over the directions that carried traffic: none if any is unlimited, else the wire before the
+// target.
 Limit limit_of(const Cell& cell) {
   Limit limit = Limit::target;
   for (const std::string way : {"tx", "rx"}) {

@@ -1,4 +1,4 @@
-// Which cell is set against which.
+// Which cell is compared with which.
 #pragma once
 
 #include <optional>

@@ -9,7 +9,7 @@
 namespace usbeth::report {
 namespace {
 
-// As ASCII, so that no label can steer a terminal.
+// As ASCII, so that no label can send escape sequences to a terminal.
 std::string dump(const Json& json, int indent) {
   return json.dump(indent, ' ', true, Json::error_handler_t::replace);
 }

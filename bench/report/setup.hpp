@@ -7,8 +7,8 @@
 
 namespace usbeth::report {
 
-// Among which compared cells a fact ought to be the same: all, those of one chip, those of one
-// chip and driver, all that run one workload, or none.
+// The compared cells that should agree on a fact: all, those of one chip, those of one chip and
+// driver, all that run one workload, or none.
 enum class Scope { all, same_chip, same_driver, workload, none };
 
 struct Fact {

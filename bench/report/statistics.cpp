@@ -1,5 +1,5 @@
 // A ratio is that of the geometric means, and its interval is Welch's t interval on the
-// logarithms. Unlike a bootstrap, that stays honest with two or three repeats: it gets wide.
+// logarithms. Unlike a bootstrap, that stays valid with two or three repeats, by getting wide.
 #include "report/statistics.hpp"
 
 #include <algorithm>
@@ -10,7 +10,7 @@
 namespace usbeth::report {
 namespace {
 
-// Runs that fill the wire agree so well that any trifle would be significant.
+// Runs that fill the wire agree so well that even a tiny difference would be significant.
 constexpr double smallest_difference = 0.01;
 
 struct Estimate {

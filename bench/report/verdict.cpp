@@ -86,7 +86,8 @@ void count(OutcomeGroups& groups, const Pair& pair, Strings key) {
   }
 }
 
-// Sentences about the same two sides stay together, and one serves for all that never differs.
+// Sentences about the same two sides stay together, and one covers all metrics without a clear
+// difference.
 Strings to_sentences(const OutcomeGroups& groups) {
   Groups<Strings, Strings> paragraphs;
   std::map<Strings, Strings> alike;

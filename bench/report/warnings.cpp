@@ -11,7 +11,7 @@
 namespace usbeth::report {
 namespace {
 
-// Sentences, each said once.
+// An ordered set: only the keys count.
 using Warnings = Groups<std::string, bool>;
 
 bool should_agree(Scope scope, const Cell& a, const Cell& b) {

@@ -10,7 +10,7 @@
 
 namespace usbeth::report {
 
-// Passes over empty parts.
+// Skips empty parts.
 std::string joined(const Strings& parts, std::string_view between);
 // "a, b and c"
 std::string listed(const Strings& parts);
@@ -41,7 +41,7 @@ struct Measure {
 // Throws std::out_of_range for any other metric.
 const Measure& measure_of(std::string_view metric);
 
-// Text from a file with nothing left in it that could steer a terminal or reorder a line.
+// Replaces the characters that could control a terminal or reorder a line.
 std::string plain(std::string_view text);
 
 }  // namespace usbeth::report

@@ -1,7 +1,7 @@
 // A result to and from JSON, member by member as fields.hpp lists them.
 //
-// Empty members are left out and unknown keys are passed over, so members can be added without a
-// new format version. A plain number must be present, lest a damaged file show a 0: any number
+// Empty members are left out and unknown keys are ignored, so members can be added without a new
+// format version. A plain number must be present, or a damaged file would show a 0: any number
 // added later must therefore be a std::optional.
 #include <fmt/core.h>
 
@@ -67,7 +67,7 @@ Written encode(const T& value) {
   }
 }
 
-// The way from the top of the file to a value, for messages.
+// The path from the top of the file to a value, for messages.
 struct Place {
   const Place* parent = nullptr;
   std::string_view key;

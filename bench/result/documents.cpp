@@ -1,6 +1,6 @@
 // iperf3 prints text before and after its JSON, writes nan as a number, and before 3.11 uses one
-// key for both directions of --bidir. So one pass copies each object out of the text and mends it
-// before the real parser sees it. The same pass refuses what would cost that parser too much.
+// key for both directions of --bidir. So one pass copies each object out of the text and repairs it
+// before the real parser sees it. The same pass refuses input that is too deep or too large.
 #include "result/documents.hpp"
 
 #include <fmt/core.h>

@@ -17,7 +17,7 @@ struct Documents {
   std::string damage;  // why reading stopped after them, if it did
 };
 
-// Finds the objects among other text, and mends what iperf3 gets wrong in them.
+// Finds the objects among other text, and repairs what iperf3 gets wrong in them.
 Documents find_documents(std::string_view utf8);
 
 // The tests in iperf3's objects: a log file holds many. None if the objects are not iperf3's.

@@ -18,7 +18,7 @@ using Metrics = std::map<std::string, double, std::less<>>;
 Metrics derive_metrics(const Result& result, const Run& run);
 
 // The payload that the run's flows deliver in that time, at their rates. The board's windows are so
-// short that the moments between reading one counter and the next would show otherwise.
+// short that the delay between reading two counters would otherwise skew the figures.
 double bytes_within(const Run& run, double seconds);
 
 // The CPU that took most of the controller's interrupts.

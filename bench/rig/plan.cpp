@@ -93,7 +93,7 @@ std::vector<unsigned> read_rps_cpus(const std::string& value) {
   return cpus;
 }
 
-// The driver judges the name and the value. Its flags take "on" and "off".
+// The driver validates the name and the value. Its flags take "on" and "off".
 void set_usbeth_option(Step& step, const SweepPoint& option) {
   if (!step.driver.usbeth) return;
   const std::string flag = "--" + option.parameter;
@@ -292,7 +292,7 @@ Plan make_plan(const Options& options) {
   for (unsigned repeat = 0; repeat < repeats; ++repeat) {
     for (const Driver& driver : order) {
       for (Step& step : make_repeat(options, preset, driver)) {
-        // One soak says as much as five.
+        // A soak is long, so by default it runs once.
         if (step.load.name == "soak" && !options.repeats && repeat > 0) continue;
         step.repeat = repeat;
         plan.push_back(step);

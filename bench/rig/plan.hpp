@@ -36,7 +36,7 @@ struct Step {
 using Plan = std::vector<Step>;
 
 // Each repeat takes every driver, in the reverse order of the repeat before, so that a drift such
-// as heat falls on all alike. The traced runs follow each driver's last repeat. Throws UsageError.
+// as heat affects all equally. The traced runs follow each driver's last repeat. Throws UsageError.
 Plan make_plan(const Options& options);
 
 // Whether going from one to the other needs no change of driver.

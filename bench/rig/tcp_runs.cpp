@@ -55,7 +55,7 @@ class TcpClient {
     return count_sockets(child_.pid()) > *load_.streams && read().size() == *load_.streams;
   }
 
-  // Brings the flow up to now.
+  // Updates the flow from the kernel's counters.
   void sample() {
     const TcpStreams streams = read();
     const double at = now();

@@ -1,7 +1,7 @@
 // UDP at a set rate, and the search for the highest rate without loss.
 //
 // Only iperf3 knows what its server received, and only over a whole test. So the window is a whole
-// test, and the warm-up is another before it.
+// test, and the warm-up is a separate test before it.
 #include <fmt/core.h>
 
 #include <cmath>

@@ -120,7 +120,7 @@ class AsioTimer final : public EventLoop::Timer {
 
   void start(Duration delay) override {
     state_->timer.expires_after(delay);
-    // An expired wait cannot be cancelled, so a stale one is told by its generation.
+    // An expired wait cannot be cancelled, so the generation identifies a stale one.
     state_->timer.async_wait(pooled(pool_, [weak = std::weak_ptr(state_),
                                             generation = ++state_->generation](const error_code&) {
       const auto state = weak.lock();

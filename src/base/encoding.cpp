@@ -19,7 +19,7 @@ struct Converted {
   bool clean = true;
 };
 
-// A code unit that makes no sense becomes '?'.
+// An invalid code unit becomes '?'.
 Converted convert(std::string_view bytes, const char* encoding, std::size_t unit) {
   iconv_t opened = iconv_open("UTF-8", encoding);
   if (reinterpret_cast<std::intptr_t>(opened) == -1) {

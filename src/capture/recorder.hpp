@@ -1,5 +1,5 @@
-// Received frames to a capture file, straight from the URBs. The chips stamp no time on frames,
-// so those of one URB share the moment at which it was handled.
+// Received frames to a capture file, straight from the URBs. The chips give frames no timestamp, so
+// those of one URB share the moment at which it was handled.
 #pragma once
 
 #include <optional>
@@ -25,13 +25,13 @@ class Recorder : public datapath::FrameSink {
   void receive(std::span<const RxFrame> frames) override;
   void flush() override {}
 
-  // Lets a reader see what has come so far.
+  // Hands the frames so far to the writer, so that a reader of the file sees them.
   void publish() { spool_.next_block(); }
   bool complete() const { return passed_ == limit_; }
   // The errno that ended the writing, or 0.
   int output_error() const { return spool_.progress().error; }
   Totals totals(std::uint64_t bad_frames, std::optional<std::uint64_t> chip_drops) const;
-  // Writes out what waits, and ends the file. In the answer, every frame has its place.
+  // Writes out the rest, and ends the file. The totals then account for every frame.
   Totals finish(std::uint64_t bad_frames, std::optional<std::uint64_t> chip_drops);
 
  private:

@@ -80,8 +80,8 @@ void Spool::write_blocks() {
   }
 }
 
-// Standard output's flags are shared with others, so it cannot be made non-blocking. Instead, a
-// pipe that polls as writable is given no more than it is then sure to take.
+// Standard output's flags are shared with others, so it cannot be made non-blocking. Instead, write
+// at most PIPE_BUF bytes to a pipe that polls as writable, which cannot block.
 int Spool::write_out(Bytes bytes) {
   constexpr int poll_ms = 250;
   constexpr int polls_until_given_up = 20;

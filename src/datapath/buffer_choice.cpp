@@ -57,8 +57,8 @@ MemoryTimes time_memory(Bytes memory) {
 
 BufferMode best_buffer_mode(const MemoryTimes& mapped, const MemoryTimes& heap) {
   if (mapped.scan <= 2 * heap.scan && mapped.copy <= 2 * heap.copy) return BufferMode::mapped;
-  // Policy. For a heap URB usbfs allocates, keeps the cache right, and copies memory that is cold,
-  // unlike ours here; that is taken to cost as much as six of these copies.
+  // Policy. For a heap URB usbfs allocates, maintains the CPU's cache, and copies memory that is
+  // cold, unlike ours here; that is taken to cost as much as six of these copies.
   return mapped.copy <= 6 * heap.copy ? BufferMode::staged : BufferMode::heap;
 }
 

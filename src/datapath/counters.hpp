@@ -18,7 +18,7 @@ struct RxCounters {
   std::uint64_t bytes = 0;
   std::uint64_t packets = 0;  // handed to the stack, after coalescing
   std::uint64_t malformed_urbs = 0;
-  // Frames that were dropped. The first are not among `frames`.
+  // Frames that were dropped. `bad_frame` is not included in `frames`.
   std::uint64_t bad_frame = 0;
   std::uint64_t tap_down = 0;
   std::uint64_t tap_refused = 0;

@@ -30,7 +30,7 @@ std::unique_ptr<IoBatch> IoBatch::open(int fd) {
 IoBatch::IoBatch(std::unique_ptr<io_uring> ring) : ring_(std::move(ring)) {}
 
 IoBatch::~IoBatch() {
-  // The kernel takes a ring down in its own time, and the TAP must be gone before the hand-back.
+  // The kernel frees a ring asynchronously, and the TAP must be gone before the hand-back.
   io_uring_unregister_files(ring_.get());
   io_uring_queue_exit(ring_.get());
 }

@@ -41,7 +41,7 @@ struct Probes {
   std::array<PhaseTimes, phase_names.size()> phases{};
 };
 
-// Times its own life.
+// Times a scope.
 class Probe {
  public:
   Probe(Probes& probes, Phase phase) {

@@ -23,7 +23,7 @@ class Receiver {
   void stop() { running_ = false; }
   void completed(Transfer& transfer);
   void flush();
-  // So many transfers in a row made no sense that the chip will not find its way back alone.
+  // So many transfers in a row were malformed that the chip will not recover by itself.
   bool out_of_step() const { return malformed_run_ >= 64; }
 
  private:

@@ -23,7 +23,7 @@ class TapPort final : public FrameSink {
  public:
   TapPort(int fd, const Options& options, Counters& counters);
 
-  // The interface was deleted, and the descriptor is good for nothing.
+  // The interface was deleted, so the descriptor is unusable.
   bool gone() const { return gone_; }
   bool uses_io_uring() const { return batch_ != nullptr; }
 

@@ -1,6 +1,6 @@
 // The send queue to bulk OUT. With nothing in flight, whatever waits goes at once, so a lone frame
-// is never held back. Behind a URB in flight only full ones follow: the rest gathers until the
-// adapter has room for it anyway.
+// is never held back. While a URB is in flight only full ones are sent. The rest waits, as the
+// adapter is busy anyway.
 #pragma once
 
 #include <vector>
@@ -26,7 +26,7 @@ class Transmitter {
   void completed(const Transfer& transfer);
 
   std::size_t in_flight() const { return in_flight_; }
-  // At the last pump() the adapter had run dry although more than a URB was left waiting.
+  // At the last pump() nothing was in flight, although more than a URB of data was waiting.
   bool starved() const { return starved_; }
 
  private:

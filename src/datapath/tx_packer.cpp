@@ -153,7 +153,7 @@ void TxPacker::end_off_a_packet_boundary() {
   }
   load_ = best;
   if (!on_boundary()) return;
-  // The padding would land on the next record, so the waiting ones step aside.
+  // The padding would land on the next record, so move the waiting ones up by a byte.
   if (all.size() > 1) {
     std::memmove(
         all[1].place.data() + 1, all[1].place.data(),

@@ -21,7 +21,7 @@ void TxWindow::reset(unsigned link_mbit) {
 
 void TxWindow::observe(bool idle, bool backlog, TimePoint now) {
   if (idle) {
-    // The adapter ran dry while frames waited: the window, not the wire, was the limit.
+    // The adapter went idle while frames waited: the window, not the wire, was the limit.
     if (backlog) bytes_ = std::min(2 * bytes_, most_);
   } else if (now - busy_since_ >= measuring_time) {
     const auto windows = static_cast<std::size_t>((now - busy_since_) / window_time);

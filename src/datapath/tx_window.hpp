@@ -1,6 +1,6 @@
-// How many bytes may be in flight. They are beyond the reach of fair queueing, so there should be
-// just enough to keep the adapter busy. The link's speed gives the most; but PAUSE frames, USB 2 or
-// a slow bus may let far less through, so the window follows the rate at which URBs complete.
+// How many bytes may be in flight. They have left the fair queue, so there should be just enough to
+// keep the adapter busy. The link's speed sets the maximum, but PAUSE frames, USB 2 or a slow bus
+// may let far less through, so the window follows the rate at which URBs complete.
 #pragma once
 
 #include <cstddef>

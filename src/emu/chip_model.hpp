@@ -15,9 +15,10 @@
 
 namespace usbeth::emu {
 
-// What the registers amount to.
+// The settings that the registers select.
 struct MacSettings {
-  // The first essential step that is not done, worded as an order; empty when frames may pass.
+  // The first essential step that is not done, worded as an instruction; empty when frames may
+  // pass.
   std::string_view rx_missing_step;
   std::string_view tx_missing_step;
   bool rx_stopped_itself = false;  // so the missing step is no fault of the driver's

@@ -1,4 +1,4 @@
-// What a driver has made of a chip, for tests to compare with what it was asked for.
+// How a driver has configured a chip, for tests to compare with what it was asked for.
 #pragma once
 
 #include <cstdint>

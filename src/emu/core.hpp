@@ -1,4 +1,4 @@
-// The hardware that all chips have in common, which their registers steer.
+// The hardware that all chips have in common, which their registers control.
 #pragma once
 
 #include <algorithm>

@@ -71,7 +71,7 @@ struct Device::Parts {
     hardware->set_partner(reporter.has_fault(FaultKind::link_flap) ? 0 : cable);
   }
 
-  // Returns the board, which may be a new one.
+  // Runs the events that are due. Returns the hardware, which a power cycle may have replaced.
   Hardware& at(TimePoint now) {
     while (!events.empty() && events.begin()->first <= now) {
       const auto [time, event] = *events.begin();

@@ -1,6 +1,6 @@
 // An emulated adapter, from its USB connector to the far end of its cable.
 //
-// It owns no thread and no clock: each call brings the time, which must never go back. Its owner
+// It owns no thread and no clock: each call passes in the time, which must never go back. Its owner
 // runs this loop:
 //
 //   hand over the host's requests:  control(), submit_in(), submit_out(), cancel()
@@ -63,8 +63,8 @@ class Device {
   // Of the current configuration.
   const std::vector<InterfaceInfo>& interfaces() const;
 
-  // Numbers its appearances on the bus, from 1. While it is unplugged this is 0, and requests
-  // and transfers fail with no_device.
+  // Counts the times that it has been plugged in, from 1. While it is unplugged this is 0, and
+  // requests and transfers fail with no_device.
   std::uint64_t connection() const;
 
   // Any control transfer, standard or vendor; it completes at once. `data` has wLength bytes.
@@ -104,7 +104,7 @@ class Device {
   void advance(TimePoint now);
   // When advance() next has work, if nothing else happens. It may lie in the past.
   std::optional<TimePoint> next_deadline() const;
-  // While this is so, advance() reads nothing from the far end, so its fd() is not worth a wait.
+  // While true, advance() reads nothing from the far end, so do not poll its fd().
   bool holds_far_end() const;
 
   ChipState state() const;

@@ -52,7 +52,8 @@ class Endpoint {
     if (is_in) complete_empty_requests();
   }
 
-  // QEMU asks for nothing after a cancellation, and breaks if given data or answered out of turn.
+  // After a cancellation QEMU submits a read of length 0. It breaks if that gets data, or completes
+  // out of order.
   void complete_empty_requests() {
     if (!empty() && front().length == 0) complete(UsbStatus::ok);
   }

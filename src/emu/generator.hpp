@@ -1,8 +1,8 @@
 // Numbered frames that the far end sends back to back, as from a mirror port.
 //
-// The emulator's thread can be late, and a chip cannot. A transfer that it completes late comes
-// back late, through no fault of the host's. So the generator keeps each completion's lateness,
-// and a frame that finds the FIFO full waits that long for a transfer before it is lost.
+// Unlike a chip, the emulator's thread can run late. The host then resubmits late too, and must not
+// lose frames for that. So the generator records how late each completion was, and a frame that
+// finds the FIFO full waits that long for a transfer before it is lost.
 #pragma once
 
 #include <cstddef>
@@ -25,10 +25,11 @@ class Generator {
 
   Bytes sample() const { return frame_; }
   bool exhausted() const { return counters_.generated_frames == count_; }
-  // Queues the next few frames, which start as soon as the line is free.
+  // Queues the next few frames, which start as soon as the wire is free.
   void fill(FrameQueue& wire);
 
-  // Bracket each advance(), with the number of transfers that the host has queued.
+  // Call these before and after each advance(), with the number of transfers that the host has
+  // queued.
   void begin_turn(TimePoint now, std::size_t queued);
   void end_turn(std::size_t queued) { queued_ = queued; }
   // A transfer was completed that a chip would have completed at `due`.

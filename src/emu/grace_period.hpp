@@ -1,5 +1,6 @@
-// Tells a forgotten bring-up step from one that a driver is just about to take. Correct drivers
-// leave transfers queued while they stop the chip for a moment, or catch up with a new link.
+// Distinguishes a forgotten bring-up step from one that a driver is just about to take. Correct
+// drivers leave transfers queued while they stop the chip for a moment, or catch up with a new
+// link.
 #pragma once
 
 #include <chrono>

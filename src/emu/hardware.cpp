@@ -32,7 +32,7 @@ Hardware::Hardware(const Options& options, FarEnd& far_end, Reporter& reporter, 
   refresh();
 }
 
-// Brings the data path in line with the registers and the link.
+// Applies the current registers and link to the data path.
 void Hardware::refresh() {
   if (link_ != core_.phy.link()) {
     link_ = core_.phy.link();
@@ -146,7 +146,7 @@ void Hardware::lose_power() {
   set_partner(0);
 }
 
-// The first each way, and so not the AX88179A's spare one for urgent frames.
+// The first in each direction. That leaves out the AX88179A's extra one for priority frames.
 std::vector<std::uint8_t> Hardware::bulk_endpoints() const {
   std::vector<std::uint8_t> addresses;
   for (const InterfaceInfo& interface : usb_.interfaces()) {

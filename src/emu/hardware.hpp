@@ -1,4 +1,4 @@
-// The adapter's circuits from one power-on to the next: USB side, chip model and data path.
+// The adapter's state from one power-on to the next: USB side, chip model and data path.
 #pragma once
 
 #include <array>
@@ -53,7 +53,7 @@ class Hardware {
   void set_partner(unsigned speed);
   // The far end sends PAUSE frames until then.
   void set_pause_flood(std::optional<TimePoint> until);
-  // Begins a fault of the chip's own, which the monitor has counted. It ends by the host's acts.
+  // Begins a fault in the chip, which the reporter has counted. The host's requests end it.
   void begin_fault(FaultKind kind);
   // From now on every request fails.
   void lose_power();

@@ -29,7 +29,7 @@ struct Options {
   unsigned link_speed = 1000;  // the far end's best, in Mbit/s: 10, 100 or 1000
   // In Mbit/s; 0 is unpaced. By default the speed that the link negotiates.
   std::optional<unsigned> wire_rate;
-  // A full wire holds the far end back, as a direct cable does. By default it drops, as a switch.
+  // A full wire blocks the far end, as a direct cable does. By default it drops, like a switch.
   bool holds_far_end = false;
   // Nobody knows whether real chips restart their receive timer with each frame.
   bool rx_timer_restarts = false;

@@ -1,5 +1,5 @@
 // Frames as a chip's offload engine sees them. The drivers have their own code for this, on
-// purpose: a mistake that both shared would confirm itself.
+// purpose: a bug in shared code would pass every test.
 #pragma once
 
 #include <algorithm>

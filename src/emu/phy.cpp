@@ -132,7 +132,7 @@ void Phy::drop_link() {
 void Phy::restart(TimePoint now) {
   drop_link();
   if (!awake() || partner_speed_ == 0) return;
-  // Settled here, because an advertisement written later waits for the next restart.
+  // Resolved now, because a later advertisement takes effect only at the next restart.
   outcome_ = resolve();
   settles_at_ = now + negotiation_time_;
 }

@@ -102,7 +102,7 @@ void Port::completed(const Completion& completion) {
   finished_.push_back({completion.id, completion.status, completion.actual});
 }
 
-// True if the driver needs telling.
+// True if the driver must be woken.
 bool Port::publish() {
   if (finished_.empty()) return false;
   const std::lock_guard lock(mailbox_mutex_);

@@ -106,7 +106,7 @@ class Port {
   std::vector<Submission> submitted_;
   std::vector<Result> published_;
   bool wake_for_any_ = false;
-  bool wake_for_reads_ = false;  // one more read is no news to a device that still has some
+  bool wake_for_reads_ = false;  // only when the device has no read queued
 
   Doorbell results_ready_;
   bool is_open_ = false;  // on the driver's thread only

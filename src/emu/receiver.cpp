@@ -102,7 +102,7 @@ void Receiver::read_far_end_batch() {
   far_end_has_more_ = budget == 0;
 }
 
-// Half of the line's queue outlasts the wait for the next advance().
+// Half a queue is enough to keep the wire busy until the next advance().
 bool Receiver::holds_far_end() const {
   return core_.options.holds_far_end && wire_.backlog_bytes() > wire_capacity_ / 2;
 }
@@ -222,8 +222,8 @@ void Receiver::gather(TimePoint time) {
 
 void Receiver::corrupt() { to_damage_ = 5; }
 
-// Only in ways that show in the framing: no driver could notice a changed payload that the chip
-// has vouched for.
+// Only in ways that show in the framing: no driver could notice a changed payload whose checksum
+// the chip has reported as good.
 void Receiver::damage_aggregate() {
   Aggregate& aggregate = core_.aggregate;
   const MutableBytes bytes = aggregate.bytes();

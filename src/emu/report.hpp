@@ -1,4 +1,4 @@
-// What an emulated adapter tells about itself and about its driver.
+// An emulated adapter's counters, and the protocol violations of its driver.
 #pragma once
 
 #include <array>

@@ -1,4 +1,4 @@
-// Where every part of a device reports.
+// Collects a device's counters, violations and faults, and calls its owner's callbacks.
 #pragma once
 
 #include <algorithm>

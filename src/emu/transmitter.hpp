@@ -17,7 +17,7 @@ class Transmitter {
 
   void link_changed(unsigned wire_rate);
   void settings_changed();
-  // The endpoint was reset, as by a new driver, which gets no credit for the last one's work.
+  // The endpoint was reset, as by a new driver. The last driver's bring-up no longer counts.
   void restart();
   // The far end's PAUSE frames hold the wire until that time, or no longer.
   void set_pause(std::optional<TimePoint> until);

@@ -39,7 +39,7 @@ constexpr auto all_silicon = std::to_array<Silicon>({
     {"ax88279", asix, ax88179_id, 0x0400, 7, "AX88279"},
 });
 
-// It goes with any silicon of its family, or of either.
+// It applies to any silicon of its family, or of both families if it names none.
 struct Behaviour {
   std::string_view name;
   std::optional<Family> family;

@@ -1,7 +1,7 @@
 // One direction of the cable, with the frames that wait to cross it.
 //
-// A frame starts when it has been queued and the line is free, and takes its length in time.
-// Those times are computed, not observed, so a caller that comes late loses no line time.
+// A frame starts when it has been queued and the wire is free, and its length sets how long it
+// takes. Those times are computed, not observed, so a caller that comes late loses no wire time.
 #pragma once
 
 #include <algorithm>
@@ -43,7 +43,7 @@ class Wire {
   void hold_until(TimePoint time) { free_at_ = std::max(free_at_, time); }
   void release(TimePoint now) { free_at_ = std::min(free_at_, now); }
 
-  // When to look again. A lone frame is met on time, a stream in batches.
+  // When to run next: at the arrival of a lone frame, or after a batch of a stream.
   std::optional<TimePoint> deadline() const {
     if (queue_.empty()) return std::nullopt;
     return std::min(front_arrival() + batch, start() + time_for(backlog_bytes()));

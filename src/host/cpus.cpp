@@ -114,7 +114,8 @@ std::vector<Core> list_cores(const SystemFiles& files) {
 }
 
 std::optional<std::uint64_t> current_khz(unsigned cpu, const SystemFiles& files) {
-  // The first asks the hardware, and is root's alone. The second is what the kernel asked for.
+  // The first asks the hardware, and only root may read it. The second is what the kernel asked
+  // for.
   const auto measured = files.read_number(cpu_file(cpu, "cpufreq/cpuinfo_cur_freq"));
   return measured ? measured : files.read_number(cpu_file(cpu, "cpufreq/scaling_cur_freq"));
 }

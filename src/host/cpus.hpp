@@ -13,7 +13,7 @@
 
 namespace usbeth::host {
 
-// "0-2,5", as far as it makes sense.
+// Such as "0-2,5". It stops at the first invalid part.
 std::vector<unsigned> parse_cpu_list(std::string_view text);
 // As rps_cpus and smp_affinity take it: hexadecimal, with a comma after each 32 bits.
 std::string format_cpu_mask(const std::vector<unsigned>& cpus);

@@ -48,8 +48,8 @@ void read_hwmon_class(Health& health, const SystemFiles& files) {
   }
 }
 
-// A Raspberry Pi's firmware slows the processor behind the kernel's back. These are the bits of
-// `vcgencmd get_throttled`, which tell of the past again from bit 16 on.
+// A Raspberry Pi's firmware slows the processor without telling the kernel. These are the bits of
+// `vcgencmd get_throttled`, and bits 16 and up say the same for the time since boot.
 void read_pi_firmware(Health& health, const SystemFiles& files) {
   constexpr unsigned under_voltage = 1, capped = 2, throttled = 4, soft_heat_limit = 8;
   const std::string driver = "/sys/bus/platform/drivers/raspberrypi-firmware/";

@@ -100,7 +100,7 @@ InterruptTable parse_interrupts(std::string_view text) {
       table.cpus = heading_cpus(line);
     }
   }
-  // Where the heading is lost or cut short, the CPUs are taken to follow on.
+  // Where the heading is lost or cut short, assume that the CPUs are numbered consecutively.
   for (const Interrupt& row : table.rows) {
     while (table.cpus.size() < row.counts.size()) {
       table.cpus.push_back(table.cpus.empty() ? 0 : table.cpus.back() + 1);

@@ -19,7 +19,7 @@ struct Interrupt {
   std::string chip;                   // the first word of the interrupt controller's name
 
   std::uint64_t total() const;
-  // It is known to refuse any other core, as on a Raspberry Pi.
+  // Its affinity cannot be changed, as on a Raspberry Pi.
   bool is_stuck() const;
   // "xhci", "ehci", "ohci", "uhci", "dwc2" or "dwc_otg"; empty if it serves no USB host.
   std::string_view usb_host() const;

@@ -114,7 +114,7 @@ inline bool Coalescer::try_merge(Run& run, Bytes frame, bool verified) {
     }
     if (rise != run.id_step * run.frames) return false;
   }
-  // Checksums are only worth working out once there is something to merge.
+  // Verify checksums only when there is something to merge.
   if (!first.verified && !checksums_valid(first.bytes, layout)) return run.open = false;
   first.verified = true;
   if (!verified && !checksums_valid(frame, layout)) return false;

@@ -1,4 +1,4 @@
-// CoDel (RFC 8289): decides when a queue has stood for too long and its sender must be told.
+// CoDel (RFC 8289): decides when to drop or mark a packet, because the delay has stayed high.
 #pragma once
 
 #include <chrono>
@@ -26,7 +26,7 @@ class Codel {
     }
     if (state_ == State::watching) {
       if (now - late_since_ < interval) return false;
-      // A queue that is back soon starts from the drop rate that last controlled it.
+      // If the delay returns soon, resume at the drop rate that last controlled it.
       const std::uint32_t recent = count_ - count_at_entry_;
       count_ = count_at_entry_ = recent > 1 && now - next_drop_ < 16 * interval ? recent : 1;
       state_ = State::dropping;

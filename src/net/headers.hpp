@@ -64,10 +64,10 @@ std::uint16_t pseudo_header_sum(Bytes frame, const Layout& layout, std::size_t f
 // Writes the IP and UDP length fields, and the IPv4 header's checksum.
 void set_lengths(MutableBytes headers, const Layout& layout, std::size_t frame_length);
 
-// The same for all frames of one conversation in one direction.
+// The same for all frames of one flow in one direction.
 std::uint32_t flow_hash(Bytes frame, const Layout& layout, std::uint64_t seed);
 
-// Marks "congestion experienced" (RFC 3168), if the sender said that it understands.
+// Marks "congestion experienced" (RFC 3168), if the packet is ECN-capable.
 bool mark_congestion(MutableBytes frame, const Layout& layout);
 
 }  // namespace usbeth::net

@@ -22,7 +22,7 @@ std::optional<Outbound> Outbound::inspect(const VirtioHeader& header, MutableByt
     packet.checksum_start_ = header.checksum_start;
     packet.checksum_field_ = header.checksum_offset;
   } else if (header.gso != VirtioHeader::Gso::none) {
-    // Another card merged this one and verified it. Its segments need checksums all the same.
+    // Another interface's GRO merged and verified it, but its segments still need checksums.
     if (layout.payload == 0) return std::nullopt;
     packet.needs_checksum_ = true;
     packet.checksum_start_ = layout.transport;

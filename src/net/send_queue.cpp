@@ -66,8 +66,8 @@ void SendQueue::admit(MutableBytes read, Codel::TimePoint now) {
   }
 }
 
-// Whoever takes a class's last slot leaves fattest_ on a flow that holds one, and the class stays
-// used up only while no flow gives one back. So this ends.
+// The loop ends: taking a class's last slot leaves fattest_ on a flow that holds one, and the class
+// stays full only until a flow frees one.
 QueuedPacket& SendQueue::make_room(std::size_t size_class) {
   for (;;) {
     if (QueuedPacket* slot = pool_.take(size_class)) return *slot;
@@ -92,7 +92,7 @@ const Outbound* SendQueue::front(Codel::TimePoint now) {
     }
     flow.codel.queue_emptied();
     list.pop();
-    // One pass through the busy list keeps a flow from being fresh all the time.
+    // One pass through the old flows keeps a flow from always counting as new.
     if (is_new) {
       old_flows_.push(flow);
     } else {
@@ -105,7 +105,7 @@ const Outbound* SendQueue::front(Codel::TimePoint now) {
 void SendQueue::control_delay(Flow& flow, Codel::TimePoint now) {
   while (flow.head != nullptr) {
     const Outbound& packet = flow.head->packet;
-    // A flow's only frame is no queue, however long the other flows made it wait.
+    // Never drop a flow's only frame, however long the other flows made it wait.
     const bool queued = flow.head != flow.tail || packet.segments_left() > 1;
     if (!flow.codel.should_drop(queued && now - flow.head->arrival > Codel::target, now)) return;
     if (mark_congestion(packet.frame(), packet.layout())) {

@@ -18,12 +18,12 @@ namespace usbeth::net {
 
 class SendQueue {
  public:
-  // In wire frames, but for `malformed`, which cannot be counted so.
+  // In wire frames, except that `malformed` counts packets.
   struct Losses {
     std::uint64_t malformed = 0;
     std::uint64_t overflow = 0;
     std::uint64_t delay = 0;
-    std::uint64_t marked = 0;  // not lost: told by ECN instead
+    std::uint64_t marked = 0;  // marked with ECN instead of dropped
   };
 
   explicit SendQueue(std::uint64_t hash_seed);

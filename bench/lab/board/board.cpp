@@ -31,8 +31,8 @@ std::shared_ptr<Shared> share_through(const Fd& file, std::size_t size = sizeof(
   return {static_cast<Shared*>(memory), [size](Shared* shared) { ::munmap(shared, size); }};
 }
 
-// System V's kind, as the far end's programs cannot be trusted to pass a descriptor on. It goes
-// away with the last process that uses it, and until then Linux lets others attach.
+// System V shared memory, as the far end's programs may close an inherited descriptor. It goes away
+// with the last process that uses it, and until then Linux lets others attach.
 std::shared_ptr<BoardClock> share_clock(int& id) {
   id = ::shmget(IPC_PRIVATE, sizeof(BoardClock), 0600);
   void* memory = ::shmat(id, nullptr, 0);
@@ -71,7 +71,7 @@ Board::Board(const RunOptions& options)
   profile_.emplace(*counts_, *page_);
 }
 
-// As the clock stops, a reader may have seen it a moment further.
+// Never go back: just before the clock stopped, we may have read a slightly later time.
 TimePoint Board::now() const {
   return latest_ = std::max(latest_, TimePoint(clock_->now(host_clock)));
 }

@@ -24,7 +24,7 @@ class BoardClock {
   // Added to the board's time, it gives CLOCK_REALTIME.
   Time date_offset() const { return date_offset_; }
 
-  // `host_now` is a function, as a clock that stands needs no reading of the host's.
+  // `host_now` is a function, so that the host's clock is not read while this one is stopped.
   template <typename HostNow>
   Time now(HostNow host_now) const {
     const std::int64_t state = state_;
@@ -40,7 +40,7 @@ class BoardClock {
 
   Time start_;
   Time date_offset_;
-  // One word, so that readers need no lock: the time while the clock stands, or how far it is
+  // One word, so that readers need no lock: the time while the clock is stopped, or how far it is
   // behind the host's while it runs.
   std::atomic<std::int64_t> state_;
 };

@@ -10,7 +10,7 @@
 
 namespace usbeth::lab {
 
-// The model's one fitted number. It stands for caches, uncached rings and PCIe too.
+// The model's one fitted number. It accounts for caches, uncached rings and PCIe too.
 inline constexpr unsigned cycles_per_instruction = 4;
 // Added to each return from an exception, so that a system call is not free.
 inline constexpr unsigned trap_instructions = 100;

@@ -23,7 +23,7 @@ struct BoardMessage {
 inline constexpr std::size_t guest_page_size = 4096;
 
 // An address in user space means something else in each process, but a page of code is a plain
-// copy from its file. So its content tells the program.
+// copy from its file. So its hash identifies the program.
 inline std::uint64_t hash_page(const char* page) {
   return std::hash<std::string_view>()({page, guest_page_size});
 }

@@ -20,7 +20,7 @@ class UserSymbols {
   UserSymbols& operator=(const UserSymbols&) = delete;
   ~UserSymbols();
 
-  // Passes over what is no ELF program or library.
+  // Ignores a file that is not an ELF program or library.
   void add_file(const std::filesystem::path& path);
 
   // Only the address's place within its page counts.

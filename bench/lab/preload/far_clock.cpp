@@ -22,7 +22,7 @@ namespace {
 
 using namespace std::chrono_literals;
 
-// A slow clock is looked at no more often than this.
+// The shortest interval at which the board's clock is polled.
 constexpr Time shortest_wait = 100us;
 
 bool is_board_clock(clockid_t clock) {
@@ -41,8 +41,9 @@ timeval to_timeval(Time time) {
   return {exact.tv_sec, exact.tv_nsec / 1000};
 }
 
-// Repeats `wait`, which takes a time of the host's and returns 0 if that ran out, until the board
-// has lived through `length`. The board's clock is never the faster, so none of them is too long.
+// Repeats `wait` until `length` has passed on the board's clock. `wait` takes a host timeout, and
+// returns 0 if it expired. The board's clock is never faster than the host's, so no wait
+// overshoots.
 template <typename Wait>
 int wait_out(Time length, Wait wait) {
   const Time deadline = board_time() + length;
@@ -138,7 +139,7 @@ USBETH_EXPORT int sem_clockwait(sem_t* semaphore, clockid_t clock, const timespe
 // Python's threads wait for their turn with this, on the monotonic clock.
 USBETH_EXPORT int pthread_cond_timedwait(pthread_cond_t* condition, pthread_mutex_t* mutex,
                                          const timespec* deadline) {
-  // The variable's clock cannot be asked for, but only a date is that large.
+  // A condition variable's clock cannot be queried, but only CLOCK_REALTIME is that large.
   const bool is_date = from_timespec(*deadline) > board_time(CLOCK_REALTIME) / 2;
   const clockid_t clock = is_date ? CLOCK_REALTIME : CLOCK_MONOTONIC;
   const Time left = from_timespec(*deadline) - board_time(clock);
@@ -148,7 +149,7 @@ USBETH_EXPORT int pthread_cond_timedwait(pthread_cond_t* condition, pthread_mute
   return result == ETIMEDOUT && early ? 0 : result;  // as a spurious wake-up
 }
 
-// Only for `timeout`, which never takes its timer back.
+// Only for `timeout`, which never cancels its timer.
 USBETH_EXPORT int timer_settime(timer_t timer, int flags, const itimerspec* value,
                                 itimerspec* before) noexcept {
   const auto real = USBETH_REAL(timer_settime);

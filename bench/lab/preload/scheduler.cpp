@@ -20,7 +20,8 @@ constexpr std::int64_t longest_spin_loop = 24;  // instructions
 // thread after this long.
 constexpr std::int64_t full_speed_budget = 100'000;
 constexpr Time full_speed_poll = 2ms;
-// The board may get this far ahead of the host's clock, lest the far end's programs seem slow.
+// The board may get this far ahead of the host's clock, and no further, or the far end would seem
+// slow.
 constexpr Time most_lead = 200us;
 constexpr Time placement_interval = 250ms;
 

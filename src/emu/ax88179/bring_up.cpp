@@ -7,7 +7,7 @@ namespace {
 
 struct NativeWrite {
   std::size_t address;
-  std::optional<std::uint8_t> value;  // any, where it depends on the link or is a matter of taste
+  std::optional<std::uint8_t> value;  // empty if it depends on the link or on the driver
   std::string_view instruction;
 };
 

@@ -112,7 +112,7 @@ void send_segmented(const TxRecord& record, std::uint8_t offload, TxWork& work, 
 void send_record(const TxRecord& record, std::uint8_t offload, TxWork work, TxEngine& engine) {
   if (work.mss != 0) return send_segmented(record, offload, work, engine);
   work.headers = parse_headers(record.frame);
-  // No driver leaves a tagged frame's checksums to this chip, so none may count on it.
+  // No driver leaves a tagged frame's checksums to this chip, so the model does not compute them.
   if ((record.word0 & tx_leave_checksums) == 0 && !work.headers.tagged()) {
     work.ip_checksum = work.headers.ip_version == 4 && (offload & offload_ip) != 0;
     work.l4_checksum = (offload & layer4_of(work.headers).offload_bit) != 0;

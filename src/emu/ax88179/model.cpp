@@ -160,7 +160,7 @@ class Model : public ChipModel {
     if (!is_successor() || setup.is_read() || setup.value > 1 || data.size() > 1) return false;
     core_.reporter.wrote({"request", setup.request, 1, setup.value});
     if (std::exchange(native_, setup.value == 1) == (setup.value == 1)) return true;
-    // The other firmware gives no credit for what was done before.
+    // After a change of mode, the bring-up must be done again.
     registers_.written.reset();
     store_le16(file_, reg::phy_power, 0);
     store_le16(file_, reg::rx_control, 0);
@@ -330,7 +330,7 @@ class Model : public ChipModel {
   bool native_phy_on_ = false;
   bool reloaded_ = false;
 
-  // For the behaviours.
+  // State for the variants' quirks.
   bool has_received_ = false;
   bool is_first_use_ = true;
   bool dropped_receive_bit_ = false;

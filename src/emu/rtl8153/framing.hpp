@@ -6,7 +6,7 @@
 
 namespace usbeth::emu::rtl8153 {
 
-// A blind chip calls every checksum good.
+// With `hides_bad_checksums`, every checksum is reported as good.
 void pack_frame(Bytes frame, bool strip_tag, bool hides_bad_checksums, Aggregate& aggregate);
 void unpack_transfer(Bytes transfer, TxEngine& engine);
 

@@ -27,7 +27,7 @@ LiveTrace::LiveTrace(const std::string& port, const std::vector<Source>& sources
 
   const SignalsBlocked blocked;
   lost_events_ = std::async(std::launch::async, [this, stop = stop_.get_future()] {
-    // By the clock, because waiting on the source would add a wake-up to every URB.
+    // Poll on a timer, because waiting on the source would add a wake-up to every URB.
     while (stop.wait_for(std::chrono::milliseconds(20)) == std::future_status::timeout) {
       source_->collect(summariser_);
     }
@@ -56,7 +56,7 @@ void LiveTrace::open_first_of(const std::vector<Source>& sources) {
 
 void LiveTrace::stop() {
   if (length_) return;
-  // From here, because the thread may be far behind with its reading.
+  // Stop it from this thread, because the reader may be far behind.
   source_->stop();
   length_ = std::chrono::steady_clock::now() - started_;
   stop_.set_value();

@@ -22,7 +22,7 @@ class LiveTrace {
 
   // Call it once. Throws Error if the source failed meanwhile.
   Summary finish();
-  // Ends the recording at once. finish() does so too, but then takes its time.
+  // Stops tracing at once. finish() does so too, but then waits for the events to be read.
   void stop();
 
  private:

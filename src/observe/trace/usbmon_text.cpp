@@ -60,7 +60,7 @@ bool begins_like_event(const Words& words) {
 
 class TextReader {
  public:
-  // Throws Error when there is no sense in reading on.
+  // Throws Error if the rest of the file is not worth reading.
   void feed(std::string_view text) {
     for (const char each : text) {
       const bool ends_line = each == '\r' || (each == '\n' && previous_ != '\r');

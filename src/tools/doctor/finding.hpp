@@ -27,7 +27,7 @@ struct Finding {
   std::string fix;
 };
 
-// What no file tells, by names such as "2-1.chip"; see machine/live_facts.cpp.
+// Facts that are in no file, by names such as "2-1.chip"; see live_facts.cpp.
 using LiveFacts = std::map<std::string, std::string>;
 
 // Says what it can, however many files are missing or damaged.

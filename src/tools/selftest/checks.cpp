@@ -1,4 +1,4 @@
-// A network may lose a frame, and a broken offload breaks each time. So a trial fails only if it
+// A network may lose a frame, but a broken offload fails every time. So a trial fails only if it
 // fails three times running.
 #include "selftest/checks.hpp"
 
@@ -59,7 +59,7 @@ std::string burst(const Fixture& fixture, const std::vector<std::size_t>& length
   return problem;
 }
 
-// Alone, so that aggregation has no part in it: every seventh length, and all whose transfer may
+// One frame at a time, to rule out aggregation: every seventh length, and all whose transfer may
 // end around a USB packet's boundary.
 Item check_lengths(const Fixture& fixture) {
   std::size_t count = 0;

@@ -54,7 +54,7 @@ Frame echo_request(const Addresses& addresses, std::size_t length);
 
 // It leaves checksums and segmentation to the chip.
 Packet offloaded(const Addresses& addresses, const Sample& sample, const TransportHeader& header);
-// The frames that the chip should make of it.
+// The frames that the chip should make of that packet, computed in software.
 std::vector<Frame> finished(Packet packet);
 // They ask for no offload.
 std::vector<Packet> as_packets(const std::vector<Frame>& frames);

@@ -1,5 +1,6 @@
-// A host's stack echoes pings, and acknowledges only TCP with right checksums. Samples are sent one
-// byte ahead of their turn, so that it reports them by SACK and its server never has to read them.
+// A host's stack echoes pings, and acknowledges only TCP with right checksums. Samples are sent
+// after a gap of one byte in the sequence, so that it reports them by SACK and its server never has
+// to read them.
 #include <algorithm>
 #include <random>
 
@@ -20,7 +21,7 @@ class HostPartner final : public Partner {
   HostPartner(TestNic& nic, Ipv4 own, Ipv4 far, std::uint16_t port)
       : nic_(nic), addresses_{nic.address(), broadcast, own, far}, header_{.far_port = port} {}
 
-  // Asking also teaches it our address, which we do not give when it asks.
+  // Our ARP request also puts us in its cache, as we do not answer its requests.
   bool find() override {
     announce();
     return nic_.wait(250ms, [this] {

@@ -37,7 +37,7 @@ class Mirror {
     listen(mirror_ethertype, 0);
   }
 
-  // By name and only now, as the interface may come later than we do.
+  // The name is looked up for each hello, as the interface may appear after we start.
   void await_tester(const std::string& interface) {
     while (!receive(1000) || !is_message(frame_in(packet_), hello) ||
            (!interface.empty() && std::cmp_not_equal(::if_nametoindex(interface.c_str()), from_))) {

@@ -1,10 +1,10 @@
 // The far end of a selftest: a port that sends each frame back as it came.
 //
-// A tester broadcasts `hello`. The mirror answers from an address of its own making, so that its
-// machine's stack takes no part, and from then on hears that tester on that interface alone. It
-// gathers frames until the line is quiet, which lets a burst return as a burst. In a frame that
-// ends with a byte of 0x80 or more, it flips that byte's lowest bit. An IP packet with a wrong
-// checksum is not sent back.
+// A tester broadcasts `hello`. The mirror answers from a made-up address, so that its machine's
+// stack takes no part, and from then on hears that tester on that interface alone. It gathers
+// frames until no more arrive, which lets a burst return as a burst. In a frame that ends with a
+// byte of 0x80 or more, it flips that byte's lowest bit. An IP packet with a wrong checksum is not
+// sent back.
 #pragma once
 
 #include <string>

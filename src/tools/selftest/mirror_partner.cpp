@@ -64,7 +64,7 @@ class MirrorPartner final : public Partner {
     return offloaded(addresses_, sample, {.own_port = ++port_, .far_port = 9});
   }
 
-  // The IP frames that come back. A question marks their end, once they have had time to leave.
+  // The IP frames that come back. An echo frame marks their end, once they have had time to leave.
   std::vector<Received> exchange(std::vector<Packet> packets) {
     nic_.send(std::move(packets));
     nic_.wait(100ms, [] { return false; });

@@ -1,4 +1,4 @@
-// The other end of a selftest, which is made to show what it got.
+// The far end of a selftest. Its answers show what it received.
 #pragma once
 
 #include <chrono>
@@ -18,7 +18,7 @@ class Partner {
 
   // One short try. Nothing else works until it has succeeded.
   virtual bool find() = 0;
-  // Lets it go, if it has been kept for us.
+  // Tells a mirror that the test is over.
   virtual void dismiss() {}
 
   // A frame that it answers with one of the same length, and the same bytes from `body_at` on.

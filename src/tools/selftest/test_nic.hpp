@@ -1,4 +1,4 @@
-// The real driver with no TAP, as something to send frames into and to wait on.
+// The real driver without a TAP. A test sends frames through it, and waits for answers.
 #pragma once
 
 #include <functional>
@@ -12,7 +12,7 @@ namespace usbeth::selftest {
 
 struct Received {
   Frame bytes;
-  bool verified = false;  // the chip's word on its checksums
+  bool verified = false;  // the chip reported its checksums as good
 };
 
 // A signal has ended the wait.
