@@ -16,6 +16,14 @@ TEST(CommandLine, TheCommandPassesUnchanged) {
   EXPECT_EQ(parse_command_line(arguments)->command, command);
 }
 
+TEST(CommandLine, FileNamesPassUnchanged) {
+  const auto options = *parse_command_line({"bench", "--chip", "r8153", "--board", "pi4", "-o",
+                                            "a b", "--console", "c, d", "--profile", "\"e\""});
+  EXPECT_EQ(options.bench_output.string(), "a b");
+  EXPECT_EQ(options.console_file.string(), "c, d");
+  EXPECT_EQ(options.profile_file.string(), "\"e\"");
+}
+
 TEST(CommandLine, EmulatorOptionsReachBothAdapters) {
   const auto options = *parse_command_line({"run", "--chip", "r8152", "--chip", "ax88179", "--usb",
                                             "high", "--wire-rate", "0", "--link-speed", "100",
