@@ -23,6 +23,9 @@ find_package(fmt REQUIRED)
 find_package(spdlog REQUIRED)
 find_package(CLI11 REQUIRED)
 find_package(nlohmann_json REQUIRED)
+find_package(ZLIB REQUIRED)
+pkg_check_modules(CRYPTO REQUIRED IMPORTED_TARGET libcrypto)
+pkg_check_modules(PCAP REQUIRED IMPORTED_TARGET libpcap)
 
 # A folder may use only those before it; usbeth_module checks that.
 foreach(folder src/base src/net drivers src/datapath

@@ -4,10 +4,10 @@
 
 #include <algorithm>
 #include <array>
-#include <cctype>
 #include <vector>
 
 #include "ax88179/family.hpp"
+#include "base/strings.hpp"
 #include "r8152/family.hpp"
 
 namespace usbeth::drivers {
@@ -18,8 +18,7 @@ std::span<const ChipFamily> families() {
 }
 
 const ChipFamily& find_family(std::string_view name) {
-  std::string lower(name);
-  for (char& c : lower) c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
+  const std::string lower = lower_case(std::string(name));
   std::vector<std::string_view> choices;
   for (const ChipFamily& family : families()) {
     if (family.name == lower || std::ranges::count(family.aliases, lower) != 0) return family;

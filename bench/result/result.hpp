@@ -1,7 +1,7 @@
 // What one `usbeth bench` measured: the set-up, and the raw samples of every run.
 //
 // A member's name is its key in the saved file, so it must never change. A new member needs its
-// name added to the type's line in fields.hpp. What was not measured is absent (an empty optional,
+// name added to the type's line in codec.cpp. What was not measured is absent (an empty optional,
 // string or container), never 0. "tx" is from the board and "rx" to it; when routing, "tx" leaves
 // through the adapter and "rx" enters through it.
 #pragma once

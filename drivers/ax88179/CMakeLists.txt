@@ -1,2 +1,1 @@
-find_package(ZLIB REQUIRED)
 usbeth_module(ax88179 USES usbeth::common PRIVATE ZLIB::ZLIB)

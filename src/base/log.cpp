@@ -26,24 +26,17 @@ spdlog::level::level_enum to_spdlog(log::Level level) {
   return levels.at(static_cast<std::size_t>(level));
 }
 
-// The length of the well-formed, printable UTF-8 character that starts `text`, or 0.
-std::size_t printable_length(std::string_view text) {
-  namespace utf = boost::locale::utf;
-  const auto* next = text.begin();
-  const auto code = utf::utf_traits<char>::decode(next, text.end());
-  const bool is_control = code < 0x20 || (code >= 0x7f && code < 0xa0);  // C0, DEL and C1
-  if (code == utf::illegal || code == utf::incomplete || is_control) return 0;
-  return static_cast<std::size_t>(next - text.begin());
-}
-
 }  // namespace
 
 std::string printable(std::string_view text) {
   std::string clean;
   while (!text.empty()) {
-    const std::size_t length = printable_length(text);
-    clean += length != 0 ? text.substr(0, length) : "?";
-    text.remove_prefix(length != 0 ? length : 1);
+    const auto* end = text.begin();
+    // Past the last code point for a broken character.
+    const auto code = boost::locale::utf::utf_traits<char>::decode(end, text.end());
+    const bool good = code >= 0x20 && (code < 0x7f || code >= 0xa0) && code <= 0x10ffff;
+    clean += good ? std::string_view(text.begin(), end) : "?";
+    text = {good ? end : text.begin() + 1, text.end()};
   }
   return clean;
 }

@@ -1,2 +1,1 @@
-pkg_check_modules(PCAP REQUIRED IMPORTED_TARGET libpcap)
 usbeth_module(capture USES usbeth::datapath PRIVATE PkgConfig::PCAP Threads::Threads)

@@ -42,4 +42,18 @@ Fault Fault::from(const Error& error) {
   return fault;
 }
 
+std::string_view describe(Remedy remedy) {
+  switch (remedy) {
+    case Remedy::clear_halt:
+      return "clearing the halt";
+    case Remedy::restart_mac:
+      return "restarting the MAC";
+    case Remedy::reset_device:
+      return "resetting the adapter";
+    case Remedy::reopen:
+      break;
+  }
+  return "waiting for the adapter to return";
+}
+
 }  // namespace usbeth::datapath

@@ -9,6 +9,7 @@ namespace usbeth::datapath {
 
 // From the mildest to the strongest.
 enum class Remedy { clear_halt, restart_mac, reset_device, reopen };
+std::string_view describe(Remedy remedy);
 
 // Traffic has stopped, and a remedy may cure that. Any other Error ends the driver. what() is the
 // cause in plain words.

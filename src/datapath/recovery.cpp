@@ -16,7 +16,15 @@ void Recovery::begin(const Fault& fault, Remedy least) {
   constexpr std::size_t incidents_kept = 32;
   const TimePoint now = loop_.now();
   active_ = true;
-  timer_->start(plan_.begin(std::max(least, fault.remedy()), now, !fault.is_the_hosts()));
+  least = std::max(least, fault.remedy());
+  // A poor cable gives an error now and then, and a reset for each would cost seconds of link.
+  // A hang takes seconds to show again.
+  if (last_success_ && now - *last_success_ < (least == Remedy::clear_halt ? 1s : 15s)) {
+    try_again(fault, least);
+  } else {
+    remedy_ = least;
+    timer_->start(pause_ = 0s);
+  }
   // A fault that is back before anything has moved shows that the last remedy was not enough.
   if (!incidents_.empty() && fault.remedy() != Remedy::reopen && urbs() == urbs_at_remedy_ &&
       now - incidents_.back().began - incidents_.back().took.value_or(0s) < 1s) {
@@ -25,22 +33,29 @@ void Recovery::begin(const Fault& fault, Remedy least) {
   }
   ++counters_.recoveries;
   if (incidents_.size() == incidents_kept) incidents_.pop_front();
-  incidents_.push_back({now, fault.what(), plan_.remedy()});
-  log_.write(log::Level::warning, fmt::format("{}; {}", fault.what(), describe(plan_.remedy())),
-             now);
+  incidents_.push_back({now, fault.what(), remedy_});
+  log_.write(log::Level::warning, fmt::format("{}; {}", fault.what(), describe(remedy_)), now);
+}
+
+void Recovery::try_again(const Fault& fault, Remedy least) {
+  // Opening again cures nothing that a reset did not, so only an adapter that is gone gets it.
+  const Remedy stronger =
+      remedy_ == Remedy::clear_halt ? Remedy::restart_mac : Remedy::reset_device;
+  remedy_ = fault.is_the_hosts() ? least : std::max(least, stronger);
+  pause_ = std::clamp<Duration>(pause_ * 2, 20ms, remedy_ == Remedy::reopen ? 500ms : 4s);
+  timer_->start(pause_);
 }
 
 void Recovery::try_remedy() {
-  const Remedy remedy = incidents_.back().remedy = plan_.remedy();
+  incidents_.back().remedy = remedy_;
   try {
-    apply_(remedy);
+    apply_(remedy_);
   } catch (const Fault& fault) {
-    log::debug(fmt::format("{} failed: {}", describe(remedy), fault.what()));
-    timer_->start(fault.is_the_hosts() ? plan_.repeat(remedy) : plan_.escalate(fault.remedy()));
-    return;
+    log::debug(fmt::format("{} failed: {}", describe(remedy_), fault.what()));
+    return try_again(fault, fault.is_the_hosts() ? remedy_ : fault.remedy());
   }
   active_ = false;
-  plan_.succeeded(loop_.now());
+  last_success_ = loop_.now();
   urbs_at_remedy_ = urbs();
   incidents_.back().took = loop_.now() - incidents_.back().began;
   resume_();

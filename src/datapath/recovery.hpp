@@ -1,4 +1,5 @@
-// Brings a failed adapter back: tries remedies until one works, and keeps the history.
+// Brings a failed adapter back, and keeps the history. A fault that returns soon after a remedy, or
+// a remedy that fails, calls for the next stronger one. The pauses grow while nothing helps.
 #pragma once
 
 #include <deque>
@@ -8,7 +9,7 @@
 #include <string>
 
 #include "datapath/counters.hpp"
-#include "datapath/recovery_plan.hpp"
+#include "datapath/fault.hpp"
 #include "usbeth/log.hpp"
 
 namespace usbeth::datapath {
@@ -35,6 +36,7 @@ class Recovery {
   const std::deque<Incident>& incidents() const { return incidents_; }
 
  private:
+  void try_again(const Fault& fault, Remedy least);
   void try_remedy();
   std::uint64_t urbs() const { return counters_.rx.urbs + counters_.tx.urbs; }
 
@@ -43,7 +45,9 @@ class Recovery {
   std::function<void(Remedy)> apply_;
   std::function<void()> resume_;
   bool active_ = false;
-  RecoveryPlan plan_;
+  Remedy remedy_ = Remedy::clear_halt;  // the next to try
+  Duration pause_{};
+  std::optional<TimePoint> last_success_;
   std::uint64_t urbs_at_remedy_ = 0;
   std::deque<Incident> incidents_;
   log::RateLimit log_;

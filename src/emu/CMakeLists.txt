@@ -1,4 +1,3 @@
-find_package(ZLIB REQUIRED)
 usbeth_module(emu USES usbeth::base PRIVATE usbeth::netlink ZLIB::ZLIB)
 # A mistake in the drivers must not be able to confirm itself.
 get_target_property(used usbeth_emu LINK_LIBRARIES)

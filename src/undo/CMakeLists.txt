@@ -1,2 +1,1 @@
-find_package(ZLIB REQUIRED)
 usbeth_module(undo USES usbeth::usb PRIVATE Boost::headers ZLIB::ZLIB)

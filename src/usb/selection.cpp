@@ -3,8 +3,8 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <charconv>
 
+#include "host/fields.hpp"
 #include "usb/control_pipe.hpp"
 #include "usbeth/log.hpp"
 
@@ -13,10 +13,9 @@ namespace {
 
 std::string quoted_input(std::string_view text) { return printable(text.substr(0, 40)); }
 
-bool parse_id_half(std::string_view text, std::uint16_t& value) {
+std::optional<std::uint16_t> parse_id_half(std::string_view text) {
   if (text.starts_with("0x") || text.starts_with("0X")) text.remove_prefix(2);
-  const auto result = std::from_chars(text.data(), text.data() + text.size(), value, 16);
-  return result.ec == std::errc{} && result.ptr == text.data() + text.size();
+  return host::number_in<std::uint16_t>(text, 16);
 }
 
 std::string describe_adapters(const std::vector<Adapter>& adapters) {
@@ -41,15 +40,12 @@ std::string describe_selector(const Selector& selector) {
 
 UsbId parse_usb_id(std::string_view text) {
   const std::size_t colon = text.find(':');
-  UsbId id;
-  if (colon == std::string_view::npos || !parse_id_half(text.substr(0, colon), id.vendor) ||
-      !parse_id_half(text.substr(colon + 1), id.product)) {
-    throw UsageError(
-        fmt::format("'{}' is not a USB ID; write it as `usbeth list` does, such as "
-                    "0bda:8153",
-                    quoted_input(text)));
-  }
-  return id;
+  const auto vendor = parse_id_half(text.substr(0, colon)),
+             product = parse_id_half(text.substr(colon + 1));
+  if (colon != std::string_view::npos && vendor && product) return {*vendor, *product};
+  throw UsageError(
+      fmt::format("'{}' is not a USB ID; write it as `usbeth list` does, such as 0bda:8153",
+                  quoted_input(text)));
 }
 
 std::vector<Adapter> find_adapters(std::span<const Device> devices,

@@ -1,3 +1,2 @@
-pkg_check_modules(CRYPTO REQUIRED IMPORTED_TARGET libcrypto)
 usbeth_unit_tests(datapath usbeth::common usbeth::datapath usbeth::drivers usbeth::packets usbeth::support
                   PkgConfig::CRYPTO)

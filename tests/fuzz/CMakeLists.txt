@@ -3,7 +3,6 @@ if(NOT USBETH_SANITIZE MATCHES "fuzzer-no-link")
   return()
 endif()
 
-pkg_check_modules(CRYPTO REQUIRED IMPORTED_TARGET libcrypto)
 usbeth_sources(sources)
 add_executable(usbeth-fuzz ${sources})
 target_link_libraries(usbeth-fuzz PRIVATE usbeth::ax88179 usbeth::r8152 usbeth::datapath usbeth::doctor

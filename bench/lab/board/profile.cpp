@@ -6,6 +6,7 @@
 #include <map>
 #include <numeric>
 
+#include "base/table.hpp"
 #include "usbeth/log.hpp"
 
 namespace usbeth::lab {
@@ -25,17 +26,17 @@ void add_to(CoreCounts& total, const CoreCounts& more) {
 class ProfileTable {
  public:
   ProfileTable(std::size_t cores, std::uint64_t bytes) : cores_(cores), bytes_(bytes) {
-    text += fmt::format("{:>10}", "all");
+    table.columns.push_back({"all", true});
     for (std::size_t cpu = 0; cpu < cores; ++cpu)
-      text += fmt::format(" {:>8}", fmt::format("CPU{}", cpu));
-    text += fmt::format("  {:<22} function\n", "file");
+      table.columns.push_back({fmt::format("CPU{}", cpu), true});
+    table.columns.insert(table.columns.end(), {{"file"}, {"function"}});
   }
 
   void add_row(const Symbol& symbol, const CoreCounts& counts) {
-    text += fmt::format("{:>10}", figure(sum_of(counts)));
-    for (std::size_t cpu = 0; cpu < cores_; ++cpu)
-      text += fmt::format(" {:>8}", figure(counts.at(cpu)));
-    text += fmt::format("  {:<22} {}\n", printable(symbol.file), printable(symbol.function));
+    Strings row{figure(sum_of(counts))};
+    for (std::size_t cpu = 0; cpu < cores_; ++cpu) row.push_back(figure(counts.at(cpu)));
+    append(row, {symbol.file, symbol.function});
+    table.add(row);
   }
 
   // The largest first.
@@ -45,7 +46,7 @@ class ProfileTable {
     for (const auto& [sum, symbol] : by_sum) add_row(symbol, rows.at(symbol));
   }
 
-  std::string text;
+  table::Table table;
 
  private:
   std::string figure(std::uint64_t instructions) const {
@@ -116,7 +117,7 @@ std::string Profile::to_text(const std::function<Symbol(const BlockCounts::Block
         fmt::format("\n## {}: {}\n{}", printable(window.label),
                     window.bytes == 0 ? "instructions"
                                       : fmt::format("instructions per byte, of {}", window.bytes),
-                    table.text);
+                    format(table.table));
   }
   return text;
 }
