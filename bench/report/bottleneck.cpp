@@ -50,9 +50,11 @@ Bottleneck find_full_core(const Cell& cell) {
                                   : "the interrupt's core is full"};
   }
   if (cell.median("busiest_core_pct") < full_core_pct) return {};
-  return {"core", cell.find("interrupt_core_pct") != nullptr
-                      ? "a core other than the interrupt's is full"
-                      : "one core is full"};
+  if (!window || window->cpus.empty()) return {"core", "one core is full"};
+  const auto busy = [&](const result::CpuTime& core) {
+    return cell.median(fmt::format("cpu{}_busy_pct", core.cpu));
+  };
+  return {"core", fmt::format("CPU{} is full", std::ranges::max(window->cpus, {}, busy).cpu)};
 }
 
 }  // namespace

@@ -25,6 +25,8 @@ struct Ratio {
   Difference difference = Difference::too_few_runs;
 
   bool clear() const { return difference == Difference::higher || difference == Difference::lower; }
+  // The runs scatter so widely that they could hide a large difference.
+  bool inconclusive() const { return !clear() && low && (*high > 1.5 || *low < 1 / 1.5); }
 };
 
 Ratio ratio_of(const Summary& subject, const Summary& reference);

@@ -91,11 +91,9 @@ void warn_of_conditions(Warnings& warnings, const Cell& cell) {
 
 // "No clear difference" must not pass for "the same" where the runs could not have shown one.
 void warn_of_scatter(Warnings& warnings, const std::vector<Pair>& pairs) {
-  constexpr double large = 1.5;
   for (const Pair& pair : pairs) {
     const auto ratio = pair.ratio(pair.cell->headline());
-    if (!ratio || ratio->clear() || !ratio->low) continue;
-    if (*ratio->high > large || *ratio->low < 1 / large) {
+    if (ratio && ratio->inconclusive()) {
       warnings
           ["Some runs scatter so widely that \"no clear difference\" may hide a large one; use "
            "more or longer runs."];

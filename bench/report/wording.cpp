@@ -4,7 +4,6 @@
 
 #include <array>
 #include <cmath>
-#include <stdexcept>
 
 #include "usbeth/log.hpp"
 
@@ -70,6 +69,9 @@ std::string times(const Ratio& ratio) {
 
 std::string judged(const Ratio& ratio) {
   if (ratio.difference == Difference::too_few_runs) return times(ratio) + " (one run)";
+  if (ratio.inconclusive()) {
+    return fmt::format("inconclusive ({}× to {}×)", factor(*ratio.low), factor(*ratio.high));
+  }
   if (!ratio.clear()) return (ratio.value ? times(ratio) + " " : "") + "no clear difference";
   if (!ratio.low) return times(ratio);
   return fmt::format("{} ({}–{})", times(ratio), factor(*ratio.low), factor(*ratio.high));

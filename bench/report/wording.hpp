@@ -3,7 +3,6 @@
 
 #include <string>
 #include <string_view>
-#include <vector>
 
 #include "base/strings.hpp"
 #include "report/statistics.hpp"
@@ -21,7 +20,8 @@ std::string number(double value);
 std::string with_spread(const Summary& summary);
 // "1.29×"
 std::string times(const Ratio& ratio);
-// "1.29× (1.21–1.37)", "1.01× no clear difference" or "1.29× (one run)".
+// "1.29× (1.21–1.37)", "1.01× no clear difference", "inconclusive (0.90× to 8.70×)" or "1.29× (one
+// run)".
 std::string judged(const Ratio& ratio);
 
 // A metric that one cell can be better in than another.

@@ -119,6 +119,11 @@ class Statistics(ReportTest):
             ratio = self.ratio(ours, theirs)
             self.assertEqual([round(ratio[key], 6) for key in ("ratio", "low", "high")], expected)
 
+    def test_runs_that_could_hide_a_large_difference_are_called_inconclusive(self) -> None:
+        wide = self.printed(self.compared([800, 900], [100, 500]), "--format=markdown")
+        self.assertRegex(wide, r"inconclusive \\?\([\d.e-]+\u00d7 to [\d.]+\u00d7")
+        self.assertNotIn("inconclusive", self.printed(self.compared([800, 810], [800, 805])))
+
     def test_a_difference_is_claimed_only_where_there_is_one(self) -> None:
         cases: list[tuple[list[float], list[float], str, str]] = [
             ([900, 920], [700, 720], "higher", "usbeth is faster than kernel in tcp-tx (1.28"),
@@ -177,7 +182,7 @@ class Bottlenecks(ReportTest):
             ("interrupt-core", "the interrupt's core (CPU1) is full", 700, full, {}),
             ("interrupt-core", "(CPU1) is full", 100, full, {"usb_mbit": 480}),
             ("interrupt-core", "(CPU1)", 700, full | {"health": [slowed | {"celsius": 60}]}, {}),
-            ("core", "other than the interrupt's", 700, {"window": window(0.95, 0.3)}, {}),
+            ("core", "CPU0 is full", 700, {"window": window(0.95, 0.3)}, {}),
             ("heat", "heat slows", 700, full | {"health": [{"at": 0, "throttled": True}]}, {}),
             ("heat", "heat slows", 700, full | {"health": [slowed]}, {}),
             ("power", "under-voltage slows", 700, full | {"health": [starved]}, {}),

@@ -9,7 +9,8 @@ import unittest
 from typing import Any
 
 from bed import BUILD
-from reporting import FORMATS, SAMPLES, TOP, Input, Json, ReportTest, result, runs
+from reporting import FORMATS, Input, Json, ReportTest, result, runs
+from samples import SAMPLES, TOP, require_samples
 
 
 def iperf3(end: Json, **asked: object) -> Json:
@@ -32,8 +33,11 @@ class Iperf3Test(ReportTest):
         self.assertIn(reason, " ".join(self.printed(given).split()))
 
 
-@unittest.skipUnless(SAMPLES.exists(), "no sample files; set USBETH_SAMPLES")
 class RealFiles(Iperf3Test):
+    def setUp(self) -> None:
+        super().setUp()
+        require_samples("iperf3")
+
     def test_each_gives_its_known_answer(self) -> None:
         for name, mbit in ("3.0.11-tcp.json", 934.3), ("3.6-tcp-P4.json", 17535.7):
             self.assertEqual(round(self.medians(SAMPLES / "iperf3" / name)["tx_mbit"], 1), mbit)
