@@ -37,7 +37,7 @@ install(FILES usbeth@.service DESTINATION lib/systemd/system)
 install(FILES completion.sh DESTINATION ${CMAKE_INSTALL_DATADIR}/bash-completion/completions
         RENAME usbeth)
 install(DIRECTORY examples ../docs TYPE DOC)
-install(FILES ../README.md TYPE DOC)
+install(FILES ../README.md ../CONTRIBUTING.md TYPE DOC)
 
 set(CPACK_GENERATOR DEB)
 set(CPACK_STRIP_FILES ON)

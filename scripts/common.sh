@@ -6,18 +6,20 @@ PATH=$PATH:/usr/sbin:/sbin
 # Every package that the project needs, after the job that needs it.
 packages_for() {
   case $1 in
-    build) echo g++ cmake ninja-build pkg-config libusb-1.0-0-dev libboost-dev libfmt-dev \
+    libraries) echo g++ cmake ninja-build pkg-config libusb-1.0-0-dev libboost-dev libfmt-dev \
       libspdlog-dev libcli11-dev nlohmann-json3-dev libmnl-dev libpcap-dev zlib1g-dev liburing-dev \
-      liblzma-dev libzstd-dev libssl-dev libncurses-dev libjs-chart.js help2man iperf3 \
-      iproute2 iputils-ping ;;
-    lab) echo libusbredirparser-dev libfdt-dev libdw-dev qemu-system-x86 kmod xz-utils zstd \
-      ethtool netsniff-ng python3 ;;
+      liblzma-dev libzstd-dev libssl-dev libncurses-dev ;;
+    lab-libraries) echo libusbredirparser-dev libfdt-dev libdw-dev ;;
+    build) echo "$(packages_for libraries)" libjs-chart.js help2man iperf3 iproute2 iputils-ping ;;
+    lab) echo "$(packages_for lab-libraries)" qemu-system-x86 kmod xz-utils zstd ethtool netsniff-ng \
+      python3 ;;
+    unit) echo libgtest-dev libgmock-dev iproute2 ethtool xz-utils zstd ;;
     board) echo g++-aarch64-linux-gnu qemu-system-arm ;;
     # For arm64, and only unpacked. libc6-dbg names the C library's functions in a profile.
     on-board) echo bash dash coreutils diffutils findutils grep sed gzip tar util-linux mount \
       libc-bin procps kmod iproute2 iputils-ping iperf3 ethtool tcpdump nftables python3 libc6-dbg ;;
-    test) echo libgtest-dev libgmock-dev libbenchmark-dev python3 ethtool busybox tcpdump tshark \
-      chromium cmark-gfm udev xz-utils zstd tmux procps ;;
+    test) echo "$(packages_for unit)" libbenchmark-dev python3 busybox tcpdump tshark chromium \
+      cmark-gfm udev tmux procps ;;
     guest) echo network-manager dbus-daemon systemd ;;
     package) echo dpkg-dev file ;;
     roots) echo debootstrap git ;;
@@ -113,10 +115,8 @@ compiler_jobs() {
 }
 
 # configure FOLDER [CMAKE OPTION...]
-# Each target is one unit, so that the libraries' headers are read once for it, not for each file.
 configure() {
-  cmake -S . -B "$@" -G Ninja --log-level=WARNING -DCMAKE_UNITY_BUILD=ON \
-    -DCMAKE_UNITY_BUILD_BATCH_SIZE=0 >&2
+  cmake -S . -B "$@" -G Ninja --log-level=WARNING >&2
 }
 
 # compile FOLDER [TARGET...]

@@ -1,6 +1,9 @@
 usbeth_module(report USES usbeth::result PRIVATE Boost::headers nlohmann_json::nlohmann_json)
 # A report is made once, from little data; optimising it would cost minutes on a small board.
 target_compile_options(usbeth_report PRIVATE -O0 -Wno-overlength-strings)
+if(USBETH_UNIT_TESTS_ONLY)
+  return()
+endif()
 
 find_file(USBETH_CHART_JS NAMES chart.min.js chart.umd.js NO_CMAKE_FIND_ROOT_PATH
           PATHS /usr/share/javascript/chart.js /usr/share/nodejs/chart.js/dist

@@ -4,6 +4,4 @@ usbeth_module(cli USES usbeth::base CLI11::CLI11
 target_compile_definitions(usbeth_cli PRIVATE USBETH_VERSION="${PROJECT_VERSION}")
 # These files only parse and print; optimising them costs minutes on a small board.
 target_compile_options(usbeth_cli PRIVATE -O0)
-# CLI11 takes longer to read than any of them, so it is read once.
-set_target_properties(usbeth_cli PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
 usbeth_program(usbeth usbeth::cli)

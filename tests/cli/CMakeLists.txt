@@ -1,3 +1,3 @@
-foreach(topic usage doctor install)
+foreach(topic usage doctor install layers)
   usbeth_python_test(cli.${topic} system test_${topic}.py)
 endforeach()

@@ -1,14 +1,10 @@
 """Runs usbeth as a command."""
 
-import os
 import re
 import subprocess
 from pathlib import Path
 
 from bed import BUILD
-
-TOP = Path(__file__).resolve().parents[2]
-SAMPLES = Path(os.environ.get("USBETH_SAMPLES", TOP.parent / "shared/samples"))
 
 
 def usbeth(*words: str | Path) -> subprocess.CompletedProcess[str]:

@@ -6,7 +6,8 @@ import unittest
 from pathlib import Path
 from typing import Any
 
-from commands import SAMPLES, usbeth
+from commands import usbeth
+from samples import SAMPLES, require_samples
 
 TABLE = """\
            CPU0       CPU1
@@ -31,8 +32,8 @@ class Doctor(unittest.TestCase):
         rows = self.examine(table)["usb_interrupts"]
         return {row["number"]: (row["controller"], row["busiest_cpu"]) for row in rows}
 
-    @unittest.skipUnless(SAMPLES.exists(), "no sample files; set USBETH_SAMPLES")
     def test_real_machines(self) -> None:
+        require_samples("interrupts")
         found = {
             "-".join(path.name.split("-")[:2]): self.interrupts(path.read_bytes())
             for path in (SAMPLES / "interrupts").iterdir()

@@ -5,6 +5,7 @@
 #include <iterator>
 
 #include "bench.hpp"
+#include "support/samples.hpp"
 
 namespace usbeth::emu::test {
 namespace {
@@ -24,9 +25,7 @@ std::string get_string(Bench& bench, std::uint8_t index) {
 
 class Samples : public testing::Test {
  protected:
-  void SetUp() override {
-    if (!std::filesystem::exists(folder_)) GTEST_SKIP() << "no samples in " << folder_;
-  }
+  void SetUp() override { require_samples(folder_); }
 
   Frame sample(const std::string& name) const {
     std::ifstream file(folder_ / name, std::ios::binary);

@@ -1,5 +1,6 @@
 #include "host/interrupts.hpp"
 
+#include "../support/samples.hpp"
 #include "boards.hpp"
 #include "host/controller.hpp"
 
@@ -11,9 +12,7 @@ using ::testing::IsEmpty;
 
 class RealInterrupts : public ::testing::Test {
  protected:
-  void SetUp() override {
-    if (!samples_.exists("")) GTEST_SKIP() << "the sample files are not here";
-  }
+  void SetUp() override { require_samples(samples_.locate("")); }
   InterruptTable table(const char* name) const { return parse_interrupts(*samples_.read(name)); }
 
   static std::vector<unsigned> lines_for(const InterruptTable& table, std::string_view kind) {

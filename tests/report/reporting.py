@@ -1,7 +1,6 @@
 """Runs `usbeth report` on results that a test makes up."""
 
 import json
-import os
 import subprocess
 import tempfile
 import unittest
@@ -14,8 +13,6 @@ from bed import BUILD
 Json = dict[str, Any]
 Input = Json | bytes | Path
 
-TOP = Path(__file__).resolve().parents[2]
-SAMPLES = Path(os.environ.get("USBETH_SAMPLES", TOP.parent / "shared/samples"))
 FORMATS = "table", "markdown", "csv", "json", "html"
 
 

@@ -199,7 +199,7 @@ TEST(Child, OneThatIgnoresSigtermIsKilled) {
   ASSERT_TRUE(wait_until(30, [&] { return !child.output().empty(); }));
   child.stop();
   child.wait(30);
-  EXPECT_EQ(child.last_error(), "exit status 137");
+  EXPECT_EQ(child.last_error(), "signal 9 (Killed)");
 }
 
 }  // namespace

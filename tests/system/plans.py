@@ -122,6 +122,7 @@ PLANS = {
                 SPEED,
                 RECEIVE,
                 "test_controls.Probes",
+                "test_controls.Refusals",
                 "test_bench.OfARunningDriver",
                 "test_soak",
             ),

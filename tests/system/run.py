@@ -82,7 +82,8 @@ def main() -> int:
     ]
     if not any(result.testsRun for result in results):
         parser.error("no test matches")
-    return 0 if all(result.wasSuccessful() for result in results) else 1
+    skipped = os.environ.get("CI") == "true" and any(result.skipped for result in results)
+    return 0 if all(result.wasSuccessful() for result in results) and not skipped else 1
 
 
 if __name__ == "__main__":

@@ -28,6 +28,20 @@ class Probes(BedTest):
         self.assertEqual(self.switch("reset"), {"on": False, "phases": {}})
 
 
+class Refusals(BedTest):
+    def test_an_option_that_the_chip_cannot_follow_is_named_by_its_flag(self) -> None:
+        for option in (
+            "--rx-urb-size=1025",
+            "--tx-urb-size=1024",
+            "--legacy-mode",
+            "--firmware=/dev/null --variant=rtl8153a-1",
+        ):
+            words = f"--chip r8153 --tap tap1 --emulate wire1 {option}".split()
+            done = self.bed.near.attempt(str(BUILD / "usbeth"), *words)
+            self.assertEqual(done.returncode, 2, done.stderr)
+            self.assertIn(f"error: {option.split('=')[0]}: ", done.stderr)
+
+
 class AwayFromTheInterrupt(BedTest):
     """Needs two cores."""
 

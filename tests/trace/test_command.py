@@ -1,15 +1,14 @@
 """`usbeth trace --read`, as a command."""
 
 import json
-import os
 import subprocess
 import unittest
 from pathlib import Path
 
 from bed import BUILD
+from samples import SAMPLES, require_samples
 
-TOP = Path(__file__).resolve().parents[2]
-SAMPLES = Path(os.environ.get("USBETH_SAMPLES", TOP.parent / "shared/samples")) / "usbmon"
+CAPTURES = SAMPLES / "usbmon"
 TWO_URBS = b"""\
 ffff0001 1000 S Bi:2:005:1 -115 16384 <
 ffff0002 1100 S Bi:2:005:1 -115 16384 <
@@ -23,22 +22,25 @@ def trace(*options: str | Path, given: bytes = b"") -> subprocess.CompletedProce
     return subprocess.run(command, input=given, capture_output=True, timeout=60)
 
 
-@unittest.skipUnless(SAMPLES.exists(), "no sample files; set USBETH_SAMPLES")
 class RealFiles(unittest.TestCase):
+    def setUp(self) -> None:
+        super().setUp()
+        require_samples("usbmon")
+
     def test_each_gives_its_known_counts_by_name_and_through_a_pipe(self) -> None:
         for name, counts in [
             ("umockdev-usbkbd.pcapng", (90, 87)),
             ("usbmon-tools-test1.pcapng", (8, 8)),
             ("scanner-enumerate.usbmon.txt", (35, 35)),
         ]:
-            for path in SAMPLES / name, Path("-"):
-                done = trace("--read", path, "--json", given=(SAMPLES / name).read_bytes())
+            for path in CAPTURES / name, Path("-"):
+                done = trace("--read", path, "--json", given=(CAPTURES / name).read_bytes())
                 self.assertEqual((done.returncode, done.stderr), (0, b""))
                 urbs = json.loads(done.stdout)["urbs"]
                 self.assertEqual((urbs["submitted"], urbs["completed"]), counts)
 
     def test_a_windows_capture_is_refused_by_name(self) -> None:
-        done = trace("--read", SAMPLES / "usbmon-tools-usbpcap1.pcapng")
+        done = trace("--read", CAPTURES / "usbmon-tools-usbpcap1.pcapng")
         self.assertEqual((done.returncode, done.stdout), (1, b""))
         self.assertIn(b"Windows USBPcap", done.stderr)
 

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <map>
 #include <numeric>
+#include <utility>
 
 #include "base/table.hpp"
 #include "usbeth/log.hpp"
@@ -26,10 +27,10 @@ void add_to(CoreCounts& total, const CoreCounts& more) {
 class ProfileTable {
  public:
   ProfileTable(std::size_t cores, std::uint64_t bytes) : cores_(cores), bytes_(bytes) {
-    table.columns.push_back({"all", true});
+    table.columns.push_back({"all", true, 10});
     for (std::size_t cpu = 0; cpu < cores; ++cpu)
-      table.columns.push_back({fmt::format("CPU{}", cpu), true});
-    table.columns.insert(table.columns.end(), {{"file"}, {"function"}});
+      table.columns.push_back({fmt::format("CPU{}", cpu), true, 7});
+    table.columns.insert(table.columns.end(), {{"file", false, 21}, {"function"}});
   }
 
   void add_row(const Symbol& symbol, const CoreCounts& counts) {
