@@ -94,7 +94,7 @@ def published() -> None:
 
 
 def findings() -> None:
-    """The article's conclusions. RPS is on the cores that `usbeth tune` would choose."""
+    """The article's conclusions. RPS is on every core but the interrupt's."""
     heading("", "TX", "RX", "Duplex", "CPU0 busy, %")
 
     def measure(chip: str, mhz: int, rps: str) -> list[Figures]:
