@@ -1,4 +1,4 @@
-#include "lab/bench.hpp"
+#include "lab/run.hpp"
 
 #include <fmt/core.h>
 #include <unistd.h>
@@ -8,7 +8,6 @@
 #include "lab/board/installation.hpp"
 #include "lab/files.hpp"
 #include "lab/process.hpp"
-#include "lab/run.hpp"
 #include "usbeth/error.hpp"
 #include "usbeth/log.hpp"
 

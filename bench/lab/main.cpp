@@ -1,6 +1,5 @@
 #include <filesystem>
 
-#include "lab/bench.hpp"
 #include "lab/command_line.hpp"
 #include "lab/guest.hpp"
 #include "lab/process.hpp"

@@ -1,7 +1,6 @@
 // Notices a guest that has stopped responding, and asks QEMU where its cores are.
 #pragma once
 
-#include <functional>
 #include <memory>
 #include <string>
 

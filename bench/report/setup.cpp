@@ -1,7 +1,5 @@
 #include "report/setup.hpp"
 
-#include <fmt/core.h>
-
 #include "report/groups.hpp"
 #include "report/wording.hpp"
 #include "result/metrics.hpp"

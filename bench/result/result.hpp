@@ -6,7 +6,6 @@
 // through the adapter and "rx" enters through it.
 #pragma once
 
-#include <cstdint>
 #include <map>
 #include <optional>
 #include <string>

@@ -46,7 +46,7 @@ class FarPrograms {
       const result::Count counted = count();
       if (counted - before >= least) return true;
       for (Child& child : children) {
-        if (!child.running()) throw FalseStart("at the far end, " + complaint_of(child));
+        if (!child.running()) throw FalseStart("at the far end, " + error_of(child));
       }
       if (children.empty() && now() - since > 1) {
         before = counted;
@@ -78,7 +78,7 @@ class FarPrograms {
   std::list<Child> children;
 
  private:
-  std::string complaint_of(const Child& child) const {
+  std::string error_of(const Child& child) const {
     const std::string failure =
         trial_.step.load.kind == Kind::route ? iperf3_failure(child) : child.last_error();
     return failure.empty() ? "the traffic went by another way than " + trial_.subject.interface : failure;

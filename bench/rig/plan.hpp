@@ -1,7 +1,6 @@
 // The runs of one adapter, in order.
 #pragma once
 
-#include <cstdint>
 #include <optional>
 #include <string>
 #include <vector>

@@ -6,9 +6,7 @@
 //
 // A test that runs to its end also tells the server's retransmits. Where those are not wanted, or
 // the window might not fit, iperf3 is given ample time and stopped after the window.
-#include <fmt/core.h>
 
-#include <algorithm>
 #include <cmath>
 #include <list>
 

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <boost/algorithm/string/split.hpp>
 #include <cmath>
 
 #include "host/fields.hpp"
@@ -11,11 +12,7 @@ namespace usbeth::rig {
 
 Strings split(std::string_view text, char separator) {
   Strings parts;
-  for (std::size_t end = 0; end != std::string_view::npos; text.remove_prefix(end + 1)) {
-    end = text.find(separator);
-    parts.emplace_back(text.substr(0, end));
-  }
-  return parts;
+  return boost::split(parts, text, [&](char c) { return c == separator; });
 }
 
 std::string word_near(std::string_view text, std::string_view key, int offset) {

@@ -3,9 +3,8 @@
 
 #include <string>
 #include <string_view>
-#include <vector>
 
-#include "rig/options.hpp"
+#include "base/strings.hpp"
 
 namespace usbeth::rig {
 

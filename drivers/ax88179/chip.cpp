@@ -1,14 +1,13 @@
 // Bring-up, link changes and shutdown of the AX88179 and AX88178A, and of the AX88179A and B in
 // their legacy mode.
-#include "ax88179/chip.hpp"
+#include "ax88179/family.hpp"
 
 #include <algorithm>
 #include <array>
 
-#include "ax88179/native_chip.hpp"
-#include "ax88179/rx_framing.hpp"
+#include "ax88179/framing.hpp"
+#include "ax88179/native.hpp"
 #include "ax88179/shared.hpp"
-#include "ax88179/tx_framing.hpp"
 #include "common/mii.hpp"
 #include "common/urb_size.hpp"
 #include "common/wait.hpp"

@@ -4,7 +4,6 @@
 
 #include <array>
 
-#include "ax88179/chip.hpp"
 #include "ax88179/shared.hpp"
 
 namespace usbeth::drivers::ax88179 {

@@ -1,11 +1,10 @@
 // Bring-up, link changes and shutdown of the AX88179A and B in their native mode. The writes are
 // those of ASIX's driver. Where a register has no name here, its meaning is unknown.
-#include "ax88179/native_chip.hpp"
+#include "ax88179/native.hpp"
 
 #include <algorithm>
 #include <array>
 
-#include "ax88179/native_framing.hpp"
 #include "ax88179/shared.hpp"
 #include "common/mii.hpp"
 #include "common/urb_size.hpp"

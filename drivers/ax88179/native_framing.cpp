@@ -1,6 +1,6 @@
-#include "ax88179/native_framing.hpp"
+#include "ax88179/native.hpp"
 
-#include "ax88179/tx_framing.hpp"
+#include "ax88179/framing.hpp"
 
 namespace usbeth::drivers::ax88179::native {
 namespace {

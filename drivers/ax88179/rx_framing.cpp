@@ -1,4 +1,4 @@
-#include "ax88179/rx_framing.hpp"
+#include "ax88179/framing.hpp"
 
 #include <zlib.h>
 

@@ -3,7 +3,6 @@
 #include <array>
 
 #include "r8152/await.hpp"
-#include "r8152/phy.hpp"
 
 namespace usbeth::drivers::r8152 {
 namespace {

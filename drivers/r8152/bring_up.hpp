@@ -15,4 +15,14 @@ void bring_up(ControlPipe& pipe, Registers& registers, const Version& version,
 // start with a descriptor.
 void reset_mac_and_buffers(ControlPipe& pipe, Registers& registers);
 
+// Waits for the chip's stored settings first.
+void power_phy(ControlPipe& pipe, Registers& r, const Version& version);
+// Ends with negotiation under way.
+void start_phy(ControlPipe& pipe, Registers& r, const Version& version, const ChipOptions& options);
+// For the next driver, which may not set the PHY up: a CDC driver cannot.
+void withdraw_link_options(Registers& r);
+
+// ALDPS and EEE must be off.
+void load_patch(ControlPipe& pipe, Registers& r, const Version& chip, const Firmware& firmware);
+
 }  // namespace usbeth::drivers::r8152

@@ -1,5 +1,5 @@
 // Settings and link changes of the RTL8153A, B and C.
-#include "r8152/chip.hpp"
+#include "r8152/family.hpp"
 
 #include <fmt/core.h>
 
@@ -10,11 +10,9 @@
 #include "common/urb_size.hpp"
 #include "common/wait.hpp"
 #include "r8152/bring_up.hpp"
-#include "r8152/phy.hpp"
+#include "r8152/framing.hpp"
 #include "r8152/registers.hpp"
-#include "r8152/rx_framing.hpp"
 #include "r8152/tally.hpp"
-#include "r8152/tx_framing.hpp"
 
 namespace usbeth::drivers::r8152 {
 namespace {

@@ -4,7 +4,6 @@
 
 #include <array>
 
-#include "r8152/chip.hpp"
 #include "r8152/patch_file.hpp"
 #include "r8152/version.hpp"
 

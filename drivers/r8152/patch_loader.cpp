@@ -1,5 +1,5 @@
 // Writes a patch, with the settings that Linux makes around each. What those mean is not published.
-#include "r8152/patch_loader.hpp"
+#include "r8152/bring_up.hpp"
 
 #include <algorithm>
 

@@ -1,8 +1,7 @@
-#include "r8152/phy.hpp"
+#include "r8152/bring_up.hpp"
 
 #include "common/mii.hpp"
 #include "r8152/await.hpp"
-#include "r8152/patch_loader.hpp"
 
 namespace usbeth::drivers::r8152 {
 namespace {

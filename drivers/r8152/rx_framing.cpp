@@ -1,4 +1,4 @@
-#include "r8152/rx_framing.hpp"
+#include "r8152/framing.hpp"
 
 #include <algorithm>
 #include <cstdint>

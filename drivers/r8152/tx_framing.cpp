@@ -1,4 +1,4 @@
-#include "r8152/tx_framing.hpp"
+#include "r8152/framing.hpp"
 
 #include <cstdint>
 

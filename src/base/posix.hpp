@@ -6,6 +6,8 @@
 
 namespace usbeth {
 
+// Empty if it is not set.
+std::string_view environment_variable(const char* name);
 // Blocks until all is written. False on failure, with errno set.
 bool write_all(int fd, std::string_view data);
 // A memfd that holds `contents`. Throws Error.

@@ -3,7 +3,6 @@
 #pragma once
 
 #include <optional>
-#include <string>
 
 #include "capture/file_format.hpp"
 #include "capture/filter.hpp"

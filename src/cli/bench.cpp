@@ -1,9 +1,9 @@
 #include <fmt/format.h>
 
-#include <cmath>
 #include <memory>
 #include <set>
 
+#include "base/wrap.hpp"
 #include "board/control_page.hpp"
 #include "cli/commands.hpp"
 #include "cli/option_types.hpp"
@@ -41,14 +41,7 @@ CLI::Option* add_repeatable(CLI::App& app, const std::string& name, Strings& val
 
 // In lines that suit the column of the help.
 std::string choices(const Strings& names) {
-  std::string text;
-  std::size_t line_start = 0;
-  for (const auto& name : names) {
-    if (!text.empty()) text += text.size() - line_start + name.size() > 64 ? ",\n" : ", ";
-    if (text.ends_with('\n')) line_start = text.size();
-    text += name;
-  }
-  return text;
+  return fmt::to_string(fmt::join(wrap(fmt::to_string(fmt::join(names, ", ")), 66), "\n"));
 }
 
 void add_what_to_run(CLI::App& app, rig::Options& options) {

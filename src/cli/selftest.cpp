@@ -13,7 +13,6 @@
 #include "cli/driver_options.hpp"
 #include "cli/option_types.hpp"
 #include "selftest/mirror.hpp"
-#include "selftest/report.hpp"
 #include "usbeth/fd.hpp"
 #include "usbeth/log.hpp"
 #include "usbeth/terminal.hpp"

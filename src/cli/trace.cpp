@@ -116,9 +116,6 @@ Json summary_json(const trace::Summary& summary) {
 }
 
 int run_trace(const TraceArguments& arguments) {
-  if (!(arguments.seconds >= 0.001 && arguments.seconds <= 604800)) {
-    throw UsageError("--duration: give seconds, from 0.001 to 604800 (a week)");
-  }
   const auto summary =
       arguments.file ? trace::read_capture(*arguments.file) : trace_live(arguments);
   fmt::print("{}", arguments.json ? json_text(summary_json(summary)) : format_table(summary));
@@ -140,6 +137,7 @@ Action add_trace(CLI::App& app) {
                    ->type_name("PATH")
                    ->excludes(interface);
   auto* duration = app.add_option("--duration", arguments->seconds, "How long to trace; default 10")
+                       ->check(seconds_between(0.001, 604800))
                        ->type_name("SECONDS");
   auto* source =
       app.add_option("--source", arguments->source,

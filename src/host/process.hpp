@@ -10,7 +10,6 @@
 #include <functional>
 #include <optional>
 #include <string>
-#include <string_view>
 
 #include "host/argv.hpp"
 #include "usbeth/fd.hpp"
@@ -79,7 +78,7 @@ class Child {
   int fatal_signal_ = 0;
 };
 
-// The output of a program that must succeed in time. Throws Error with its complaint.
+// The output of a program that must succeed in time. Throws Error with its last error.
 std::string output_of(const Argv& command, double patience = 20);
 // The same, but empty on failure.
 std::string output_if_any(const Argv& command, double patience = 20);

@@ -7,7 +7,6 @@
 #include <sys/socket.h>
 
 #include <algorithm>
-#include <array>
 #include <cerrno>
 #include <cstring>
 #include <vector>
@@ -71,8 +70,7 @@ std::optional<DriverInfo> driver_info(std::string_view interface) {
   ethtool_drvinfo info{.cmd = ETHTOOL_GDRVINFO};
   if (ethtool_call(interface, &info)) return std::nullopt;
   const auto text = [](const auto& field) { return bounded_text(field, sizeof field); };
-  return DriverInfo{text(info.driver), text(info.version), text(info.fw_version),
-                    text(info.bus_info)};
+  return DriverInfo{text(info.driver), text(info.version), text(info.fw_version)};
 }
 
 std::optional<LinkSpeed> link_speed(std::string_view interface) {

@@ -16,7 +16,6 @@ struct DriverInfo {
   std::string driver;
   std::string version;
   std::string firmware;
-  std::string bus;
 };
 
 struct LinkSpeed {

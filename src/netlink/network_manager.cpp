@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 #include <strings.h>
 
-#include <algorithm>
 #include <filesystem>
 #include <map>
 

@@ -5,7 +5,6 @@
 #include <optional>
 #include <stop_token>
 #include <string>
-#include <string_view>
 
 #include "host/argv.hpp"
 #include "netlink/link.hpp"

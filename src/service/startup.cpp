@@ -68,8 +68,7 @@ void with_adapter(Config& config, const std::function<void(EventLoop&, DrivenAda
   const auto signals = loop->watch_signals({SIGINT, SIGTERM, SIGQUIT}, stop);
   const auto hang_up = host::under_nohup() ? nullptr : loop->watch_signals({SIGHUP}, stop);
 
-  std::optional<undo::Journal>
-      wire_journal;  // outlasts the emulator, which is attached to that TAP
+  std::optional<undo::Journal> wire_journal;  // outlasts the emulator, which has that TAP open
   if (config.emulation) {
     takeover::restore_before_start();
     const std::string& wire = config.emulation->wire;

@@ -5,21 +5,15 @@
 #include <sys/un.h>
 
 #include <cstddef>
-#include <cstdlib>
 
+#include "base/posix.hpp"
 #include "host/fields.hpp"
-#include "usbeth/fd.hpp"
 
 namespace usbeth::service {
 namespace {
 
-std::string_view from_environment(const char* name) {
-  const char* value = std::getenv(name);
-  return value != nullptr ? value : "";
-}
-
 void notify(std::string_view state) {
-  const std::string_view path = from_environment("NOTIFY_SOCKET");
+  const std::string_view path = environment_variable("NOTIFY_SOCKET");
   sockaddr_un address{.sun_family = AF_UNIX};
   if (path.empty() || path.size() >= sizeof address.sun_path) return;
   path.copy(address.sun_path, path.size());
@@ -34,7 +28,8 @@ void notify(std::string_view state) {
 
 Supervisor::Supervisor(EventLoop& loop) {
   notify("READY=1");
-  const auto limit = host::number_in<std::int64_t>(from_environment("WATCHDOG_USEC")).value_or(0);
+  const auto limit =
+      host::number_in<std::int64_t>(environment_variable("WATCHDOG_USEC")).value_or(0);
   if (limit <= 0) return;
   // A quarter, because a recovery can hold the loop up for seconds.
   period_ = std::chrono::microseconds(std::min<std::int64_t>(limit / 4, 60'000'000));

@@ -2,7 +2,6 @@
 // through a file beside it, and journal/TIME-PID.netNAMESPACE, locked itself.
 #include <fcntl.h>
 #include <fmt/core.h>
-#include <linux/rtnetlink.h>
 #include <net/if.h>
 #include <sys/file.h>
 

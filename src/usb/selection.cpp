@@ -2,8 +2,6 @@
 
 #include <fmt/core.h>
 
-#include <algorithm>
-
 #include "host/fields.hpp"
 #include "usb/control_pipe.hpp"
 #include "usbeth/log.hpp"

@@ -1,8 +1,7 @@
 #include <gtest/gtest.h>
 
-#include "ax88179/native_framing.hpp"
-#include "ax88179/rx_framing.hpp"
-#include "ax88179/tx_framing.hpp"
+#include "ax88179/framing.hpp"
+#include "ax88179/native.hpp"
 #include "packets/packets.hpp"
 
 namespace usbeth::drivers::ax88179 {

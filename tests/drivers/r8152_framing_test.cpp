@@ -1,8 +1,7 @@
 #include <gtest/gtest.h>
 
 #include "packets/packets.hpp"
-#include "r8152/rx_framing.hpp"
-#include "r8152/tx_framing.hpp"
+#include "r8152/framing.hpp"
 
 namespace usbeth::drivers::r8152 {
 namespace {

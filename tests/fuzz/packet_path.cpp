@@ -2,13 +2,13 @@
 #include <cstring>
 
 #include "../support/memory_far_end.hpp"
-#include "ax88179/native_framing.hpp"
-#include "ax88179/rx_framing.hpp"
+#include "ax88179/framing.hpp"
+#include "ax88179/native.hpp"
 #include "datapath/tx_packer.hpp"
 #include "drivers/families.hpp"
 #include "emu/device.hpp"
 #include "net/coalescer.hpp"
-#include "r8152/rx_framing.hpp"
+#include "r8152/framing.hpp"
 #include "selftest/frames.hpp"
 #include "targets.hpp"
 

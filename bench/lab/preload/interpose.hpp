@@ -5,7 +5,6 @@
 #include <sys/shm.h>
 
 #include <algorithm>
-#include <cerrno>
 #include <cstdlib>
 #include <ctime>
 #include <string_view>

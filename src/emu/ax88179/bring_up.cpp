@@ -1,4 +1,4 @@
-#include "emu/ax88179/bring_up.hpp"
+#include "emu/ax88179/settings.hpp"
 
 #include <optional>
 

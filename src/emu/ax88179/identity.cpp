@@ -1,4 +1,4 @@
-#include "emu/ax88179/identity.hpp"
+#include "emu/ax88179/model.hpp"
 
 #include "emu/ax88179/registers.hpp"
 #include "emu/cdc.hpp"

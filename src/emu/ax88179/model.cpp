@@ -5,9 +5,7 @@
 #include <algorithm>
 #include <array>
 
-#include "emu/ax88179/bring_up.hpp"
 #include "emu/ax88179/framing.hpp"
-#include "emu/ax88179/identity.hpp"
 #include "emu/ax88179/phy_port.hpp"
 #include "emu/ax88179/registers.hpp"
 #include "emu/ax88179/settings.hpp"

@@ -1,4 +1,4 @@
-#include "emu/rtl8153/identity.hpp"
+#include "emu/rtl8153/model.hpp"
 
 #include <fmt/core.h>
 

@@ -10,7 +10,6 @@
 
 #include "emu/rtl8153/bring_up.hpp"
 #include "emu/rtl8153/framing.hpp"
-#include "emu/rtl8153/identity.hpp"
 #include "emu/rtl8153/patch_memory.hpp"
 #include "emu/rtl8153/phy_space.hpp"
 #include "emu/rtl8153/registers.hpp"

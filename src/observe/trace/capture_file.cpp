@@ -10,8 +10,7 @@
 #include <cstring>
 #include <memory>
 
-#include "trace/usbmon_record.hpp"
-#include "trace/usbmon_text.hpp"
+#include "trace/usbmon.hpp"
 #include "usbeth/error.hpp"
 
 namespace usbeth::trace {

@@ -1,4 +1,4 @@
-#include "trace/usbmon_record.hpp"
+#include "trace/usbmon.hpp"
 
 #include <cstring>
 

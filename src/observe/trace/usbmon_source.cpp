@@ -10,7 +10,7 @@
 #include <cerrno>
 
 #include "trace/live_source.hpp"
-#include "trace/usbmon_record.hpp"
+#include "trace/usbmon.hpp"
 #include "usbeth/error.hpp"
 #include "usbeth/fd.hpp"
 

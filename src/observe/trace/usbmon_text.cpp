@@ -1,7 +1,7 @@
 // A line is: the URB's address, microseconds, S, C or E, then type and direction:bus:device:
 // endpoint, the status or a setup packet, isochronous descriptors, the length, and a mark with
 // some data. People save it from terminals, so other lines are passed over, with a warning.
-#include "trace/usbmon_text.hpp"
+#include "trace/usbmon.hpp"
 
 #include <fmt/core.h>
 

@@ -2,8 +2,6 @@
 
 #include <fmt/core.h>
 
-#include <algorithm>
-
 #include "host/argv.hpp"
 #include "usbeth/log.hpp"
 

@@ -1,4 +1,4 @@
-#include "selftest/report.hpp"
+#include "selftest/selftest.hpp"
 
 #include <fmt/format.h>
 
@@ -65,7 +65,7 @@ std::string make_report(const Outcome& outcome, std::string_view version, bool w
       transfers.push_back(describe_transfer(each, outcome.addresses));
     }
   }
-  return report.dump(2, ' ', false, Json::error_handler_t::replace) + "\n";
+  return json_text(report);
 }
 
 }  // namespace usbeth::selftest

@@ -40,4 +40,7 @@ struct Outcome {
 // Throws Error if there is no adapter that it may take, or the mirror does not start.
 Outcome run(service::Config config, const Request& request);
 
+// JSON that is fit for a bug report: no payload, serial number or whole MAC address.
+std::string make_report(const Outcome& outcome, std::string_view version, bool with_transfers);
+
 }  // namespace usbeth::selftest

@@ -2,7 +2,8 @@
 // and the trailer have 64 bits, and every record is padded to 8 bytes.
 #pragma once
 
-#include "ax88179/rx_framing.hpp"
+#include "ax88179/framing.hpp"
+#include "usbeth/transport.hpp"
 
 namespace usbeth::drivers::ax88179::native {
 
@@ -11,5 +12,7 @@ void write_header(MutableBytes record, const TxRecord& kind);
 
 // For a receiver without RXCTL_ALIGN_IP.
 RxFaults split(Bytes transfer, FcsDetector& fcs, std::vector<RxFrame>& frames);
+
+std::unique_ptr<Chip> make_chip(ControlPipe& pipe, const ChipOptions& options);
 
 }  // namespace usbeth::drivers::ax88179::native

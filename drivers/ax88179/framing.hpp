@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "usbeth/chip.hpp"
+#include "usbeth/usb.hpp"
 
 namespace usbeth::drivers::ax88179 {
 
@@ -26,5 +27,11 @@ class FcsDetector {
 };
 
 RxFaults split(Bytes transfer, FcsDetector& fcs, std::vector<RxFrame>& frames);
+
+// A bulk-OUT transfer is a run of records, each an 8-byte header and a frame, at multiples of 4.
+// Linux sends one record per transfer; ASIX's own driver and Fuchsia's send many.
+TxRules tx_rules(UsbSpeed speed);
+void write_header(MutableBytes record, const TxRecord& kind);
+std::size_t pad_lone_record(MutableBytes buffer, std::size_t length);
 
 }  // namespace usbeth::drivers::ax88179

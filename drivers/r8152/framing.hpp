@@ -13,4 +13,9 @@ inline constexpr std::size_t rx_alignment = 8;
 
 RxFaults split(Bytes transfer, std::vector<RxFrame>& frames);
 
+// A bulk-OUT transfer is a run of records, each an 8-byte descriptor and a frame, at multiples
+// of 4.
+TxRules tx_rules();
+void write_header(MutableBytes record, const TxRecord& kind);
+
 }  // namespace usbeth::drivers::r8152
