@@ -19,6 +19,7 @@ class Groups {
   auto end() const { return entries_.end(); }
   std::vector<Key> keys() const {
     std::vector<Key> all;
+    all.reserve(entries_.size());
     for (const auto& [key, value] : entries_) all.push_back(key);
     return all;
   }

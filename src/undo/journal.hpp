@@ -50,7 +50,7 @@ class Journal {
   explicit Journal(std::string name, Mode mode = Mode::required, host::SystemFiles files = {});
   Journal(const Journal&) = delete;
   Journal& operator=(const Journal&) = delete;
-  ~Journal() { undo(); }
+  ~Journal() { undo(); }  // NOLINT(bugprone-exception-escape): no variant here is ever valueless
 
   const host::SystemFiles& files() const { return files_; }
   bool dry_run() const { return mode_ == Mode::dry_run; }

@@ -53,7 +53,8 @@ std::vector<OldFile> list_old_files(const host::SystemFiles& files) {
   const std::string folder = runtime_folder(files);
   for (const auto& file : files.list(folder + "/records")) {
     if (!file.ends_with(".record")) continue;
-    const std::string name = file.substr(0, file.rfind('.')), path = folder + "/records/" + file;
+    const std::string name = file.substr(0, file.rfind('.'));
+    const std::string path = fmt::format("{}/records/{}", folder, file);
     if (is_port_journal(name)) {
       // First, as an adapter was taken before its TAP was given its settings.
       found.insert(found.begin(), {path, path + ".lock", name, decode_old_adapter_record});
@@ -64,7 +65,7 @@ std::vector<OldFile> list_old_files(const host::SystemFiles& files) {
   }
   for (const auto& file : files.list(folder + "/journal")) {
     if (!file.ends_with(fmt::format(".net{}", netlink::this_network_namespace()))) continue;
-    const std::string path = folder + "/journal/" + file;
+    const std::string path = fmt::format("{}/journal/{}", folder, file);
     found.push_back({path, path, settings_journal(file), decode_old_settings,
                      host::number_in<std::int64_t>(file.substr(0, file.find('-')))});
   }

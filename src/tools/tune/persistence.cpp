@@ -42,8 +42,9 @@ void install_copy() {
 bool only_root_can_change(const std::string& path) {
   fs::path step;
   for (const auto& part : fs::path(path)) {
+    step /= part;
     struct stat file{};
-    if (::lstat((step /= part).c_str(), &file) != 0) return false;
+    if (::lstat(step.c_str(), &file) != 0) return false;
     if (file.st_uid != 0 || (file.st_mode & (S_IWGRP | S_IWOTH)) != 0) return false;
   }
   return true;
