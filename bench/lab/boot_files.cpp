@@ -6,8 +6,6 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include <cstdlib>
-
 #include "base/posix.hpp"
 #include "lab/files.hpp"
 #include "lab/kernel_symbols.hpp"
@@ -26,10 +24,10 @@ namespace fs = std::filesystem;
 constexpr int cache_layout = 2;
 
 fs::path cache_folder() {
-  const char* cache = std::getenv("XDG_CACHE_HOME");
-  if (cache != nullptr && cache[0] == '/') return fs::path(cache) / "usbeth";
-  const char* home = std::getenv("HOME");
-  if (home != nullptr && home[0] == '/') return fs::path(home) / ".cache/usbeth";
+  const std::string_view cache = environment_variable("XDG_CACHE_HOME");
+  if (cache.starts_with('/')) return fs::path(cache) / "usbeth";
+  const std::string_view home = environment_variable("HOME");
+  if (home.starts_with('/')) return fs::path(home) / ".cache/usbeth";
   throw Error("there is no place for the guest's kernel: set HOME or XDG_CACHE_HOME");
 }
 

@@ -1,8 +1,8 @@
 #include "cli/driver_options.hpp"
 
 #include <array>
-#include <cstdlib>
 
+#include "base/posix.hpp"
 #include "cli/option_types.hpp"
 #include "drivers/families.hpp"
 #include "usbeth/log.hpp"
@@ -12,8 +12,7 @@ namespace {
 
 // Empty for "auto". The variable is read here, as some versions of CLI11 ignore a wrong value.
 std::optional<datapath::BufferMode> buffer_mode(const std::optional<std::string>& option) {
-  const char* variable = std::getenv("USBETH_BUFFERS");
-  const std::string name = option.value_or(variable != nullptr ? variable : "");
+  const std::string name = option.value_or(std::string(environment_variable("USBETH_BUFFERS")));
   using enum datapath::BufferMode;
   for (const auto mode : {mapped, staged, heap}) {
     if (name == name_of(mode)) return mode;

@@ -9,6 +9,7 @@
 #include <cerrno>
 #include <filesystem>
 
+#include "base/posix.hpp"
 #include "host/fields.hpp"
 #include "usbeth/fd.hpp"
 
@@ -88,9 +89,8 @@ void make_folders(const std::string& path) {
 std::error_code replace_file(const std::string& path, std::string_view content, unsigned mode) {
   const std::string draft = path + ".new";
   const Fd file(::open(draft.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_NOFOLLOW | O_CLOEXEC, mode));
-  if (file) errno = ENOSPC;  // what a short write means
-  if (file && ::write(file.get(), content.data(), content.size()) == std::ssize(content) &&
-      ::fsync(file.get()) == 0 && ::rename(draft.c_str(), path.c_str()) == 0) {
+  if (file && write_all(file.get(), content) && ::fsync(file.get()) == 0 &&
+      ::rename(draft.c_str(), path.c_str()) == 0) {
     return {};
   }
   const std::error_code error(errno, std::generic_category());

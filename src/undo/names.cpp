@@ -3,8 +3,8 @@
 #include <unistd.h>
 
 #include <chrono>
-#include <cstdlib>
 
+#include "base/posix.hpp"
 #include "netlink/namespaces.hpp"
 #include "undo/format.hpp"
 
@@ -12,8 +12,8 @@ namespace usbeth::undo {
 
 std::string runtime_folder(const host::SystemFiles& files) {
   if (::geteuid() == 0 || !files.locate("").empty()) return "/run/usbeth";
-  const char* runtime = std::getenv("XDG_RUNTIME_DIR");
-  return runtime != nullptr && *runtime == '/' ? fmt::format("{}/usbeth", runtime) : "";
+  const std::string_view runtime = environment_variable("XDG_RUNTIME_DIR");
+  return runtime.starts_with('/') ? fmt::format("{}/usbeth", runtime) : "";
 }
 
 // The same interface name means something else in another namespace.

@@ -2,12 +2,11 @@
 
 #include <gmock/gmock.h>
 
+#include "base/strings.hpp"
 #include "usbeth/error.hpp"
 
 namespace usbeth::lab {
 namespace {
-
-using Strings = std::vector<std::string>;
 
 TEST(CommandLine, TheCommandPassesUnchanged) {
   const Strings command{"a b", "", "--chip", "[x,y]", "--", "-h"};

@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import signal
 import subprocess
 import tempfile
 from collections.abc import Iterator
@@ -30,6 +31,16 @@ class Bench:
             if text in line:
                 return line
         raise AssertionError(f"usbeth bench ended without '{text}':\n{self.log}")
+
+    @contextlib.contextmanager
+    def stopped_in_window(self) -> Iterator[None]:
+        """Waits for the next measured window, and keeps it open for the block."""
+        self.read_until("the window is open")
+        self.process.send_signal(signal.SIGSTOP)
+        try:
+            yield
+        finally:
+            self.process.send_signal(signal.SIGCONT)
 
     def finish(self, status: int = 0) -> Any:
         """Waits for that exit status, and returns the result."""

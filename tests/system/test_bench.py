@@ -4,7 +4,6 @@ In the lab there is an RTL8153 as eth0 and an AX88179 as eth1.
 """
 
 import json
-import signal
 from pathlib import Path
 from typing import Any
 
@@ -46,15 +45,11 @@ class Counts(BedTest):
                 rig.read_until("Type this at the far end")
                 near_address = server[:-1] + "1"
                 far.run("ping", "-nq", "-c25", "-l25", near_address)
-                rig.read_until("the window is open")
-                rig.process.send_signal(signal.SIGSTOP)
-                try:
+                with rig.stopped_in_window():
                     interrupts, urbs = controller_interrupts(), emulator_urbs(interface, driver)
                     far.run("ping", "-nqf", "-c2000", near_address)
                     urbs = emulator_urbs(interface, driver) - urbs
                     expected.append((controller_interrupts() - interrupts, urbs))
-                finally:
-                    rig.process.send_signal(signal.SIGCONT)
             runs = rig.finish()["runs"]
 
         self.assertEqual([run["driver"] for run in runs], ["kernel", "usbeth"])

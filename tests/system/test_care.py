@@ -4,7 +4,6 @@ The lab has two cores, threaded interrupts, and the adapter on USB 2.
 """
 
 import json
-import signal
 import tempfile
 from pathlib import Path
 from typing import Any
@@ -101,10 +100,8 @@ class Tune(BedTest):
         self.assertEqual(cores_of_its_thread(), "0")
 
         with running_bench("--driver kernel-tuned --workload tcp-rx --no-trace") as rig:
-            rig.read_until("the window is open")
-            rig.process.send_signal(signal.SIGSTOP)
-            during = cores_of_its_thread()
-            rig.process.send_signal(signal.SIGCONT)
+            with rig.stopped_in_window():
+                during = cores_of_its_thread()
             rig.finish()
         self.assertEqual(during, "1")
         self.assertEqual(cores_of_its_thread(), "0")
@@ -118,12 +115,8 @@ class Top(BedTest):
             for _ in "kernel", "usbeth":
                 rig.read_until("Type this at the far end")
                 self.bed.far.run("ping", "-nq", "-c25", "-l25", NEAR_IPV4)
-                rig.read_until("the window is open")
-                rig.process.send_signal(signal.SIGSTOP)
-                try:
+                with rig.stopped_in_window():
                     watched.append(self.watch_pings())
-                finally:
-                    rig.process.send_signal(signal.SIGCONT)
             runs = rig.finish()["runs"]
 
         def totals(windows: list[Any]) -> list[int]:

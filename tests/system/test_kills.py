@@ -160,10 +160,8 @@ class Cures(KillTest):
         before = self.state()
         options = "--driver usbeth,kernel --address 10.1.2.3/24 --workload rtt-idle"
         with running_bench(options, seconds=2) as rig:
-            rig.read_until("the window is open")
-            rig.process.send_signal(signal.SIGSTOP)
-            self.bed.near.run("pkill", "-KILL", "-P", str(rig.process.pid), "-x", "usbeth")
-            rig.process.send_signal(signal.SIGCONT)
+            with rig.stopped_in_window():
+                self.bed.near.run("pkill", "-KILL", "-P", str(rig.process.pid), "-x", "usbeth")
             runs = rig.finish(1)["runs"]
         self.assertEqual([run["status"] for run in runs], ["failed", "ok"], rig.log)
         self.assertEqual(runs[0]["reason"], "usbeth ended: signal 9 (Killed)")
@@ -176,10 +174,8 @@ class Cures(KillTest):
             ], napi_cores()
 
         with running_bench("--driver kernel-tuned --workload rtt-idle") as rig:
-            rig.read_until("the window is open")
-            rig.process.send_signal(signal.SIGSTOP)
-            measured = tuning()
-            rig.process.send_signal(signal.SIGCONT)
+            with rig.stopped_in_window():
+                measured = tuning()
             rig.finish()
         self.addCleanup(self.restore)
         self.bed.near.run(USBETH, "tune")
