@@ -12,8 +12,8 @@ namespace usbeth::lab {
 class Watchdog {
  public:
   static constexpr std::chrono::seconds interval{5};
-  static constexpr unsigned most_silent_intervals =
-      8;  // intervals, which do not pass while the lab is stopped
+  // Counted in intervals, so that time in which the lab is stopped does not count.
+  static constexpr unsigned most_silent_intervals = 8;
 
   // `hung` gets the monitor's `info registers -a`, which is empty if QEMU does not answer either.
   Watchdog(EventLoop& loop, Monitor& monitor, Monitor::Reader hung);

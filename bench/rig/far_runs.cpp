@@ -57,7 +57,7 @@ class FarPrograms {
     if (wait_until(children.empty() ? trial_.patience : far_patience, flowing, 0.01)) return;
     if (!children.empty())
       throw Error("the far end's traffic did not reach " + trial_.subject.interface);
-    throw Lacking(
+    throw UnmetNeed(
         Need::typing,
         "no traffic came from the far end; type the commands that are shown, or give a prefix such "
         "as --far 'ssh HOST'");

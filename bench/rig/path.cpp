@@ -47,7 +47,7 @@ void keep_network_manager_away(undo::Journal& journal, const Subject& subject) {
   const undo::ManualAddresses manual{netlink::save_network_state(link.index)};
   journal.record(manual);
   set_or_warn(journal, undo::Unmanaged{link.mac, true});
-  // It also clears the interface in letting go of it.
+  // NetworkManager removes the addresses when it stops managing the interface.
   for (const auto& problem : undo::add_again(manual)) log::warning(problem);
 }
 

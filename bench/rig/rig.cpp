@@ -122,7 +122,7 @@ class AdapterRun {
       end_as(Status::interrupted, signal.what());
       writer_.result().runs.push_back(std::move(run));
       throw;
-    } catch (const Lacking& error) {
+    } catch (const UnmetNeed& error) {
       preflight_.rule_out(error.need, error.what());
       end_as(Status::skipped, error.what());
     } catch (const Skipped& error) {

@@ -125,7 +125,7 @@ void measure_window(const Trial& trial, result::Run& run, double seconds,
   try {
     if (trial.step.traced) tracer.emplace(trial.interface);
   } catch (const Error& error) {
-    throw Lacking(Need::tracing, error.what());
+    throw UnmetNeed(Need::tracing, error.what());
   }
   run.health.clear();
   const observe::Sample start = meter.start();

@@ -22,9 +22,9 @@ class Skipped : public Error {
   using Error::Error;
 };
 
-// Nor can any later run that has this need.
-struct Lacking : Skipped {
-  Lacking(Need lacking, const std::string& reason) : Skipped(reason), need(lacking) {}
+// Skips this run, and every later one with the same need.
+struct UnmetNeed : Skipped {
+  UnmetNeed(Need unmet, const std::string& reason) : Skipped(reason), need(unmet) {}
   Need need;
 };
 

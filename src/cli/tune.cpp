@@ -73,7 +73,7 @@ tune::TuneOptions read_options(const TuneArguments& arguments) {
   return options;
 }
 
-// Those that repeat this command.
+// The arguments with which udev repeats this command.
 host::Argv arguments_for_udev(const TuneArguments& arguments) {
   host::Argv command{"tune"};
   const auto pass_on = [&](const char* option, const std::string& value) {

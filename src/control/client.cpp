@@ -20,7 +20,7 @@ namespace {
 
 constexpr int answer_seconds = 10;  // a driver does not answer while it brings a chip up
 
-// By TAP, whoever holds them.
+// The control sockets' names by TAP, whoever holds them.
 std::map<std::string, std::set<std::string>> list_sockets() {
   const std::string marker = fmt::format(" @{}", name_prefix);
   std::map<std::string, std::set<std::string>> names;

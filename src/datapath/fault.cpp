@@ -37,7 +37,7 @@ Fault Fault::from(const Error& error) {
   Fault fault(Remedy::reset_device,
               fmt::format("{} in a register request", describe(usb->status())));
   fault.status_ = usb->status();
-  if (fault.is_the_hosts() || fault.status_ == UsbStatus::no_device)
+  if (fault.out_of_memory() || fault.status_ == UsbStatus::no_device)
     fault.remedy_ = remedy_for(fault.status_);
   return fault;
 }

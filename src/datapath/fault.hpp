@@ -24,7 +24,7 @@ class Fault : public Error {
   // The mildest one that could help.
   Remedy remedy() const { return remedy_; }
   // usbfs is out of memory, which no reset would cure.
-  bool is_the_hosts() const { return status_ == UsbStatus::no_memory; }
+  bool out_of_memory() const { return status_ == UsbStatus::no_memory; }
 
  private:
   Remedy remedy_;

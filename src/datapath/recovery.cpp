@@ -41,7 +41,7 @@ void Recovery::try_again(const Fault& fault, Remedy least) {
   // Opening again cures nothing that a reset did not, so only an adapter that is gone gets it.
   const Remedy stronger =
       remedy_ == Remedy::clear_halt ? Remedy::restart_mac : Remedy::reset_device;
-  remedy_ = fault.is_the_hosts() ? least : std::max(least, stronger);
+  remedy_ = fault.out_of_memory() ? least : std::max(least, stronger);
   pause_ = std::clamp<Duration>(pause_ * 2, 20ms, remedy_ == Remedy::reopen ? 500ms : 4s);
   timer_->start(pause_);
 }
@@ -52,7 +52,7 @@ void Recovery::try_remedy() {
     apply_(remedy_);
   } catch (const Fault& fault) {
     log::debug(fmt::format("{} failed: {}", describe(remedy_), fault.what()));
-    return try_again(fault, fault.is_the_hosts() ? remedy_ : fault.remedy());
+    return try_again(fault, fault.out_of_memory() ? remedy_ : fault.remedy());
   }
   active_ = false;
   last_success_ = loop_.now();

@@ -23,7 +23,7 @@ void restore(undo::Report& report, std::span<const ChipFamily> families, bool ke
     const std::string name = undo::port_journal(device.info.port);
     undo::Journal journal(name);
     if (journal.busy() || device.claimed()) report.running.insert(undo::describe_journal(name));
-    // One that had no driver before its takeover is to stay so.
+    // An adapter that had no driver before its takeover gets none now.
     if (report.finished.contains(name) || report.running.contains(undo::describe_journal(name))) {
       continue;
     }

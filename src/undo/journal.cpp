@@ -24,7 +24,7 @@ namespace {
 
 constexpr std::string_view extension = ".undo";
 
-// Those of this network namespace. A kill may leave a lock or a draft without its journal.
+// This network namespace's journals, with those of which a kill left only a lock or a draft.
 std::set<std::string> list_journals(const std::string& folder, const host::SystemFiles& files) {
   std::set<std::string> names;
   for (const auto& file : files.list(folder + "/journal")) {

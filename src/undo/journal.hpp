@@ -86,7 +86,7 @@ class Journal {
   Fd lock_;
   std::string lock_error_;
   std::vector<Entry> entries_;
-  std::size_t inherited_ = 0;  // so many entries are an earlier owner's
+  std::size_t inherited_ = 0;  // how many of the first entries an earlier owner left
   std::size_t changes_ = 0;
   bool damaged_ = false;
 };
