@@ -6,6 +6,7 @@ import time
 from pathlib import Path
 
 import installing
+import traffic
 from bed import FAR_IPV4, NEAR_IPV4, TAP, BedTest, wait_until
 from benching import running_bench
 from installing import EXAMPLES, unit_log, write
@@ -91,7 +92,7 @@ class Service(InstalledTest):
         self.assertEqual(self.interface(), "", "it was ready before it had the adapter")
         fed = self.show("WatchdogTimestampMonotonic")
         self.bed.wait_for_ping(FAR_IPV4)
-        self.bed.near.run("iperf3", "-c", FAR_IPV4, "--bidir", "-t1")
+        traffic.exchange_streams(self.bed, FAR_IPV4, 1_000_000)
         stats = json.loads(self.bed.near.run("/usr/local/bin/usbeth", "stats", "--json"))
         self.assertGreater(min(stats["rx"]["frames"], stats["tx"]["frames"]), 100)
         status = self.system.run("cat", f"/proc/{self.show('MainPID')}/status")

@@ -13,7 +13,8 @@ from pathlib import Path
 from typing import Any
 
 import patch_files
-from bed import BUILD, PATIENCE, BedTest, Machine, Usbeth, wait_until
+import traffic
+from bed import BUILD, PATIENCE, Bed, BedTest, Machine, Usbeth, wait_until
 from test_selftest import selftest
 
 
@@ -78,6 +79,7 @@ class Slot:
     def __init__(self, number: int) -> None:
         self.name = f"eth{number}"  # to the lab's commands
         self.port = number + 1
+        self.far = f"far{number or ''}"
         self.near_address, self.far_address = (f"198.{18 + number}.0.{host}" for host in (1, 2))
         self.near = Machine()
 
@@ -124,17 +126,15 @@ class Slot:
     def pings(self, seconds: float = PATIENCE) -> bool:
         return self.near.pings(self.far_address, "-i0.2", f"-w{seconds:g}")
 
-    def bytes_each_way(self) -> tuple[int, int]:
-        """Of a second of TCP in both directions at once."""
-        output = self.near.run("iperf3", "-c", self.far_address, "--bidir", "-t1", "--json")
-        end = json.loads(output)["end"]
-        return end["sum_received"]["bytes"], end["sum_received_bidir_reverse"]["bytes"]
+    def exchange_streams(self) -> None:
+        bed = Bed(chip="", far=Machine(self.far), interface=self.name)
+        traffic.exchange_streams(bed, self.far_address, 1_000_000)
 
 
 class Variants(BedTest):
     def check_traffic(self, slot: Slot) -> None:
         wait_until("a ping's answer", lambda: slot.pings(2))
-        self.assertGreater(min(slot.bytes_each_way()), 100_000)
+        slot.exchange_streams()
 
     def check_on_the_kernels_driver(self, slot: Slot, case: Case) -> None:
         self.assertEqual(slot.driver(), case.driver)
@@ -204,8 +204,7 @@ class Variants(BedTest):
         self.assertEqual(stats["adapter"]["firmware"], case.patch and f"{case.patch} test")
         self.assertEqual(stats["recoveries"], 0)
 
-        prefix = "far" if slot.port == 1 else "far1"
-        others = selftest("--port", slot.usb_port(), "--far", prefix, *options)
+        others = selftest("--port", slot.usb_port(), "--far", slot.far, *options)
         skipped = {name: item["detail"] for name, item in others.items()}
         self.assertEqual(list(skipped), case.selftest_skips.split(), skipped)
 
