@@ -198,9 +198,13 @@ void Session::halt() {
   receiver_.stop();
   // Should this fail, so does the next remedy, and a stronger one follows.
   for (const auto endpoint : endpoints()) attempt([&] { transport_->cancel(endpoint); });
+  collect_stragglers();
+  watchdog_.note_restart();
+}
+
+void Session::collect_stragglers() {
   collect();
   fault_.reset();
-  watchdog_.note_restart();
 }
 
 void Session::clear_halts() {

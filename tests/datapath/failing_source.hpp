@@ -19,6 +19,7 @@ class FailingSource : public AdapterSource {
 
   // Anything but ok fails the operation.
   std::function<UsbStatus()> before_operation;
+  std::size_t listener_calls = 0;
 
  private:
   UsbStatus verdict() const { return before_operation ? before_operation() : UsbStatus::ok; }
@@ -35,7 +36,12 @@ class FailingSource : public AdapterSource {
     const UsbDeviceInfo& device() const override { return real_->device(); }
     void pause(Duration time) override { real_->pause(time); }
     void poll() override { real_->poll(); }
-    void set_listener(std::function<void()> call) override { real_->set_listener(std::move(call)); }
+    void set_listener(std::function<void()> call) override {
+      real_->set_listener([this, call] {
+        ++source_.listener_calls;
+        call();
+      });
+    }
     Transfer& allocate(std::uint8_t endpoint, TransferType type, std::size_t size,
                        TransferMemory memory) override {
       return real_->allocate(endpoint, type, size, memory);

@@ -39,6 +39,7 @@ TEST_P(Faults, AHostThatIsOutOfMemoryResetsNothing) {
   Harness harness({.chip = GetParam()});
   harness.source.before_operation = [] { return UsbStatus::no_memory; };
   traffic_for(harness, 20s);
+  EXPECT_LT(harness.source.listener_calls, 1000U) << "it spins on transfers that it never collects";
   harness.source.before_operation = nullptr;
   traffic_for(harness, 5s);
   EXPECT_TRUE(harness.carries_traffic());
