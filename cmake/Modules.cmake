@@ -49,7 +49,7 @@ function(usbeth_unit_tests name)
   if(USBETH_SANITIZE OR CMAKE_CROSSCOMPILING)
     # There a start takes longer than most tests.
     add_test(NAME ${name} COMMAND ${name}_tests --gtest_brief=1)
-    set_tests_properties(${name} PROPERTIES LABELS unit TIMEOUT 1800)
+    set_tests_properties(${name} PROPERTIES LABELS unit TIMEOUT 900)
   else()
     gtest_discover_tests(${name}_tests TEST_PREFIX ${name}. DISCOVERY_MODE PRE_TEST
                          PROPERTIES LABELS unit TIMEOUT 120)
