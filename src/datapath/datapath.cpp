@@ -65,7 +65,7 @@ void Datapath::open() {
   session_ =
       std::make_unique<Session>(source_.open(loop_), family_, options_, sink_, queue_, counters_);
   session_->transport().set_listener([this] {
-    if (recovery_.active()) session_->collect_stragglers();
+    if (recovery_.active()) session_->collect_while_halted();
     catch_faults([this] { session_->service(); });
     pump();
   });

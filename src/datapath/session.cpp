@@ -198,11 +198,11 @@ void Session::halt() {
   receiver_.stop();
   // Should this fail, so does the next remedy, and a stronger one follows.
   for (const auto endpoint : endpoints()) attempt([&] { transport_->cancel(endpoint); });
-  collect_stragglers();
+  collect_while_halted();
   watchdog_.note_restart();
 }
 
-void Session::collect_stragglers() {
+void Session::collect_while_halted() {
   collect();
   fault_.reset();
 }

@@ -50,8 +50,8 @@ class Session {
 
   // Cancels everything. Never throws.
   void halt();
-  // After halt(): transfers that could not be cancelled would keep the loop awake.
-  void collect_stragglers();
+  // A transfer that halt() could not cancel finishes later, and wakes the loop until collected.
+  void collect_while_halted();
   // A transfer was cut short, so the chip and we disagree on where the next record starts.
   bool torn() const { return torn_; }
   void clear_halts();
