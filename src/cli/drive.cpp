@@ -19,6 +19,10 @@ Action add_drive(CLI::App& app) {
   datapath::Options& datapath = options->config.datapath;
   add_switch_off(app, "--no-io-uring", datapath.io_uring, "One system call for each packet");
   add_switch_off(app, "--no-gro", datapath.coalesce_tcp, "Do not coalesce received frames");
+  app.add_flag(
+         "--udp-gro", datapath.coalesce_udp,
+         "Merge UDP too. A firewall then judges many datagrams as one, and tunnels may drop them")
+      ->excludes("--no-gro");
   options->add_emulation(app);
   return [options] {
     service::run(options->finish());

@@ -38,7 +38,10 @@ class Driver {
   const datapath::Options& offer_offloads() {
     const netlink::TapOffloads taken =
         tap_.set_offloads({.checksum = true, .tso4 = true, .tso6 = true, .udp_segmentation = true});
-    config_.datapath.coalesce_udp = config_.datapath.coalesce_tcp && taken.udp_segmentation;
+    if (config_.datapath.coalesce_udp && !taken.udp_segmentation) {
+      log::warning("--udp-gro needs Linux 6.2 or later, so datagrams are not merged");
+      config_.datapath.coalesce_udp = false;
+    }
     return config_.datapath;
   }
 
