@@ -45,6 +45,13 @@ if(USBETH_SANITIZE)
 elseif(NOT USBETH_UNIT_TESTS_ONLY)
   add_subdirectory(packaging)
 endif()
+if(CMAKE_BUILD_TYPE STREQUAL "Release" AND NOT USBETH_SANITIZE)
+  # The packet path is many small functions, which -O2 does not inline. Link-time optimisation
+  # would save another 1% of the instructions, which is not worth the longer builds.
+  foreach(module net datapath ax88179 r8152)
+    target_compile_options(usbeth_${module} PRIVATE -O3)
+  endforeach()
+endif()
 
 if(USBETH_TESTS)
   enable_testing()

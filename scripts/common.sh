@@ -19,7 +19,7 @@ packages_for() {
     on-board) echo bash dash coreutils diffutils findutils grep sed gzip tar util-linux mount \
       libc-bin procps kmod iproute2 iputils-ping iperf3 ethtool tcpdump nftables python3 libc6-dbg ;;
     test) echo "$(packages_for unit)" libbenchmark-dev python3 busybox tcpdump tshark chromium \
-      cmark-gfm udev tmux procps ;;
+      cmark-gfm udev tmux procps nftables ;;
     guest) echo network-manager dbus-daemon systemd ;;
     package) echo dpkg-dev file ;;
     roots) echo debootstrap git ;;

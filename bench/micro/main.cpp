@@ -3,7 +3,7 @@
 #include <benchmark/benchmark.h>
 #include <unistd.h>
 
-#include "datapath/tap_port.hpp"
+#include "datapath/tap_writer.hpp"
 #include "net/checksum.hpp"
 #include "netlink/tap.hpp"
 #include "packets/packets.hpp"
@@ -60,8 +60,8 @@ void receive_to_tap(benchmark::State& state) {
   const bool merges =
       tap.set_offloads({.checksum = true, .udp_segmentation = true}).udp_segmentation;
   datapath::Counters counters;
-  datapath::TapPort port(tap.fd(), {.io_uring = state.range(1) != 0, .coalesce_udp = merges},
-                         counters);
+  datapath::TapWriter port(tap.fd(), {.io_uring = state.range(1) != 0, .coalesce_udp = merges},
+                           nullptr, counters);
   const auto frames = short_datagrams(state.range(0), packets::frame_of);
   std::vector<RxFrame> received;
   received.reserve(frames.size());

@@ -82,15 +82,12 @@ unsigned read_setting(const SweepPoint& setting) {
 }
 
 std::vector<unsigned> read_rps_cpus(const std::string& value) {
-  const std::vector<unsigned> cpus = host::parse_cpu_list(value);
-  const bool whole = std::ranges::all_of(split(value, ','), [](const std::string& range) {
-    return !host::parse_cpu_list(range).empty();
-  });
-  if (value != "none" && (cpus.empty() || !whole)) {
+  const auto cpus = host::parse_whole_cpu_list(value);
+  if (value != "none" && !cpus) {
     throw UsageError(fmt::format("for {}, give cores such as 1-3, or none, not '{}'", rps_setting,
                                  printable(value)));
   }
-  return cpus;
+  return cpus.value_or(std::vector<unsigned>{});
 }
 
 // The driver validates the name and the value. Its flags take "on" and "off".

@@ -19,11 +19,14 @@ constexpr std::uint16_t load_be16(Bytes from, std::size_t at) {
   const auto b = from.subspan(at, 2);
   return static_cast<std::uint16_t>(b[0] << 8 | b[1]);
 }
+// Each is written out, as GCC makes one instruction of four bytes but not of two halves.
 constexpr std::uint32_t load_le32(Bytes from, std::size_t at) {
-  return load_le16(from, at) | std::uint32_t{load_le16(from, at + 2)} << 16;
+  const auto b = from.subspan(at, 4);
+  return b[0] | std::uint32_t{b[1]} << 8 | std::uint32_t{b[2]} << 16 | std::uint32_t{b[3]} << 24;
 }
 constexpr std::uint32_t load_be32(Bytes from, std::size_t at) {
-  return std::uint32_t{load_be16(from, at)} << 16 | load_be16(from, at + 2);
+  const auto b = from.subspan(at, 4);
+  return std::uint32_t{b[0]} << 24 | std::uint32_t{b[1]} << 16 | std::uint32_t{b[2]} << 8 | b[3];
 }
 constexpr std::uint64_t load_le64(Bytes from, std::size_t at) {
   return load_le32(from, at) | std::uint64_t{load_le32(from, at + 4)} << 32;

@@ -64,6 +64,10 @@ class Transport : public ControlPipe {
   // transport. The listener may call anything here, but must not destroy the transport.
   virtual void set_listener(std::function<void()> listener) = 0;
 
+  // While it is set, read() and write() call `work` as they wait, so that frames keep moving. It
+  // may submit and reap, and must not throw.
+  virtual void while_waiting(const std::function<void()>& /*work*/) {}
+
   // Cancels an endpoint's transfers and waits for them. Each still comes out of reap(), and may
   // have finished or moved data first.
   virtual void cancel(std::uint8_t endpoint) = 0;

@@ -5,6 +5,7 @@
 #include "base/posix.hpp"
 #include "cli/option_types.hpp"
 #include "drivers/families.hpp"
+#include "host/cpus.hpp"
 #include "usbeth/log.hpp"
 
 namespace usbeth::cli {
@@ -59,13 +60,14 @@ void DriverOptions::add_adapter(CLI::App& app) {
 void DriverOptions::add_receive_tuning(CLI::App& app) {
   datapath::Options& options = config.datapath;
   app.option_defaults()->group("Tuning");
-  add_number(app, "--cpu", config.placement.cpu, 0, 1023,
-             "The core for the packet work (default: not the interrupt's)");
+  app.add_option("--cpu", cpus_,
+                 "The cores for the packet work, as 2 or 1-3 (default: not the interrupt's)")
+      ->type_name("LIST");
   add_number(app, "--rt-priority", config.placement.rt_priority, 1, 99,
              "Run with this real-time priority");
   app.add_flag("--busy-poll", options.busy_poll, "Never sleep: least delay, for a whole core");
   add_number(app, "--batch-time", batch_time_, 0, 2000,
-             "Microseconds of sleep between batches while a stream flows (default 200)");
+             "The least microseconds of sleep between a stream's batches (default 200)");
   app.add_option("--buffers", buffers_,
                  "USB memory: auto, mapped, staged or heap (default: $USBETH_BUFFERS, or auto)")
       ->check(one_of({"auto", "mapped", "staged", "heap"}))
@@ -143,6 +145,15 @@ service::Config DriverOptions::finish() const {
           fmt::format("--mac: give a unicast address such as 02:00:00:00:00:01, not '{}'",
                       printable(mac_->substr(0, 40))));
     }
+  }
+  if (cpus_) {
+    const auto cpus = host::parse_whole_cpu_list(*cpus_);
+    if (!cpus) {
+      throw UsageError(
+          fmt::format("--cpu: give a core or a list of them, such as 2, 1-3 or 1,3, not '{}'",
+                      printable(cpus_->substr(0, 40))));
+    }
+    done.placement.cpus = *cpus;
   }
   if (rx_timer_) done.datapath.chip.rx_timer = std::chrono::microseconds(*rx_timer_);
   if (batch_time_) done.datapath.batch_time = std::chrono::microseconds(*batch_time_);

@@ -35,6 +35,7 @@ class DriverOptions {
   std::optional<std::string> speed_;
   std::optional<std::string> duplex_;
   std::optional<std::string> mac_;
+  std::optional<std::string> cpus_;
   std::optional<unsigned> rx_timer_;
   std::optional<unsigned> batch_time_;
   std::optional<std::string> buffers_;

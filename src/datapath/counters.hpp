@@ -17,6 +17,7 @@ struct RxCounters {
   std::uint64_t frames = 0;
   std::uint64_t bytes = 0;
   std::uint64_t packets = 0;  // handed to the stack, after coalescing
+  std::uint64_t acks_thinned = 0;
   std::uint64_t malformed_urbs = 0;
   // Frames that were dropped. `bad_frame` is not included in `frames`.
   std::uint64_t bad_frame = 0;

@@ -44,17 +44,23 @@ Datapath::Datapath(EventLoop& loop, AdapterSource& source, const ChipFamily& fam
       family_(family),
       options_(options),
       on_link_(std::move(on_link)),
-      tap_(sink != nullptr ? nullptr : std::make_unique<TapPort>(tap_fd, options, counters_)),
-      sink_(sink != nullptr ? *sink : *tap_),
       queue_(std::random_device()()),
+      tap_writer_(sink != nullptr
+                      ? nullptr
+                      : std::make_unique<TapWriter>(tap_fd, options, &queue_.clamp(), counters_)),
+      sink_(sink != nullptr ? *sink : *tap_writer_),
       recovery_(
           loop, counters_, [this](Remedy remedy) { apply(remedy); }, [this] { pump(); }),
       tap_timer_(loop.timer([this] {
         tap_timer_running_ = false;
+        catch_faults([this] { session_->receiver().flush(); });
         pump();
       })),
       tick_timer_(loop.timer([this] { tick(); })) {
-  if (tap_) tap_watch_ = loop.watch(tap_fd, EventLoop::Ready::read, [this] { pump(); });
+  if (tap_writer_) {
+    tap_reader_.emplace(tap_fd, counters_);
+    tap_watch_ = loop.watch(tap_fd, EventLoop::Ready::read, [this] { pump(); });
+  }
   open();
   chip_address_ = session_->start();
   tick_timer_->start(Watchdog::tick_period);
@@ -62,8 +68,8 @@ Datapath::Datapath(EventLoop& loop, AdapterSource& source, const ChipFamily& fam
 
 void Datapath::open() {
   session_.reset();
-  session_ =
-      std::make_unique<Session>(source_.open(loop_), family_, options_, sink_, queue_, counters_);
+  session_ = std::make_unique<Session>(source_.open(loop_), family_, options_, sink_, queue_,
+                                       counters_, [this] { feed(loop_.now()); });
   session_->transport().set_listener([this] {
     if (recovery_.active()) session_->collect_while_halted();
     catch_faults([this] { session_->service(); });
@@ -76,6 +82,9 @@ void Datapath::open() {
 void Datapath::configure(const MacSettings& settings) {
   if (settings_ == settings) return;
   settings_ = settings;
+  settle();
+  if (tap_writer_) tap_writer_->set_promiscuous(settings.promiscuous);
+  queue_.clamp().set_enabled(options_.clamp_windows && !settings.promiscuous);
   catch_faults([&] { session_->configure(settings); });
   pump();
 }
@@ -86,7 +95,23 @@ void Datapath::send(std::span<std::vector<std::uint8_t>> packets) {
   pump();
 }
 
+// Before this thread looks at anything that the delivery thread may be using.
+void Datapath::settle() const {
+  if (session_) session_->receiver().settle();
+}
+
+Probes& Datapath::probes() {
+  settle();
+  return counters_.probes;
+}
+
+bool Datapath::uses_io_uring() const {
+  settle();
+  return tap_writer_ && tap_writer_->uses_io_uring();
+}
+
 Counters Datapath::counters() const {
+  settle();
   Counters all = counters_;
   all.queue = queue_.losses();
   all.queued_frames = queue_.frames();
@@ -105,9 +130,10 @@ void Datapath::pump() {
   rx_urbs_seen_ = counters_.rx.urbs;
 
   const bool sending = !recovery_.active() && session_->sending();
-  if (tap_) tap_watch_->set_enabled(!sending && !tap_->gone());
+  const bool delivering = !recovery_.active() && session_->receiver().delivering();
+  if (tap_reader_) tap_watch_->set_enabled(!sending && !tap_reader_->gone());
   const bool spinning = options_.busy_poll && link_.up;
-  if ((sending || spinning) && !std::exchange(tap_timer_running_, true)) {
+  if ((sending || delivering || spinning) && !std::exchange(tap_timer_running_, true)) {
     tap_timer_->start(spinning ? 0ms : longest_tap_wait);
   }
 }
@@ -117,7 +143,8 @@ void Datapath::run_passes() {
   const auto progress = [this] {
     return counters_.rx.urbs + counters_.tx.urbs + counters_.tx.packets;
   };
-  const TimePoint until = loop_.now() + longest_turn;
+  TimePoint began = loop_.now();
+  const TimePoint until = began + longest_turn;
   run_pass();
   while (link_.up && (pacer_.streaming() || options_.busy_poll) && loop_.now() < until) {
     // Skip the sleep when URBs are already waiting.
@@ -125,26 +152,36 @@ void Datapath::run_passes() {
         session_->starved() || counters_.rx.urbs - rx_urbs_seen_ >= options_.rx_urbs;
     if (!behind && !options_.busy_poll) {
       if (options_.batch_time == 0us) break;
-      session_->transport().pause(options_.batch_time);
+      session_->transport().pause(Pacer::rest_after(loop_.now() - began, options_.batch_time,
+                                                    session_->receiver().delivering()));
     }
+    began = loop_.now();
     rx_urbs_seen_ = counters_.rx.urbs;
     const std::uint64_t before = progress();
     session_->poll();
     run_pass();
-    if (progress() == before && !options_.busy_poll) break;
+    if (progress() == before && !options_.busy_poll && !session_->receiver().delivering()) break;
   }
 }
 
-// During a recovery it only reads the TAP, so that drops are counted.
 void Datapath::run_pass() {
-  if (!recovery_.active()) publish_link(session_->link());
   const TimePoint now = loop_.now();
-  if (tap_) tap_->read(queue_, now);
-  if (!link_.up && queue_.frames() != 0) counters_.tx.link_down += queue_.clear();
-  if (recovery_.active()) return;
-  session_->send(now);
+  if (recovery_.active()) return feed(now);
+  publish_link(session_->link());
+  feed(now);
   pacer_.observe(counters_, now);
+  if (options_.delivery_thread && pacer_.streaming() && load_.wants_reading(now)) {
+    load_.read(now, session_->receiver().cpu_time());
+  }
+  session_->receiver().share_work(pacer_.streaming() && load_.overloaded());
   if (pacer_.wants_gathering()) session_->gather_for_stream();
+}
+
+// During a recovery it only reads the TAP, so that drops are counted.
+void Datapath::feed(TimePoint now) {
+  if (tap_reader_) tap_reader_->read(queue_, now);
+  if (!link_.up && queue_.frames() != 0) counters_.tx.link_down += queue_.clear();
+  if (!recovery_.active()) session_->send(now);
 }
 
 void Datapath::tick() {

@@ -9,11 +9,13 @@
 #include <optional>
 
 #include "datapath/counters.hpp"
+#include "datapath/load_gauge.hpp"
 #include "datapath/options.hpp"
 #include "datapath/pacer.hpp"
 #include "datapath/recovery.hpp"
 #include "datapath/session.hpp"
-#include "datapath/tap_port.hpp"
+#include "datapath/tap_reader.hpp"
+#include "datapath/tap_writer.hpp"
 #include "usbeth/log.hpp"
 
 namespace usbeth::datapath {
@@ -45,8 +47,8 @@ class Datapath {
   Counters counters() const;
   // Asks the chip now; those in counters() are up to a second old.
   std::optional<ChipCounters> chip_counters();
-  Probes& probes() { return counters_.probes; }
-  bool uses_io_uring() const { return tap_ && tap_->uses_io_uring(); }
+  Probes& probes();
+  bool uses_io_uring() const;
   const std::deque<Incident>& recoveries() const { return recovery_.incidents(); }
 
  private:
@@ -59,6 +61,8 @@ class Datapath {
   void pump();
   void run_passes();
   void run_pass();
+  void feed(TimePoint now);
+  void settle() const;
   void tick();
   void publish_link(const LinkState& link);
   void recover_from(const Fault& fault);
@@ -70,11 +74,13 @@ class Datapath {
   Options options_;
   LinkListener on_link_;
   Counters counters_;
-  std::unique_ptr<TapPort> tap_;
-  FrameSink& sink_;
   net::SendQueue queue_;
+  std::optional<TapReader> tap_reader_;
+  std::unique_ptr<TapWriter> tap_writer_;
+  FrameSink& sink_;
   std::unique_ptr<Session> session_;
   Pacer pacer_;
+  LoadGauge load_;
 
   std::optional<MacAddress> chip_address_;
   ChipTraits traits_;

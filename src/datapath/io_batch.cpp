@@ -7,16 +7,6 @@
 #include <utility>
 
 namespace usbeth::datapath {
-namespace {
-
-// Without RWF_NOWAIT a read of an empty TAP would wait for a packet, non-blocking or not.
-void finish_entry(io_uring_sqe* entry, std::size_t index) {
-  entry->rw_flags = RWF_NOWAIT;
-  entry->flags |= IOSQE_FIXED_FILE;
-  entry->user_data = index;
-}
-
-}  // namespace
 
 std::unique_ptr<IoBatch> IoBatch::open(int fd) {
   auto ring = std::make_unique<io_uring>();
@@ -35,20 +25,12 @@ IoBatch::~IoBatch() {
   io_uring_queue_exit(ring_.get());
 }
 
-void IoBatch::add_read(MutableBytes into) {
-  io_uring_sqe* entry = io_uring_get_sqe(ring_.get());
-  io_uring_prep_read(entry, 0, into.data(), static_cast<unsigned>(into.size()), 0);
-  finish_entry(entry, added_++);
-}
-
 void IoBatch::add_write(std::span<const iovec> pieces) {
   io_uring_sqe* entry = io_uring_get_sqe(ring_.get());
-  if (pieces.size() == 1) {
-    io_uring_prep_write(entry, 0, pieces[0].iov_base, static_cast<unsigned>(pieces[0].iov_len), 0);
-  } else {
-    io_uring_prep_writev(entry, 0, pieces.data(), static_cast<unsigned>(pieces.size()), 0);
-  }
-  finish_entry(entry, added_++);
+  io_uring_prep_writev(entry, 0, pieces.data(), static_cast<unsigned>(pieces.size()), 0);
+  entry->rw_flags = RWF_NOWAIT;  // or a kernel thread might do it, out of order
+  entry->flags |= IOSQE_FIXED_FILE;
+  entry->user_data = added_++;
 }
 
 std::span<const int> IoBatch::run() {

@@ -1,4 +1,4 @@
-// Many reads or writes on one non-blocking descriptor for one system call, through io_uring.
+// Many writes on one non-blocking descriptor for one system call, through io_uring.
 #pragma once
 
 #include <sys/uio.h>
@@ -7,8 +7,6 @@
 #include <cstddef>
 #include <memory>
 #include <span>
-
-#include "usbeth/bytes.hpp"
 
 struct io_uring;
 
@@ -23,7 +21,6 @@ class IoBatch {
   ~IoBatch();
 
   // The memory must last until run() has returned.
-  void add_read(MutableBytes into);
   void add_write(std::span<const iovec> pieces);
   // Carries them out in order, and returns for each its length or a negative errno. After a
   // failure of the ring itself, what was not done has -EOPNOTSUPP.

@@ -28,7 +28,7 @@ constexpr TransferMemory memory_for(std::optional<BufferMode> mode) {
 struct Options {
   ChipOptions chip;
   std::optional<BufferMode> buffers;  // by default, what suits the machine
-  std::size_t rx_urbs = 16;
+  std::size_t rx_urbs = 32;
   std::size_t tx_urbs = 12;
   std::size_t tx_frames = 1024;  // the most wire frames in one URB
   bool chip_checksums = true;    // in both directions
@@ -38,7 +38,10 @@ struct Options {
   std::chrono::microseconds batch_time{200};
   bool busy_poll = false;  // never sleep while the link is up
   bool coalesce_tcp = true;
+  bool thin_acks = true;      // only together with coalesce_tcp
   bool coalesce_udp = false;  // needs a kernel whose TAP knows UDP segmentation
+  bool clamp_windows = true;
+  bool delivery_thread = false;  // a second thread may write to the sink; it needs a second core
 };
 
 }  // namespace usbeth::datapath

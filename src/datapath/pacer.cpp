@@ -1,5 +1,7 @@
 #include "datapath/pacer.hpp"
 
+#include <algorithm>
+
 namespace usbeth::datapath {
 
 using namespace std::chrono_literals;
@@ -20,6 +22,15 @@ void Pacer::observe(const Counters& counters, TimePoint now) {
   gathering_ = streaming_ || stream(rx_frames, rx_urbs, 250us);
   window_start_ = now;
   at_start_ = totals;
+}
+
+// Policy. A busy core rests as long as it worked, so that batches grow where CPU time is scarce,
+// and a fast core keeps its short delay. The next pass must come well within the send window.
+Duration Pacer::rest_after(Duration work, Duration least, bool shared) {
+  constexpr Duration longest_period = 1200us;
+  // This thread then sees only part of the work, and the other's part adds to the delay.
+  constexpr Duration shared_period = 700us;
+  return std::max(least, shared ? shared_period - work : std::min(work, longest_period - work));
 }
 
 }  // namespace usbeth::datapath

@@ -20,6 +20,9 @@ class Pacer {
   bool streaming() const { return streaming_; }
   bool wants_gathering() const { return gathering_; }
 
+  // How long to sleep after a pass that took so long. `shared`: a second thread is at work too.
+  static Duration rest_after(Duration work, Duration least, bool shared);
+
  private:
   struct Totals {
     std::uint64_t rx_frames = 0, rx_urbs = 0, tx_frames = 0, tx_urbs = 0;

@@ -1,5 +1,6 @@
 #include "datapath/session.hpp"
 
+#include <exception>
 #include <utility>
 
 #include "datapath/buffer_choice.hpp"
@@ -40,10 +41,12 @@ const Options& settle_buffers(Options& options, Transport& transport, const Chip
 }  // namespace
 
 Session::Session(std::unique_ptr<Transport> transport, const ChipFamily& family, Options& options,
-                 FrameSink& sink, net::SendQueue& queue, Counters& counters)
+                 FrameSink& sink, net::SendQueue& queue, Counters& counters,
+                 std::function<void()> feed)
     : transport_(std::move(transport)),
       chip_(family.make(*transport_, chip_options(options))),
       counters_(counters),
+      feed_(std::move(feed)),
       receiver_(*transport_, *chip_, sink, settle_buffers(options, *transport_, *chip_), counters),
       transmitter_(*transport_, *chip_, queue, options, counters),
       report_(transport_->allocate(traits().link_endpoint, TransferType::interrupt,
@@ -74,9 +77,36 @@ void Session::configure(const MacSettings& settings) {
   if (restart) raise_link(link);
 }
 
+void Session::throw_noted_fault() {
+  if (fault_) throw Fault(*std::exchange(fault_, std::nullopt));
+}
+
+void Session::while_frames_move(const std::function<void()>& access_registers) {
+  if (!link_.up) return access_registers();
+  // Kept from the chip's code, which would take it for a failure of its own.
+  std::exception_ptr failure;
+  transport_->while_waiting([this, &failure] {
+    try {
+      if (failure) return;
+      collect();
+      feed_();
+    } catch (...) {
+      failure = std::current_exception();
+    }
+  });
+  try {
+    access_registers();
+  } catch (...) {
+    failure = std::current_exception();
+  }
+  transport_->while_waiting({});
+  if (failure) std::rethrow_exception(failure);
+  throw_noted_fault();
+}
+
 void Session::service() {
   collect();
-  if (fault_) throw Fault(*std::exchange(fault_, std::nullopt));
+  throw_noted_fault();
   if (receiver_.out_of_step()) {
     throw Fault(Remedy::restart_mac, "the adapter sends nothing but malformed transfers");
   }
@@ -93,7 +123,8 @@ void Session::poll() {
 
 void Session::gather_for_stream() {
   stream_seen_ = true;
-  if (link_.up && !std::exchange(gathering_, true)) chip_->gather_for_stream(true);
+  if (!link_.up || std::exchange(gathering_, true)) return;
+  while_frames_move([this] { chip_->gather_for_stream(true); });
 }
 
 void Session::collect() {
@@ -133,19 +164,19 @@ void Session::tick() {
   service();
   // Some chips answer every 16 ms. Asking once a tick keeps an idle driver asleep.
   listen_for_link();
-  if (!std::exchange(stream_seen_, false) && std::exchange(gathering_, false) && link_.up) {
-    chip_->gather_for_stream(false);
-  }
+  const bool stream_ended = !std::exchange(stream_seen_, false) && std::exchange(gathering_, false);
   // Some never report a link. The poll also shows a chip that no longer answers.
-  ++ticks_;
-  if (ticks_ % Watchdog::ticks_per_second == 0) {
-    check_link();
-    if (link_.up) {
+  const bool full_second = ++ticks_ % Watchdog::ticks_per_second == 0;
+  if (full_second) check_link();
+  if (!link_.up) return;
+  while_frames_move([&] {
+    if (stream_ended) chip_->gather_for_stream(false);
+    if (full_second) {
       chip_->maintain();
       read_chip_counters();
     }
-  }
-  if (link_.up) watchdog_.tick(*chip_, sending());
+    watchdog_.tick(*chip_, sending());
+  });
 }
 
 void Session::read_chip_counters() {
@@ -163,7 +194,8 @@ void Session::listen_for_link() {
 
 void Session::check_link() {
   link_in_doubt_ = false;
-  const LinkState found = ask_chip([this] { return chip_->read_link(); });
+  LinkState found;
+  while_frames_move([&] { found = ask_chip([this] { return chip_->read_link(); }); });
   if (found == link_) return;
   if (link_.up) lower_link();
   if (found.up) raise_link(found);

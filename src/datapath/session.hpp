@@ -1,10 +1,11 @@
 // One opening of an adapter: its transport, its chip, and the traffic while the link is up.
 //
-// Register access blocks the loop, which is harmless: nearly all of it happens while no traffic
-// flows. Transfers that finish meanwhile wait in the transport until service() collects them.
+// Register access blocks the loop. Most of it happens while no traffic flows, and transfers that
+// finish meanwhile wait in the transport. During the rest, the session keeps frames moving itself.
 #pragma once
 
 #include <array>
+#include <functional>
 #include <memory>
 #include <optional>
 
@@ -21,15 +22,16 @@ namespace usbeth::datapath {
 // use.
 class Session {
  public:
-  // Fills in the buffer mode, if it is left open.
+  // Fills in the buffer mode, if it is left open. `feed` refills the queue and calls send().
   Session(std::unique_ptr<Transport> transport, const ChipFamily& family, Options& options,
-          FrameSink& sink, net::SendQueue& queue, Counters& counters);
+          FrameSink& sink, net::SendQueue& queue, Counters& counters, std::function<void()> feed);
   // Stops the receiver and the chip, as far as the adapter still answers.
   ~Session();
 
   Transport& transport() { return *transport_; }
   const ChipTraits& traits() const { return chip_->traits(); }
   const LinkState& link() const { return link_; }
+  Receiver& receiver() { return receiver_; }
   bool starved() const { return transmitter_.starved(); }
   bool sending() const { return transmitter_.in_flight() != 0; }
 
@@ -63,6 +65,8 @@ class Session {
     return {traits().tx_endpoint, traits().rx_endpoint, traits().link_endpoint};
   }
   void collect();
+  void throw_noted_fault();
+  void while_frames_move(const std::function<void()>& access_registers);
   void note_failure(const Transfer& transfer, std::string_view activity);
   void listen_for_link();
   void check_link();
@@ -73,6 +77,7 @@ class Session {
   std::unique_ptr<Transport> transport_;
   std::unique_ptr<Chip> chip_;
   Counters& counters_;
+  std::function<void()> feed_;
   Receiver receiver_;
   Transmitter transmitter_;
   Transfer& report_;

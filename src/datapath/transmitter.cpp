@@ -1,7 +1,6 @@
 #include "datapath/transmitter.hpp"
 
 #include <algorithm>
-#include <cstring>
 
 #include "datapath/fault.hpp"
 
@@ -19,7 +18,6 @@ Transmitter::Transmitter(Transport& transport, const Chip& chip, net::SendQueue&
     urbs_.push_back({&transport.allocate(traits.tx_endpoint, TransferType::bulk, traits.tx_urb_size,
                                          memory_for(options.buffers))});
   }
-  if (options.buffers == BufferMode::staged) staging_.resize(traits.tx_urb_size);
 }
 
 Transmitter::~Transmitter() {
@@ -46,7 +44,9 @@ void Transmitter::pump(TimePoint now) {
   const std::size_t size = std::min(urbs_.front().transfer->buffer.size(), window_.bytes() / 2);
   packer_.set_transfer_size(size);
   queue_.set_quantum(size);
-  while (in_flight_ < urbs_.size() && bytes_in_flight_ < window_.bytes() &&
+  queue_.set_target(window_.bytes_in(net::Codel::target));
+  const std::size_t limit = window_.limit();
+  while (in_flight_ < urbs_.size() && bytes_in_flight_ < limit &&
          (in_flight_ == 0 ? packer_.has_frames() : packer_.can_fill_a_transfer())) {
     send_one(now);
   }
@@ -58,9 +58,8 @@ void Transmitter::send_one(TimePoint now) {
   Transfer& transfer = *urb.transfer;
   {
     const Probe probe(probes_, Phase::tx_pack);
-    urb.load = packer_.pack(staging_.empty() ? transfer.buffer : staging_, now);
+    urb.load = packer_.pack(transfer.buffer, now);
     transfer.length = urb.load.length;
-    if (!staging_.empty()) std::memcpy(transfer.buffer.data(), staging_.data(), transfer.length);
   }
   if (urb.load.records == 0) return;  // all that waited was dropped
 

@@ -48,7 +48,6 @@ class Transmitter {
   std::size_t in_flight_ = 0;
   std::size_t bytes_in_flight_ = 0;
   TxWindow window_;
-  std::vector<std::uint8_t> staging_;
   bool running_ = false;
   bool backlog_ = false;
   bool starved_ = false;

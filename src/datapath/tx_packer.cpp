@@ -2,6 +2,9 @@
 
 #include <algorithm>
 #include <cstring>
+#include <stdexcept>
+
+#include "datapath/copy.hpp"
 
 namespace usbeth::datapath {
 
@@ -14,6 +17,8 @@ TxPacker::TxPacker(const Chip& chip, const Options& options, net::SendQueue& que
       frame_limit_(options.tx_frames) {
   if (!options.chip_checksums) rules_.max_checksum_offset = 0;
   if (!options.chip_checksums || !options.chip_segmentation) rules_.max_segment_offset = 0;
+  if (rules_.header_size > net::PacketPool::headroom)
+    throw std::logic_error("the chip's header is too long");
   records_.reserve(frame_limit_);
 }
 
@@ -103,9 +108,6 @@ bool TxPacker::add_slices(const net::Outbound& packet) {
 void TxPacker::add(const net::Outbound& packet, std::size_t segments) {
   const MutableBytes place =
       buffer_.subspan(next_start(), rules_.header_size + packet.slice_length(segments));
-  const MutableBytes slice = place.subspan(rules_.header_size);
-  packet.cut(segments, slice);
-
   const net::Layout& layout = packet.layout();
   TxRecord kind{.ipv6 = layout.ipv6,
                 .udp = layout.is_udp(),
@@ -113,14 +115,17 @@ void TxPacker::add(const net::Outbound& packet, std::size_t segments) {
                 .segment_size = packet.segment_size()};
   if (segments > 1) {
     kind.offload = TxOffload::segment;
-  } else if (packet.needs_checksum()) {
-    if (packet.is_plain() && layout.transport <= rules_.max_checksum_offset) {
-      kind.offload = TxOffload::checksum;
-    } else {
-      packet.finish_checksum(slice);
-    }
+  } else if (packet.needs_checksum() && packet.is_plain() &&
+             layout.transport <= rules_.max_checksum_offset) {
+    kind.offload = TxOffload::checksum;
   }
-  chip_.write_header(place, kind);
+  // The record is made in the queue, as the transfer's memory may be uncached.
+  packet.cut(segments, [&](MutableBytes slice) {
+    if (kind.offload == TxOffload::none && packet.needs_checksum()) packet.finish_checksum(slice);
+    const MutableBytes record(slice.data() - rules_.header_size, place.size());
+    chip_.write_header(record, kind);
+    copy_wide(place.data(), record);
+  });
   records_.push_back(
       {.place = place,
        .frames = segments,

@@ -1,13 +1,13 @@
 #include "datapath/tx_window.hpp"
 
 #include <algorithm>
+#include <utility>
 
 namespace usbeth::datapath {
 namespace {
 
 using namespace std::chrono_literals;
 
-constexpr auto window_time = 2ms;  // policy
 constexpr auto measuring_time = 60ms;
 
 }  // namespace
@@ -19,7 +19,16 @@ void TxWindow::reset(unsigned link_mbit) {
   most_ = bytes_ = std::max(link_mbit * bytes_per_mbit_and_ms * (window_time / 1ms), least_);
 }
 
+std::size_t TxWindow::limit() const {
+  // Policy. The margin is for the part of a pass that comes before the sending.
+  return std::clamp(bytes_in(std::max<Duration>(longest_gap_ * 3 / 2, 1ms)), least_, bytes_);
+}
+
 void TxWindow::observe(bool idle, bool backlog, TimePoint now) {
+  const Duration gap = now - std::exchange(last_chance_, now);
+  // A long gap fades by 1 ms in 32. One with nothing to send does not count.
+  longest_gap_ = std::max(longest_gap_ - gap / 32,
+                          idle && !backlog ? Duration() : std::min<Duration>(gap, window_time));
   if (idle) {
     // The adapter went idle while frames waited: the window, not the wire, was the limit.
     if (backlog) bytes_ = std::min(2 * bytes_, most_);

@@ -84,6 +84,8 @@ class Port::EmulatedTransport : public Transport {
     if (has_result()) port_.results_ready_.ring();
   }
 
+  void while_waiting(const std::function<void()>& work) override { work_ = work; }
+
   void cancel(std::uint8_t endpoint) override {
     port_.with_device([&](Device& device) { device.cancel_endpoint(endpoint); });
     port_.round_trip();
@@ -129,6 +131,7 @@ class Port::EmulatedTransport : public Transport {
     const Setup setup{request_type, request.request, request.value, request.index};
     const UsbStatus status =
         ask([&](Device& device) { return device.control(port_.now(), setup, data).status; });
+    if (work_) work_();
     if (status == UsbStatus::ok) return;
     fail(status, fmt::format("request {:#04x} (value {:#06x}, index {:#06x})", request.request,
                              request.value, request.index));
@@ -157,6 +160,7 @@ class Port::EmulatedTransport : public Transport {
 
   Port& port_;
   std::unique_ptr<EventLoop::Watch> watch_;
+  std::function<void()> work_;
   std::shared_ptr<std::function<void()>> listener_;
   std::deque<Slot> slots_;
   std::vector<Result> results_;

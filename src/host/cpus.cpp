@@ -81,6 +81,15 @@ std::vector<unsigned> parse_cpu_list(std::string_view text) {
   return cpus;
 }
 
+std::optional<std::vector<unsigned>> parse_whole_cpu_list(std::string_view text) {
+  const auto ranges = split(text, ",");
+  const auto invalid = [](std::string_view range) { return parse_cpu_list(range).empty(); };
+  // split() leaves out empty parts.
+  const bool gaps = std::ssize(ranges) != std::ranges::count(text, ',') + 1;
+  if (gaps || std::ranges::any_of(ranges, invalid)) return std::nullopt;
+  return parse_cpu_list(text);
+}
+
 std::string format_cpu_mask(const std::vector<unsigned>& cpus) {
   std::vector<std::uint32_t> groups(1);
   for (const unsigned cpu : cpus) {

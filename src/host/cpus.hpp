@@ -15,6 +15,8 @@ namespace usbeth::host {
 
 // Such as "0-2,5". It stops at the first invalid part.
 std::vector<unsigned> parse_cpu_list(std::string_view text);
+// The same for what a user typed: nothing unless all of it is valid.
+std::optional<std::vector<unsigned>> parse_whole_cpu_list(std::string_view text);
 // As rps_cpus and smp_affinity take it: hexadecimal, with a comma after each 32 bits.
 std::string format_cpu_mask(const std::vector<unsigned>& cpus);
 

@@ -4,16 +4,22 @@
 // the first, and a short or pushed one ends the run. UDP datagrams merge only at equal length.
 // Nothing is copied: a merged packet is new headers and a list of views into the frames. A frame
 // that merges with no other is passed on untouched, for the stack to verify.
+//
+// A run of plain acknowledgements can be thinned to its last one; see acks.hpp.
 #pragma once
 
 #include <array>
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <vector>
 
+#include "net/acks.hpp"
 #include "net/headers.hpp"
 #include "net/virtio_header.hpp"
+#include "net/window_clamp.hpp"
+#include "usbeth/chip.hpp"
 
 namespace usbeth::net {
 
@@ -28,12 +34,18 @@ class Coalescer {
   static constexpr std::size_t capacity = 1024;  // frames between two calls of finish()
   static constexpr std::size_t max_pieces = 2 * capacity;
 
-  Coalescer();
+  // With a clamp, TCP segments get the window that it gives.
+  explicit Coalescer(WindowClamp* clamp = nullptr);
 
   void set_merging(bool tcp, bool udp);
+  void set_thinning(bool on) { thinning_ = on; }
+  // How many acknowledgements were left out so far.
+  std::uint64_t thinned() const { return thinned_; }
   std::size_t room() const { return capacity - frames_.size(); }
   // `verified`: the chip found the IP and the TCP or UDP checksums right.
   void add(Bytes frame, bool verified);
+  // The same for each, but faster. Unless `trusted`, none counts as verified.
+  void add(std::span<const RxFrame> frames, bool trusted);
   // The packets, each flow's in order. Valid until the next call, and while the frames are.
   std::span<const Delivery> finish();
 
@@ -51,19 +63,30 @@ class Coalescer {
     std::uint32_t length = 0;
     std::uint16_t id_step = 0;
     bool open = false;
+    std::uint32_t flow = 0;
+    // Of a plain ACK that may be replaced, the bytes that it newly acknowledges. Otherwise 0.
+    std::uint32_t newly_acked = 0;
   };
-  // Two tags, IPv6, and TCP with every option.
-  static constexpr std::size_t longest_headers = 22 + 40 + 60;
+  // Two tags, and IPv4 and TCP with every option.
+  static constexpr std::size_t longest_headers = 22 + 60 + 60;
   using Head = std::array<std::uint8_t, sizeof(VirtioHeader) + longest_headers>;
 
   bool can_merge(Bytes frame, const Layout& layout) const;
   void prepare_mask(const Layout& layout);
   bool continues(const Run& run, Bytes frame);
   bool try_merge(Run& run, Bytes frame, bool verified);
-  Bytes write_head(const Run& run, Head& head) const;
+  bool try_replace(Run& run, Bytes frame, bool verified);
+  bool try_join(Run& run, Bytes frame, bool verified);
+  std::size_t extend(Run& run, std::span<const RxFrame> frames);
+  Bytes write_head(const Run& run, std::optional<std::uint16_t> window, Head& head) const;
+  void deliver(const Run& run);
 
+  WindowClamp* clamp_;
   bool tcp_ = true;
   bool udp_ = false;
+  bool thinning_ = false;
+  std::uint64_t thinned_ = 0;
+  AckHistory acks_;
   std::vector<Frame> frames_;
   std::vector<Run> runs_;
   // The latest run of the flows with each hash, plus one.

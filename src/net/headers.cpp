@@ -13,6 +13,11 @@ Bytes ip_addresses(Bytes frame, const Layout& layout) {
                      : frame.subspan(layout.network + ipv4::addresses, 8);
 }
 
+std::uint64_t mix(std::uint64_t hash, std::uint64_t word) {
+  hash = (hash ^ word) * 0x9e3779b97f4a7c15;
+  return hash ^ hash >> 32;
+}
+
 void refresh_ipv4_checksum(MutableBytes frame, const Layout& layout) {
   const auto ip = frame.subspan(layout.network, (frame[layout.network] & 0x0fU) * 4);
   store_be16(ip, ipv4::checksum, 0);
@@ -80,28 +85,34 @@ void set_lengths(MutableBytes headers, const Layout& layout, std::size_t frame_l
 }
 
 std::uint32_t flow_hash(Bytes frame, const Layout& layout, std::uint64_t seed) {
-  std::uint64_t hash = seed;
-  const auto mix = [&hash](std::uint64_t word) {
-    hash = (hash ^ word) * 0x9e3779b97f4a7c15;
-    hash ^= hash >> 32;
-  };
   if (layout.network == 0) {
-    mix(load_be16(frame, ethernet_header - 2));
-  } else {
-    const Bytes addresses = ip_addresses(frame, layout);
-    for (std::size_t at = 0; at < addresses.size(); at += 8) mix(load_le64(addresses, at));
-    const std::uint64_t ports = layout.payload != 0 ? load_le32(frame, layout.transport) : 0;
-    mix(ports << 8 | layout.protocol);
+    return static_cast<std::uint32_t>(mix(seed, load_be16(frame, ethernet_header - 2)));
   }
-  return static_cast<std::uint32_t>(hash);
+  std::uint64_t hash = seed;
+  const Bytes addresses = ip_addresses(frame, layout);
+  for (std::size_t at = 0; at < addresses.size(); at += 8)
+    hash = mix(hash, load_le64(addresses, at));
+  const std::uint64_t ports = layout.payload != 0 ? load_le32(frame, layout.transport) : 0;
+  return static_cast<std::uint32_t>(mix(hash, ports << 8 | layout.protocol));
+}
+
+std::uint64_t connection_hash(Bytes frame, const Layout& layout, std::uint64_t seed) {
+  const auto of_end = [&](Bytes address, std::size_t port) {
+    std::uint64_t hash = mix(seed, load_le16(frame, port));
+    for (std::size_t at = 0; at < address.size(); at += 4) hash = mix(hash, load_le32(address, at));
+    return hash;
+  };
+  const Bytes addresses = ip_addresses(frame, layout);
+  const std::size_t half = addresses.size() / 2;
+  return of_end(addresses.first(half), layout.transport) +
+         of_end(addresses.last(half), layout.transport + 2U);
 }
 
 bool mark_congestion(MutableBytes frame, const Layout& layout) {
   if (layout.network == 0) return false;
-  const std::uint8_t ecn_bits = layout.ipv6 ? 0x30 : 0x03;
   std::uint8_t& traffic_class = frame[layout.network + ipv4::tos];
-  if ((traffic_class & ecn_bits) == 0) return false;
-  traffic_class |= ecn_bits;
+  if ((traffic_class & ecn_bits(layout)) == 0) return false;
+  traffic_class |= ecn_bits(layout);
   if (!layout.ipv6) refresh_ipv4_checksum(frame, layout);
   return true;
 }

@@ -18,14 +18,19 @@ inline constexpr std::size_t tos = 1, length = 2, id = 4, fragment = 6, ttl = 8,
 inline constexpr std::uint16_t dont_fragment = 0x4000, fragment_bits = 0x3fff;
 }  // namespace ipv4
 namespace ipv6 {
-inline constexpr std::size_t length = 4, next_header = 6, addresses = 8, size = 40;
+inline constexpr std::size_t length = 4, next_header = 6, hop_limit = 7, addresses = 8, size = 40;
 }
 namespace tcp {
 inline constexpr std::uint8_t protocol = 6;
 inline constexpr std::size_t sequence = 4, ack = 8, data_offset = 12, flags = 13, window = 14,
                              checksum = 16, size = 20;
-inline constexpr std::uint8_t fin = 0x01, syn = 0x02, rst = 0x04, psh = 0x08, urg = 0x20,
-                              cwr = 0x80;
+inline constexpr std::uint8_t fin = 0x01, syn = 0x02, rst = 0x04, psh = 0x08, acks = 0x10,
+                              urg = 0x20, cwr = 0x80;
+
+// Of sequence numbers and timestamps, which wrap.
+constexpr bool is_after(std::uint32_t a, std::uint32_t b) {
+  return static_cast<std::int32_t>(a - b) > 0;
+}
 }  // namespace tcp
 namespace udp {
 inline constexpr std::uint8_t protocol = 17;
@@ -42,6 +47,7 @@ struct Layout {
 
   bool operator==(const Layout&) const = default;
   bool is_udp() const { return protocol == udp::protocol; }
+  bool has_tcp_header() const { return payload != 0 && !is_udp(); }
   std::size_t checksum_field() const { return is_udp() ? udp::checksum : tcp::checksum; }
 };
 
@@ -66,6 +72,12 @@ void set_lengths(MutableBytes headers, const Layout& layout, std::size_t frame_l
 
 // The same for all frames of one flow in one direction.
 std::uint32_t flow_hash(Bytes frame, const Layout& layout, std::uint64_t seed);
+
+// The same for both directions of a TCP connection. Wide enough to stand for it.
+std::uint64_t connection_hash(Bytes frame, const Layout& layout, std::uint64_t seed);
+
+// In the IP header's second byte. Both set mean "congestion experienced".
+inline std::uint8_t ecn_bits(const Layout& layout) { return layout.ipv6 ? 0x30 : 0x03; }
 
 // Marks "congestion experienced" (RFC 3168), if the packet is ECN-capable.
 bool mark_congestion(MutableBytes frame, const Layout& layout);

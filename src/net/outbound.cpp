@@ -53,7 +53,9 @@ bool Outbound::prepare_segments(const VirtioHeader& header) {
     layout_.transport = checksum_start_;
     find_payload(frame_, layout_);
   }
-  if (layout_.payload == 0 || checksum_field_ != layout_.checksum_field()) return false;
+  if (layout_.payload == 0 || layout_.payload > longest_headers ||
+      checksum_field_ != layout_.checksum_field())
+    return false;
 
   headers_ = layout_.payload;
   segment_size_ = header.segment_size;
@@ -62,42 +64,29 @@ bool Outbound::prepare_segments(const VirtioHeader& header) {
   return true;
 }
 
-std::size_t Outbound::slice_length(std::size_t count) const {
-  return std::min(headers_ + count * segment_size_,
-                  frame_.size() - std::size_t{taken_} * segment_size_);
-}
-
-std::size_t Outbound::segments_within(std::size_t room) const {
-  if (slice_length(segments_left()) <= room) return segments_left();
-  return room > headers_ ? (room - headers_) / segment_size_ : 0;
-}
-
-void Outbound::cut(std::size_t count, MutableBytes slice) const {
-  if (count == segments_) {
-    std::memcpy(slice.data(), frame_.data(), slice.size());
-    return;
-  }
+MutableBytes Outbound::make_slice(std::size_t count, Bytes headers) const {
   const std::size_t skipped = std::size_t{taken_} * segment_size_;
-  std::memcpy(slice.data(), frame_.data(), headers_);
-  std::memcpy(&slice[headers_], &frame_[headers_ + skipped], slice.size() - headers_);
+  const MutableBytes slice = frame_.subspan(skipped, slice_length(count));
+  std::memcpy(slice.data(), headers.data(), headers.size());
 
   if (!layout_.ipv6) {
     const std::size_t id = layout_.network + ipv4::id;
-    store_be16(slice, id, load_be16(frame_, id) + taken_);
+    store_be16(slice, id, load_be16(headers, id) + taken_);
   }
   set_lengths(slice, layout_, slice.size());
 
-  const Bytes original = frame_.subspan(layout_.transport);
   const MutableBytes transport = slice.subspan(layout_.transport);
   // Adjusting the stack's sum, not making a new one, keeps it right behind a routing header.
   store_be16(transport, checksum_field_,
-             replace_term(load_be16(original, checksum_field_), original.size(), transport.size()));
-  if (layout_.is_udp()) return;
-  store_be32(transport, tcp::sequence, load_be32(original, tcp::sequence) + skipped);
+             replace_term(load_be16(transport, checksum_field_), frame_.size() - layout_.transport,
+                          transport.size()));
+  if (layout_.is_udp()) return slice;
+  store_be32(transport, tcp::sequence, load_be32(transport, tcp::sequence) + skipped);
   if (taken_ != 0) transport[tcp::flags] &= static_cast<std::uint8_t>(~tcp::cwr);
   if (count != segments_left()) {
     transport[tcp::flags] &= static_cast<std::uint8_t>(~(tcp::fin | tcp::psh));
   }
+  return slice;
 }
 
 void Outbound::finish_checksum(MutableBytes slice) const {

@@ -2,8 +2,11 @@
 // into slices of one or more segments: one for a plain frame, several for a chip that segments.
 #pragma once
 
+#include <algorithm>
+#include <array>
 #include <cstddef>
 #include <cstdint>
+#include <cstring>
 #include <optional>
 
 #include "net/headers.hpp"
@@ -17,9 +20,6 @@ class Outbound {
   // Empty if the header and the frame contradict each other.
   static std::optional<Outbound> inspect(const VirtioHeader& header, MutableBytes frame);
 
-  // For a caller that has copied the frame elsewhere.
-  void move_to(std::uint8_t* place) { frame_ = {place, frame_.size()}; }
-
   MutableBytes frame() const { return frame_; }
   const Layout& layout() const { return layout_; }
   bool needs_checksum() const { return needs_checksum_; }
@@ -29,22 +29,39 @@ class Outbound {
   std::size_t segment_size() const { return segment_size_; }
   std::size_t segments_left() const { return segments_ - taken_; }
   // The length of a slice of the next `count` segments.
-  std::size_t slice_length(std::size_t count) const;
+  std::size_t slice_length(std::size_t count) const {
+    return std::min(headers_ + count * segment_size_,
+                    frame_.size() - std::size_t{taken_} * segment_size_);
+  }
   // The same segments as separate frames.
   std::size_t wire_bytes(std::size_t count) const {
     return slice_length(count) + (count - 1) * headers_;
   }
   // How many of the next segments make a slice of at most `room` bytes.
-  std::size_t segments_within(std::size_t room) const;
+  std::size_t segments_within(std::size_t room) const {
+    if (slice_length(segments_left()) <= room) return segments_left();
+    return room > headers_ ? (room - headers_) / segment_size_ : 0;
+  }
 
-  // Writes the next slice, of slice_length(count) bytes. If needs_checksum(), its checksum field
-  // holds the pseudo-header sum, as Linux leaves it.
-  void cut(std::size_t count, MutableBytes slice) const;
+  // Makes the next slice in place, by writing its headers over what has been sent, and lends it to
+  // `use`. That may change those headers and the bytes before them, but a slice that it has had
+  // cannot be cut again. If needs_checksum(), the checksum field holds the pseudo-header sum, as
+  // Linux leaves it.
+  template <typename Use>
+  void cut(std::size_t count, Use use) const {
+    std::array<std::uint8_t, longest_headers> original;
+    std::memcpy(original.data(), frame_.data(), headers_);
+    use(count == segments_ ? frame_ : make_slice(count, Bytes(original).first(headers_)));
+    std::memcpy(frame_.data(), original.data(), headers_);
+  }
   void finish_checksum(MutableBytes slice) const;
   void advance(std::size_t count) { taken_ += static_cast<std::uint32_t>(count); }
 
  private:
+  static constexpr std::size_t longest_headers = 2560;  // a full IPv6 routing header fits
+
   bool prepare_segments(const VirtioHeader& header);
+  MutableBytes make_slice(std::size_t count, Bytes headers) const;
 
   MutableBytes frame_;
   Layout layout_;

@@ -1,53 +1,52 @@
 #include "net/packet_pool.hpp"
 
+#include <new>
+
 namespace usbeth::net {
 namespace {
 
-struct SizeClass {
-  std::size_t bytes;
-  std::size_t slots;
-};
+// A slot is a QueuedPacket, the headroom, which ends in the virtio header, and the frame.
+constexpr std::size_t inbox_offset =
+    sizeof(QueuedPacket) + PacketPool::headroom - sizeof(VirtioHeader);
+constexpr std::size_t inbox_size = sizeof(VirtioHeader) + max_packet;
 
-// Policy: each class holds over 20 ms of a gigabit link in full slots; 13 MiB in all.
-constexpr std::array<SizeClass, PacketPool::classes> size_classes{
-    {{1536, 2048}, {16384, 256}, {round_up(sizeof(VirtioHeader) + max_packet, 64), 96}}};
+constexpr std::size_t slot_size(std::size_t length) { return round_up(inbox_offset + length, 64); }
+
+constexpr std::size_t block_size = 4 * slot_size(inbox_size);
 
 }  // namespace
 
-PacketPool::PacketPool() {
-  std::size_t bytes = 0;
-  std::size_t slots = 0;
-  for (const SizeClass& size : size_classes) {
-    bytes += size.bytes * size.slots;
-    slots += size.slots;
+PacketPool::PacketPool()
+    : memory_(std::make_unique_for_overwrite<std::uint8_t[]>(blocks * block_size)) {
+  free_.reserve(blocks);
+  for (std::size_t block = blocks - 1; block != current_; --block) free_.push_back(block);
+}
+
+std::uint8_t* PacketPool::next_slot() const { return &memory_[current_ * block_size + used_]; }
+
+MutableBytes PacketPool::inbox() const { return {next_slot() + inbox_offset, inbox_size}; }
+
+QueuedPacket* PacketPool::keep(std::size_t length) {
+  const bool fills_block = used_ + slot_size(length) + slot_size(inbox_size) > block_size;
+  if (fills_block && free_.empty()) return nullptr;
+  auto* packet = new (next_slot()) QueuedPacket{.block = current_};
+  ++packets_in_[current_];
+  used_ += slot_size(length);
+  if (fills_block) {
+    current_ = free_.back();
+    free_.pop_back();
+    used_ = 0;
   }
-  memory_ = std::make_unique_for_overwrite<std::uint8_t[]>(bytes);
-  slots_.reserve(slots);
-  MutableBytes rest(memory_.get(), bytes);
-  for (std::size_t index = 0; index < classes; ++index) {
-    const SizeClass& size = size_classes[index];
-    for (std::size_t i = 0; i < size.slots; ++i, rest = rest.subspan(size.bytes)) {
-      slots_.push_back({.storage = rest.first(size.bytes), .size_class = index});
-      give_back(slots_.back());
-    }
+  return packet;
+}
+
+void PacketPool::give_back(const QueuedPacket& packet) {
+  if (--packets_in_[packet.block] != 0) return;
+  if (packet.block == current_) {
+    used_ = 0;
+  } else {
+    free_.push_back(packet.block);
   }
-}
-
-std::size_t PacketPool::class_for(std::size_t bytes) {
-  std::size_t index = 0;
-  while (index < largest && bytes > size_classes[index].bytes) ++index;
-  return index;
-}
-
-QueuedPacket* PacketPool::take(std::size_t size_class) {
-  QueuedPacket* slot = free_[size_class];
-  if (slot != nullptr) free_[size_class] = slot->next;
-  return slot;
-}
-
-void PacketPool::give_back(QueuedPacket& slot) {
-  slot.next = free_[slot.size_class];
-  free_[slot.size_class] = &slot;
 }
 
 }  // namespace usbeth::net

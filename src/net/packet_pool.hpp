@@ -1,5 +1,6 @@
-// Fixed memory for packets that wait, in three sizes. A slot's pages are touched only once it is
-// used, and the slot freed last is used first, so a quiet link keeps little resident.
+// Fixed memory for packets that wait. Each is read into it right behind the one before, so none is
+// copied, whatever its size. A block is used again once all its packets have left. The block freed
+// last is used first, so a quiet link keeps little resident.
 #pragma once
 
 #include <array>
@@ -16,27 +17,37 @@ struct QueuedPacket {
   Outbound packet;
   std::chrono::steady_clock::time_point arrival;
   QueuedPacket* next = nullptr;
-  MutableBytes storage;
-  std::size_t size_class = 0;
+  std::size_t block = 0;
 };
 
 class PacketPool {
  public:
-  static constexpr std::size_t classes = 3;
-  static constexpr std::size_t largest = classes - 1;
+  // Before each frame, so many bytes are free for a chip's header.
+  static constexpr std::size_t headroom = 32;
 
   PacketPool();
 
-  // The smallest class that holds so many bytes.
-  static std::size_t class_for(std::size_t bytes);
-  // Null when the class is used up.
-  QueuedPacket* take(std::size_t size_class);
-  void give_back(QueuedPacket& slot);
+  // Where the next packet is to be read, virtio header first.
+  MutableBytes inbox() const;
+  // Keeps the first bytes of the inbox, which then moves on. Null if it has nowhere to go.
+  QueuedPacket* keep(std::size_t length);
+  void give_back(const QueuedPacket& packet);
+
+  bool is_fuller_than(unsigned percent) const {
+    return 100 * free_.size() < (100 - percent) * blocks;
+  }
 
  private:
+  // Policy: 100 ms of a gigabit link; 12 MiB.
+  static constexpr std::size_t blocks = 48;
+
+  std::uint8_t* next_slot() const;
+
   std::unique_ptr<std::uint8_t[]> memory_;
-  std::vector<QueuedPacket> slots_;
-  std::array<QueuedPacket*, classes> free_{};
+  std::array<std::size_t, blocks> packets_in_{};
+  std::vector<std::size_t> free_;
+  std::size_t current_ = 0;
+  std::size_t used_ = 0;  // bytes of the current block
 };
 
 }  // namespace usbeth::net

@@ -1,11 +1,13 @@
 #include "net/send_queue.hpp"
 
+#include <algorithm>
 #include <cstring>
 
 namespace usbeth::net {
 namespace {
 
 constexpr std::size_t flow_buckets = 4096;
+constexpr std::size_t many_packets = 2048;
 
 }  // namespace
 
@@ -22,16 +24,16 @@ SendQueue::Flow& SendQueue::FlowList::pop() {
 }
 
 SendQueue::SendQueue(std::uint64_t hash_seed)
-    : seed_(hash_seed), inbox_(pool_.take(PacketPool::largest)), flows_(flow_buckets) {
-  fattest_.fill(flows_.data());
-}
+    : seed_(hash_seed), clamp_(hash_seed), flows_(flow_buckets) {}
 
-void SendQueue::admit(MutableBytes read, Codel::TimePoint now) {
+void SendQueue::admit(Bytes read, Codel::TimePoint now) {
   VirtioHeader header;
   std::optional<Outbound> packet;
-  if (read.size() >= sizeof header) {
-    std::memcpy(&header, read.data(), sizeof header);
-    packet = Outbound::inspect(header, read.subspan(sizeof header));
+  if (const MutableBytes place = inbox();
+      read.size() >= sizeof header && read.size() <= place.size()) {
+    if (read.data() != place.data()) std::memcpy(place.data(), read.data(), read.size());
+    std::memcpy(&header, place.data(), sizeof header);
+    packet = Outbound::inspect(header, place.first(read.size()).subspan(sizeof header));
   }
   if (!packet) {
     ++losses_.malformed;
@@ -39,26 +41,24 @@ void SendQueue::admit(MutableBytes read, Codel::TimePoint now) {
   }
 
   const Bytes frame = packet->frame();
-  const std::size_t size_class = PacketPool::class_for(frame.size());
-  QueuedPacket* slot = &make_room(size_class);
-  if (size_class == PacketPool::largest && read.data() == inbox().data()) {
-    std::swap(slot, inbox_);
-  } else {
-    std::memcpy(slot->storage.data(), frame.data(), frame.size());
-    packet->move_to(slot->storage.data());
+  Flow& flow = flows_[flow_hash(frame, packet->layout(), seed_) % flow_buckets];
+  // Senders that start together could fill the pool before CoDel acts.
+  const bool held_back = pool_.is_fuller_than(25) && clamp_.hold_back(frame, packet->layout(), now);
+  QueuedPacket* slot = !held_back && takes_too_much(flow) ? nullptr : pool_.keep(read.size());
+  const std::size_t segments = packet->segments_left();
+  if (slot == nullptr) {
+    losses_.overflow += segments;
+    return;
   }
   slot->packet = *packet;
   slot->arrival = now;
-  slot->next = nullptr;
-  frames_ += packet->segments_left();
-  bytes_ += packet->wire_bytes(packet->segments_left());
-
-  Flow& flow = flows_[flow_hash(frame, packet->layout(), seed_) % flow_buckets];
   (flow.head == nullptr ? flow.head : flow.tail->next) = slot;
   flow.tail = slot;
-  if (++flow.slots[size_class] >= fattest_[size_class]->slots[size_class]) {
-    fattest_[size_class] = &flow;
-  }
+  if (flow.packets++ == 0) ++busy_flows_;
+  flow.bytes += static_cast<std::uint32_t>(packet->wire_bytes(segments));
+  ++packets_;
+  frames_ += segments;
+  bytes_ += packet->wire_bytes(segments);
   if (!flow.listed) {
     flow.listed = true;
     flow.deficit = quantum_;
@@ -66,16 +66,25 @@ void SendQueue::admit(MutableBytes read, Codel::TimePoint now) {
   }
 }
 
-// The loop ends: taking a class's last slot leaves fattest_ on a flow that holds one, and the class
-// stays full only until a flow frees one.
-QueuedPacket& SendQueue::make_room(std::size_t size_class) {
-  for (;;) {
-    if (QueuedPacket* slot = pool_.take(size_class)) return *slot;
-    losses_.overflow += remove_head(*fattest_[size_class]);
-  }
+// The last of the room is kept for flows that have less than the average.
+bool SendQueue::takes_too_much(const Flow& flow) const {
+  return (packets_ >= many_packets && flow.packets * busy_flows_ >= packets_) ||
+         (pool_.is_fuller_than(75) && flow.bytes * busy_flows_ >= bytes_);
+}
+
+// Flows share the target delay. But each needs two of the largest packets if it is to send such,
+// and all of them must fit in the pool.
+std::size_t SendQueue::allowance(const Outbound& packet) const {
+  constexpr std::size_t two_packets = 128 << 10;
+  constexpr std::size_t most_in_all = 3 << 20;
+  const std::size_t share =
+      std::max(target_bytes_ / busy_flows_, std::min(target_bytes_, two_packets));
+  const std::size_t least = 4 * std::max<std::size_t>(packet.segment_size(), 1500);
+  return std::max(std::min(share, most_in_all / busy_flows_), least);
 }
 
 const Outbound* SendQueue::front(Codel::TimePoint now) {
+  now_ = now;
   while (new_flows_.first != nullptr || old_flows_.first != nullptr) {
     const bool is_new = new_flows_.first != nullptr;
     FlowList& list = is_new ? new_flows_ : old_flows_;
@@ -85,7 +94,7 @@ const Outbound* SendQueue::front(Codel::TimePoint now) {
       old_flows_.push(list.pop());
       continue;
     }
-    control_delay(flow, now);
+    control_delay(flow);
     if (flow.head != nullptr) {
       current_ = &flow;
       return &flow.head->packet;
@@ -102,12 +111,16 @@ const Outbound* SendQueue::front(Codel::TimePoint now) {
   return nullptr;
 }
 
-void SendQueue::control_delay(Flow& flow, Codel::TimePoint now) {
+void SendQueue::control_delay(Flow& flow) {
   while (flow.head != nullptr) {
     const Outbound& packet = flow.head->packet;
     // Never drop a flow's only frame, however long the other flows made it wait.
     const bool queued = flow.head != flow.tail || packet.segments_left() > 1;
-    if (!flow.codel.should_drop(queued && now - flow.head->arrival > Codel::target, now)) return;
+    if (!flow.codel.should_drop(queued && now_ - flow.head->arrival > Codel::target, now_)) return;
+    if (clamp_.hold_back(packet.frame(), packet.layout(), now_)) {
+      ++losses_.held_back;
+      return;
+    }
     if (mark_congestion(packet.frame(), packet.layout())) {
       ++losses_.marked;
       return;
@@ -118,34 +131,36 @@ void SendQueue::control_delay(Flow& flow, Codel::TimePoint now) {
 }
 
 bool SendQueue::consume(std::size_t segments) {
-  current_->deficit -= static_cast<std::int32_t>(current_->head->packet.wire_bytes(segments));
-  return remove(*current_, segments);
+  Flow& flow = *current_;
+  const Outbound& packet = flow.head->packet;
+  flow.deficit -= static_cast<std::int32_t>(packet.wire_bytes(segments));
+  if (segments == packet.segments_left() && packet.layout().has_tcp_header()) {
+    clamp_.sent(packet.frame(), packet.layout(), allowance(packet), flow.packets > 1, now_);
+  }
+  return remove(flow, segments);
 }
 
 bool SendQueue::remove(Flow& flow, std::size_t segments) {
   QueuedPacket& slot = *flow.head;
+  const std::size_t bytes = slot.packet.wire_bytes(segments);
   frames_ -= segments;
-  bytes_ -= slot.packet.wire_bytes(segments);
+  bytes_ -= bytes;
+  flow.bytes -= static_cast<std::uint32_t>(bytes);
   slot.packet.advance(segments);
   if (slot.packet.segments_left() != 0) return true;
   flow.head = slot.next;
-  --flow.slots[slot.size_class];
+  --packets_;
+  if (--flow.packets == 0) --busy_flows_;
   pool_.give_back(slot);
   return false;
 }
 
-std::size_t SendQueue::remove_head(Flow& flow) {
-  const std::size_t segments = flow.head->packet.segments_left();
-  remove(flow, segments);
-  return segments;
-}
-
 std::uint64_t SendQueue::clear() {
-  std::uint64_t removed = 0;
+  const std::uint64_t removed = frames_;
   for (FlowList* list : {&new_flows_, &old_flows_}) {
     while (list->first != nullptr) {
       Flow& flow = list->pop();
-      while (flow.head != nullptr) removed += remove_head(flow);
+      while (flow.head != nullptr) remove(flow, flow.head->packet.segments_left());
       flow = {};
     }
   }

@@ -2,10 +2,10 @@
 //
 // A TAP drops when its ring is full and never slows a sender, so the queue has to be managed
 // here. Flows take turns, and one that had nothing waiting goes first. Unlike Linux's fq_codel,
-// this one works in segments: telling a sender to slow down costs one frame, not 64 KiB.
+// this one works in segments: telling a sender to slow down costs one frame, not 64 KiB, and
+// for this machine's own TCP none; see window_clamp.hpp.
 #pragma once
 
-#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <vector>
@@ -13,6 +13,7 @@
 #include "net/codel.hpp"
 #include "net/outbound.hpp"
 #include "net/packet_pool.hpp"
+#include "net/window_clamp.hpp"
 
 namespace usbeth::net {
 
@@ -23,17 +24,21 @@ class SendQueue {
     std::uint64_t malformed = 0;
     std::uint64_t overflow = 0;
     std::uint64_t delay = 0;
-    std::uint64_t marked = 0;  // marked with ECN instead of dropped
+    std::uint64_t marked = 0;     // marked with ECN instead of dropped
+    std::uint64_t held_back = 0;  // how often a window was clamped instead
   };
 
   explicit SendQueue(std::uint64_t hash_seed);
 
   // The bytes that a flow may send at a time.
   void set_quantum(std::size_t bytes) { quantum_ = static_cast<std::int32_t>(bytes); }
+  // The bytes that the link carries within CoDel's target delay.
+  void set_target(std::size_t bytes) { target_bytes_ = bytes; }
+  WindowClamp& clamp() { return clamp_; }
 
-  // Takes a packet, virtio header first. A large one that was read into inbox() is not copied.
-  MutableBytes inbox() const { return inbox_->storage; }
-  void admit(MutableBytes read, Codel::TimePoint now);
+  // Takes a packet, virtio header first. One that was read into inbox() is not copied.
+  MutableBytes inbox() const { return pool_.inbox(); }
+  void admit(Bytes read, Codel::TimePoint now);
 
   // The packet to send from, or null. It stays at the front until consume() takes all of it.
   const Outbound* front(Codel::TimePoint now);
@@ -54,7 +59,8 @@ class SendQueue {
     QueuedPacket* tail = nullptr;
     Flow* next = nullptr;
     std::int32_t deficit = 0;
-    std::array<std::uint16_t, PacketPool::classes> slots{};
+    std::uint32_t packets = 0;
+    std::uint32_t bytes = 0;
     bool listed = false;
     Codel codel;
   };
@@ -65,22 +71,24 @@ class SendQueue {
     Flow& pop();
   };
 
-  QueuedPacket& make_room(std::size_t size_class);
-  void control_delay(Flow& flow, Codel::TimePoint now);
+  bool takes_too_much(const Flow& flow) const;
+  std::size_t allowance(const Outbound& packet) const;
+  void control_delay(Flow& flow);
   bool remove(Flow& flow, std::size_t segments);
-  std::size_t remove_head(Flow& flow);
 
   std::uint64_t seed_;
   PacketPool pool_;
-  QueuedPacket* inbox_;
+  WindowClamp clamp_;
   std::vector<Flow> flows_;
   FlowList new_flows_;
   FlowList old_flows_;
   Flow* current_ = nullptr;
-  // Roughly the flow with the most slots of each size; exact would cost a search per drop.
-  std::array<Flow*, PacketPool::classes> fattest_{};
+  Codel::TimePoint now_;  // of the last front()
   std::int32_t quantum_ = 16384;
+  std::size_t target_bytes_ = 0;
 
+  std::size_t busy_flows_ = 0;
+  std::size_t packets_ = 0;
   std::size_t bytes_ = 0;
   std::size_t frames_ = 0;
   Losses losses_;

@@ -30,16 +30,23 @@ std::vector<unsigned> cores_for_packets(const std::vector<unsigned>& allowed,
 }
 
 void place_thread(const Placement& placement, std::string_view port) {
-  if (!placement.cpu) {
+  if (placement.cpus.empty()) {
     const auto controller = port.empty() ? std::nullopt : host::controller_of_port(port);
     const auto busy = controller ? host::cores_busy_with(*controller) : std::vector<unsigned>{};
     const auto cores = cores_for_packets(host::cores_of(0), host::list_cores(), busy);
     if (const auto error = host::set_cores(0, cores)) {
       log::warning("cannot keep off the interrupt's core: " + error.message());
     }
-  } else if (host::set_cores(0, {*placement.cpu})) {
-    throw UsageError(fmt::format("--cpu {}: there is no such core; choose from {}", *placement.cpu,
-                                 fmt::join(host::cores_of(0), ", ")));
+  } else {
+    // The kernel leaves out the cores that it cannot give, unless that is all of them.
+    const std::vector<unsigned> before = host::cores_of(0);
+    const bool refused = static_cast<bool>(host::set_cores(0, placement.cpus));
+    const std::vector<unsigned> given = host::cores_of(0);
+    for (const unsigned cpu : placement.cpus) {
+      if (!refused && std::ranges::count(given, cpu) != 0) continue;
+      throw UsageError(fmt::format("--cpu {}: there is no such core; choose from {}", cpu,
+                                   fmt::join(before, ", ")));
+    }
   }
   // A kernel driver outranks every program. At an equal rank, each packet written to the TAP would
   // wake its reader, which would then break into the batch. Without the privilege, so be it.

@@ -10,7 +10,7 @@
 namespace usbeth::service {
 
 struct Placement {
-  std::optional<unsigned> cpu;
+  std::vector<unsigned> cpus;  // by default, cores_for_packets
   std::optional<unsigned> rt_priority;
 };
 

@@ -4,6 +4,7 @@
 
 #include "control/server.hpp"
 #include "datapath/datapath.hpp"
+#include "host/threads.hpp"
 #include "netlink/link_watch.hpp"
 #include "netlink/tap.hpp"
 #include "service/startup.hpp"
@@ -118,6 +119,7 @@ class Driver {
 void run(Config config) {
   netlink::check_tap_name(config.tap);
   with_adapter(config, [&](EventLoop& loop, DrivenAdapter& adapter) {
+    config.datapath.delivery_thread = host::cores_of(0).size() > 1;
     undo::remember_tap(adapter.tap_journal(), config.tap);
     const Driver driver(loop, config, adapter);
     const Supervisor supervisor(loop);

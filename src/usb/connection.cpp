@@ -5,9 +5,11 @@
 #include <fcntl.h>
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <cerrno>
 #include <system_error>
 #include <thread>
+#include <utility>
 
 #include "usb/control_pipe.hpp"
 
@@ -72,6 +74,26 @@ UsbStatus status_of_error(int libusb_error) {
   }
 }
 
+UsbStatus status_of_transfer(libusb_transfer_status status) {
+  switch (status) {
+    case LIBUSB_TRANSFER_COMPLETED:
+      return UsbStatus::ok;
+    case LIBUSB_TRANSFER_CANCELLED:
+      return UsbStatus::cancelled;
+    case LIBUSB_TRANSFER_TIMED_OUT:
+      return UsbStatus::timeout;
+    case LIBUSB_TRANSFER_STALL:
+      return UsbStatus::stall;
+    case LIBUSB_TRANSFER_OVERFLOW:
+      return UsbStatus::babble;
+    case LIBUSB_TRANSFER_NO_DEVICE:
+      return UsbStatus::no_device;
+    case LIBUSB_TRANSFER_ERROR:
+      break;
+  }
+  return UsbStatus::protocol_error;
+}
+
 Connection::Connection(const Device& device) : info_(device.info), node_(open_node(device)) {
   libusb_set_option(nullptr, LIBUSB_OPTION_NO_DEVICE_DISCOVERY);
   libusb_context* context = nullptr;
@@ -85,29 +107,57 @@ Connection::Connection(const Device& device) : info_(device.info), node_(open_no
 void Connection::check(int result, std::string_view action) const {
   if (result >= 0) return;
   const UsbStatus status = status_of_error(result);
-  const auto reason = result == LIBUSB_ERROR_BUSY ? "another driver has it" : describe(status);
+  fail(status, action, result == LIBUSB_ERROR_BUSY ? "another driver has it" : describe(status));
+}
+
+void Connection::fail(UsbStatus status, std::string_view action, std::string_view reason) const {
   throw UsbError(status,
                  fmt::format("adapter on port {}: cannot {}: {}", info_.port, action, reason));
 }
 
-void Connection::control(std::uint8_t direction, VendorRequest request, MutableBytes data) {
-  const int result = libusb_control_transfer(
-      handle(), direction | LIBUSB_REQUEST_TYPE_VENDOR, request.request, request.value,
-      request.index, data.data(), static_cast<std::uint16_t>(data.size()), control_timeout_ms);
-  if (result == static_cast<int>(data.size())) return;
-  check(result < 0 ? result : LIBUSB_ERROR_IO,
-        fmt::format("{} {} bytes (request {:#04x}, value {:#06x}, index {:#06x})",
-                    direction == LIBUSB_ENDPOINT_IN ? "read" : "write", data.size(),
-                    request.request, request.value, request.index));
+std::vector<std::uint8_t> Connection::control(std::uint8_t direction, VendorRequest request,
+                                              Bytes data) {
+  const std::unique_ptr<libusb_transfer, void (*)(libusb_transfer*)> urb(libusb_alloc_transfer(0),
+                                                                         libusb_free_transfer);
+  if (!urb) throw std::bad_alloc();
+  std::vector<std::uint8_t> buffer(LIBUSB_CONTROL_SETUP_SIZE + data.size());
+  libusb_fill_control_setup(buffer.data(), direction | LIBUSB_REQUEST_TYPE_VENDOR, request.request,
+                            request.value, request.index, static_cast<std::uint16_t>(data.size()));
+  std::ranges::copy(data, buffer.data() + LIBUSB_CONTROL_SETUP_SIZE);
+  int finished = 0;
+  const auto on_finished = [](libusb_transfer* done) { *static_cast<int*>(done->user_data) = 1; };
+  libusb_fill_control_transfer(urb.get(), handle(), buffer.data(), on_finished, &finished,
+                               control_timeout_ms);
+
+  UsbStatus status = status_of_error(libusb_submit_transfer(urb.get()));
+  if (status == UsbStatus::ok) {
+    while (finished == 0) {
+      timeval patience{.tv_sec = 0, .tv_usec = work_ ? 1000 : 100'000};
+      libusb_handle_events_timeout_completed(context(), &patience, &finished);
+      if (work_) work_();
+    }
+    status = status_of_transfer(urb->status);
+    if (status == UsbStatus::ok && std::cmp_not_equal(urb->actual_length, data.size())) {
+      status = UsbStatus::protocol_error;
+    }
+  }
+  if (status != UsbStatus::ok) {
+    fail(status,
+         fmt::format("{} {} bytes (request {:#04x}, value {:#06x}, index {:#06x})",
+                     direction == LIBUSB_ENDPOINT_IN ? "read" : "write", data.size(),
+                     request.request, request.value, request.index),
+         describe(status));
+  }
+  buffer.erase(buffer.begin(), buffer.begin() + LIBUSB_CONTROL_SETUP_SIZE);
+  return buffer;
 }
 
 void Connection::read(VendorRequest request, MutableBytes data) {
-  control(LIBUSB_ENDPOINT_IN, request, data);
+  std::ranges::copy(control(LIBUSB_ENDPOINT_IN, request, data), data.begin());
 }
 
 void Connection::write(VendorRequest request, Bytes data) {
-  // libusb has one signature for both directions, and only reads these bytes.
-  control(LIBUSB_ENDPOINT_OUT, request, {const_cast<std::uint8_t*>(data.data()), data.size()});
+  control(LIBUSB_ENDPOINT_OUT, request, data);
 }
 
 void Connection::pause(Duration time) { std::this_thread::sleep_for(time); }

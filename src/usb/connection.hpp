@@ -3,8 +3,10 @@
 
 #include <libusb.h>
 
+#include <functional>
 #include <memory>
 #include <string_view>
+#include <vector>
 
 #include "usb/discovery.hpp"
 #include "usbeth/fd.hpp"
@@ -13,6 +15,7 @@
 namespace usbeth::usb {
 
 UsbStatus status_of_error(int libusb_error);
+UsbStatus status_of_transfer(libusb_transfer_status status);
 
 class Connection final : public ControlPipe {
  public:
@@ -24,6 +27,9 @@ class Connection final : public ControlPipe {
   void write(VendorRequest request, Bytes data) override;
   void pause(Duration time) override;
 
+  // See Transport::while_waiting.
+  void while_waiting(const std::function<void()>& work) { work_ = work; }
+
   libusb_context* context() const { return context_.get(); }
   libusb_device_handle* handle() const { return handle_.get(); }
 
@@ -31,10 +37,13 @@ class Connection final : public ControlPipe {
   void check(int result, std::string_view action) const;
 
  private:
-  void control(std::uint8_t direction, VendorRequest request, MutableBytes data);
+  // Returns the bytes that were read, or written.
+  std::vector<std::uint8_t> control(std::uint8_t direction, VendorRequest request, Bytes data);
+  [[noreturn]] void fail(UsbStatus status, std::string_view action, std::string_view reason) const;
 
   UsbDeviceInfo info_;
   Fd node_;
+  std::function<void()> work_;
   std::unique_ptr<libusb_context, void (*)(libusb_context*)> context_{nullptr, libusb_exit};
   std::unique_ptr<libusb_device_handle, void (*)(libusb_device_handle*)> handle_{nullptr,
                                                                                  libusb_close};

@@ -20,26 +20,6 @@ namespace {
 
 constexpr auto cancel_deadline = std::chrono::seconds(5);
 
-UsbStatus status_of_transfer(libusb_transfer_status status) {
-  switch (status) {
-    case LIBUSB_TRANSFER_COMPLETED:
-      return UsbStatus::ok;
-    case LIBUSB_TRANSFER_CANCELLED:
-      return UsbStatus::cancelled;
-    case LIBUSB_TRANSFER_TIMED_OUT:
-      return UsbStatus::timeout;
-    case LIBUSB_TRANSFER_STALL:
-      return UsbStatus::stall;
-    case LIBUSB_TRANSFER_OVERFLOW:
-      return UsbStatus::babble;
-    case LIBUSB_TRANSFER_NO_DEVICE:
-      return UsbStatus::no_device;
-    case LIBUSB_TRANSFER_ERROR:
-      break;
-  }
-  return UsbStatus::protocol_error;
-}
-
 class LibusbTransport final : public Transport {
  public:
   LibusbTransport(EventLoop& loop, std::unique_ptr<Connection> connection, int interface)
@@ -138,6 +118,10 @@ class LibusbTransport final : public Transport {
   void set_listener(std::function<void()> listener) override {
     listener_ = listener ? std::make_shared<std::function<void()>>(std::move(listener)) : nullptr;
     remind();
+  }
+
+  void while_waiting(const std::function<void()>& work) override {
+    connection_->while_waiting(work);
   }
 
   void cancel(std::uint8_t endpoint) override {

@@ -32,6 +32,7 @@ class Usage(unittest.TestCase):
         for words, choice in [
             ("docter", "doctor"),
             ("--chip r8135", "r8153"),
+            ("--tap tap0 --cpu 1..3", "such as 2, 1-3 or 1,3"),
             ("selftest --chip asix", "ax88179"),
             ("tune --skip irg", "irq"),
             ("tune --qdisc fair", "fq_codel"),

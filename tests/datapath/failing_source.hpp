@@ -19,6 +19,7 @@ class FailingSource : public AdapterSource {
 
   // Anything but ok fails the operation.
   std::function<UsbStatus()> before_operation;
+  std::function<void()> before_register_read;
   std::size_t listener_calls = 0;
 
  private:
@@ -35,6 +36,7 @@ class FailingSource : public AdapterSource {
 
     const UsbDeviceInfo& device() const override { return real_->device(); }
     void pause(Duration time) override { real_->pause(time); }
+    void while_waiting(const std::function<void()>& work) override { real_->while_waiting(work); }
     void poll() override { real_->poll(); }
     void set_listener(std::function<void()> call) override {
       real_->set_listener([this, call] {
@@ -47,7 +49,10 @@ class FailingSource : public AdapterSource {
       return real_->allocate(endpoint, type, size, memory);
     }
 
-    void read(VendorRequest request, MutableBytes data) override { checked().read(request, data); }
+    void read(VendorRequest request, MutableBytes data) override {
+      if (source_.before_register_read) source_.before_register_read();
+      checked().read(request, data);
+    }
     void write(VendorRequest request, Bytes data) override { checked().write(request, data); }
     void cancel(std::uint8_t endpoint) override { checked().cancel(endpoint); }
     void clear_halt(std::uint8_t endpoint) override { checked().clear_halt(endpoint); }

@@ -33,6 +33,30 @@ TEST(Pacer, TellsAStreamFromAFastConversation) {
   EXPECT_FALSE(after_5ms(20, 1));
 }
 
+TEST(Pacer, RestsLongerOnABusyCoreButKeepsTheAdapterFed) {
+  EXPECT_EQ(Pacer::rest_after(50us, 200us, false), 200us);
+  EXPECT_EQ(Pacer::rest_after(500us, 200us, false), 500us);
+  EXPECT_EQ(Pacer::rest_after(900us, 200us, false), 300us);
+  EXPECT_EQ(Pacer::rest_after(100us, 200us, true), 600us);
+  EXPECT_EQ(Pacer::rest_after(5ms, 200us, false), 200us);
+}
+
+TEST(LoadGauge, AsksForASecondCoreOnlyWhileOneIsFull) {
+  LoadGauge gauge;
+  TimePoint now;
+  Duration used{};
+  const auto overloaded_at = [&](int percent) {
+    EXPECT_FALSE(gauge.wants_reading(now + 1ms));
+    EXPECT_TRUE(gauge.wants_reading(now += 100ms));
+    gauge.read(now, used += percent * 1ms);
+    return gauge.overloaded();
+  };
+  EXPECT_FALSE(overloaded_at(60));
+  EXPECT_TRUE(overloaded_at(85));
+  EXPECT_TRUE(overloaded_at(150));
+  EXPECT_FALSE(overloaded_at(70));
+}
+
 TEST(TxWindow, ShrinksToWhatCompletesAndGrowsWhenTheAdapterRunsDry) {
   TxWindow window;
   window.reset(1000);
@@ -45,6 +69,25 @@ TEST(TxWindow, ShrinksToWhatCompletesAndGrowsWhenTheAdapterRunsDry) {
   EXPECT_EQ(window.bytes(), 100'000U);
   window.observe(false, true, TimePoint(200ms));
   EXPECT_EQ(window.bytes(), 28'000U);
+}
+
+TEST(TxWindow, KeepsInFlightWhatLastsUntilTheNextChance) {
+  TxWindow window;
+  window.reset(1000);
+  TimePoint now(1s);
+  const auto limit_after = [&](Duration gap, int count, bool idle = false) {
+    for (int i = 0; i < count; ++i) {
+      window.completed(static_cast<std::size_t>(gap / 8ns));
+      window.observe(idle, !idle, now += gap);
+    }
+    return window.limit();
+  };
+  EXPECT_EQ(limit_after(1s, 1, true), 125'000U);
+  EXPECT_EQ(limit_after(300us, 10), 125'000U);
+  EXPECT_EQ(limit_after(1ms, 1), 187'500U);
+  EXPECT_EQ(limit_after(5ms, 1), 250'000U);
+  EXPECT_EQ(limit_after(300us, 10), 250'000U);
+  EXPECT_EQ(limit_after(300us, 140), 125'000U);
 }
 
 TEST(Probes, CountOnlyWhileOn) {

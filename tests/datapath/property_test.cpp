@@ -84,9 +84,10 @@ TEST_P(Properties, SegmentingWhatWasCoalescedGivesTheFramesThatCame) {
     auto outbound = net::Outbound::inspect(header, MutableBytes(packet).subspan(sizeof header))
                         .value_or(net::Outbound());
     for (; outbound.segments_left() != 0; outbound.advance(1)) {
-      Frame& frame = cut.emplace_back(outbound.slice_length(1));
-      outbound.cut(1, frame);
-      if (outbound.needs_checksum()) outbound.finish_checksum(frame);
+      outbound.cut(1, [&](MutableBytes slice) {
+        if (outbound.needs_checksum()) outbound.finish_checksum(slice);
+        cut.emplace_back(slice.begin(), slice.end());
+      });
     }
   }
   EXPECT_TRUE(by_flow(cut) == by_flow(sent));

@@ -140,6 +140,45 @@ TEST_P(Traffic, LoneFrameIsNotHeldBack) {
   EXPECT_EQ(harness.simulation.far_end().take().size(), 1U);
 }
 
+TEST_P(Traffic, FramesMoveDuringThePollsOfTheRegisters) {
+  Harness harness(adapter(), options());
+  // The loop does not turn between the register accesses of one tick. So a packet that the stack
+  // sends at one access can be taken before the next only from within it.
+  std::uint64_t taken = 0;
+  unsigned sent = 0;
+  unsigned left_waiting = 0;
+  bool counting = false;
+  harness.source.before_register_read = [&] {
+    const std::uint64_t packets = harness.datapath->counters().tx.packets;
+    if (counting && packets == taken) ++left_waiting;
+    counting = true;
+    taken = packets;
+    harness.send(packets::tap_packet(packets::raw_frame(100)));
+    ++sent;
+  };
+  harness.simulation.run_for(3s);
+  harness.source.before_register_read = nullptr;
+  EXPECT_GT(sent, 5U);
+  EXPECT_EQ(left_waiting, 0U);
+  EXPECT_EQ(harness.on_wire().size(), sent);
+}
+
+TEST_P(Traffic, AcksAreThinnedUnlessSwitchedOffOrPromiscuous) {
+  const auto thinned = [](const Options& chosen, bool promiscuous) {
+    Harness harness(adapter(), chosen);
+    harness.datapath->configure({.address = Harness::address, .promiscuous = promiscuous});
+    for (std::uint32_t ack = 1; ack <= 10; ++ack)
+      harness.simulation.far_end().push(packets::frame_of({.ack = ack}));
+    const std::size_t delivered = harness.at_tap().size();
+    EXPECT_EQ(harness.datapath->counters().rx.acks_thinned, 10 - delivered);
+    return 10 - delivered;
+  };
+  EXPECT_EQ(thinned(options(), false), 8U);
+  EXPECT_EQ(thinned(options(), true), 0U);
+  EXPECT_EQ(thinned({.thin_acks = false}, false), 0U);
+  EXPECT_EQ(thinned({.coalesce_tcp = false}, false), 0U);
+}
+
 TEST_P(Traffic, FloodIsDroppedOnlyUnderTheQueuesCounters) {
   emu::Options slow = adapter();
   slow.link_speed = 10;

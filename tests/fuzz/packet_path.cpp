@@ -102,9 +102,9 @@ void receive(Bytes input) {
   for (const RxFrame& frame : frames) {
     require(frame.bytes.size() >= net::ethernet_header && frame.bytes.data() >= input.data() &&
             &frame.bytes.back() <= &input.back());
-    coalescer.add(frame.bytes, frame.verified);
     bytes += frame.bytes.size();
   }
+  coalescer.add(frames, true);
   // Cutting each packet up again must give as many frames, of as many bytes.
   std::size_t count = 0;
   for (const net::Delivery& delivery : coalescer.finish()) {

@@ -27,6 +27,16 @@ TEST(Cores, ListsAndMasksFollowTheKernel) {
   EXPECT_EQ(format_cpu_mask({}), "0");
 }
 
+TEST(Cores, ATypedListIsReadWholeOrNotAtAll) {
+  EXPECT_EQ(parse_whole_cpu_list("2"), std::vector{2U});
+  EXPECT_EQ(parse_whole_cpu_list("1-2,5"), (std::vector{1U, 2U, 5U}));
+  EXPECT_EQ(parse_whole_cpu_list("1, 3"), (std::vector{1U, 3U}));
+  for (const char* text :
+       {"", "1,", ",1", "1,,2", "1,x", "3-1", "-1", "1-", "1-2-3", "1 2", "1.5", "2x", "0-99999"}) {
+    EXPECT_EQ(parse_whole_cpu_list(text), std::nullopt) << text;
+  }
+}
+
 TEST(CpuTimes, BusyTimeIncludesWhatTheTickMissed) {
   const testing::FakeRoot root;
   root.file("/proc/stat", "cpu 9 9 9 9\ncpu0 0 0 0 100 0 0 0 0\ncpu2 0 0 0 100 0 0 0 0");

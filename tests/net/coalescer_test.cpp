@@ -2,6 +2,9 @@
 
 #include <gtest/gtest.h>
 
+#include <algorithm>
+
+#include "delivered.hpp"
 #include "packets/packets.hpp"
 
 namespace usbeth::net {
@@ -13,21 +16,13 @@ using packets::Spec;
 std::vector<Frame> coalesce(const std::vector<Frame>& frames, bool verified = false) {
   Coalescer coalescer;
   coalescer.set_merging(true, true);
-  for (const Frame& frame : frames) coalescer.add(frame, verified);
-  std::vector<Frame> written;
-  for (const Delivery& delivery : coalescer.finish()) {
-    Frame& packet = written.emplace_back();
-    for (const Bytes piece : delivery.pieces)
-      packet.insert(packet.end(), piece.begin(), piece.end());
-  }
-  return written;
+  return delivered(coalescer, frames, verified);
 }
 
-std::vector<Frame> untouched(const std::vector<Frame>& frames) {
-  std::vector<Frame> written;
-  written.reserve(frames.size());
-  for (const Frame& frame : frames) written.push_back(packets::tap_packet(frame));
-  return written;
+TEST(Coalescer, LeavesUdpAloneUnlessAsked) {
+  Coalescer coalescer;
+  const auto datagrams = packets::segments_of({.udp = true, .payload = 1000}, 100);
+  EXPECT_EQ(delivered(coalescer, datagrams, true), untouched(datagrams));
 }
 
 TEST(Coalescer, RebuildsTheSuperFrameThatWasSent) {
@@ -76,7 +71,53 @@ TEST(Coalescer, AnyOtherDifferenceInTheHeadersKeepsFramesApart) {
     if (at == 24 || at == 25 || at == 50 || at == 51) continue;  // the checksums
     auto frames = pair;
     frames[1][at] ^= 0x40;
-    EXPECT_EQ(coalesce(frames, true), untouched(frames)) << at;
+    EXPECT_TRUE(std::ranges::is_permutation(coalesce(frames, true), untouched(frames))) << at;
+  }
+}
+
+// Of a batch, the middle of each burst takes a shortcut.
+TEST(Coalescer, ABatchGivesTheSameAsItsFramesOneByOne) {
+  Coalescer whole;
+  Coalescer single;
+  const auto compare = [&](const std::vector<Frame>& frames, std::size_t unverified, bool trusted) {
+    std::vector<RxFrame> batch;
+    batch.reserve(frames.size());
+    for (const Frame& frame : frames) batch.push_back({frame, batch.size() != unverified});
+    whole.add(batch, trusted);
+    for (const RxFrame& frame : batch) single.add(frame.bytes, frame.verified && trusted);
+    return written_by(whole) == written_by(single);
+  };
+  for (unsigned kind = 0; kind < 4; ++kind) {
+    Spec spec{.ipv6 = (kind & 1) != 0, .tagged = (kind & 2) != 0, .payload = 100 * 1400};
+    // Runs end at 64 KiB, and at 64 segments.
+    EXPECT_TRUE(compare(packets::segments_of(spec, 1400), 999, true)) << kind;
+    spec.payload = 14000;
+    EXPECT_TRUE(compare(packets::segments_of(spec, 100), 999, true)) << kind;
+    const auto burst = packets::segments_of(spec, 2000);
+    for (std::size_t at = 0; at < spec.headers() + 1; ++at) {
+      for (const int bit : {0x01, 0x08, 0x40}) {
+        auto frames = burst;
+        frames[4][at] ^= static_cast<std::uint8_t>(bit);
+        ASSERT_TRUE(compare(frames, 999, true) && compare(frames, 4, true) &&
+                    compare(frames, 999, false))
+            << kind << " " << at;
+      }
+    }
+    auto padded = burst;
+    padded[4].push_back(0);
+    EXPECT_TRUE(compare(padded, 999, true)) << kind;
+  }
+}
+
+TEST(Coalescer, TcpGoesLastUnlessAFrameCouldHideSome) {
+  const Frame segment = packets::frame_of({.ipv6 = true, .payload = 100});
+  const Frame datagram = packets::frame_of({.udp = true, .payload = 100});
+  EXPECT_EQ(coalesce({segment, datagram}), untouched({datagram, segment}));
+  Frame fragment = packets::frame_of({.payload = 100});
+  fragment[14 + 6] = 0x20;
+  for (const Frame& hidden :
+       {fragment, packets::frame_of({.ipv6 = true, .extension_header = true, .payload = 100})}) {
+    EXPECT_EQ(coalesce({segment, hidden}), untouched({segment, hidden}));
   }
 }
 

@@ -27,9 +27,10 @@ std::optional<Outbound> inspect(Frame& packet) {
 std::vector<Frame> cut_up(Outbound packet) {
   std::vector<Frame> frames;
   for (; packet.segments_left() != 0; packet.advance(1)) {
-    Frame& frame = frames.emplace_back(packet.slice_length(1));
-    packet.cut(1, frame);
-    packet.finish_checksum(frame);
+    packet.cut(1, [&](MutableBytes slice) {
+      packet.finish_checksum(slice);
+      frames.emplace_back(slice.begin(), slice.end());
+    });
   }
   return frames;
 }
@@ -51,14 +52,21 @@ TEST(Outbound, SegmentsAreWhatTheStackWouldHaveSentOneByOne) {
   }
 }
 
+TEST(Outbound, SegmentsShorterThanTheHeadersDoNotSpoilThem) {
+  for (const std::size_t segment : {1U, 8U, 65U, 66U, 67U}) {
+    Frame packet = packets::tap_packet({.payload = 300}, segment);
+    EXPECT_EQ(cut_up(inspect(packet).value()), packets::segments_of({.payload = 300}, segment));
+  }
+}
+
 TEST(Outbound, SliceOfSeveralSegmentsIsASmallerSuperFrame) {
   Frame packet =
       packets::tap_packet({.id = 7, .sequence = 0, .flags = 0x18, .payload = 9000}, 1000);
   Outbound outbound = inspect(packet).value();
   outbound.advance(2);
   ASSERT_EQ(outbound.segments_within(66 + 3999), 3U);
-  Frame slice(outbound.slice_length(3));
-  outbound.cut(3, slice);
+  Frame slice;
+  outbound.cut(3, [&](Bytes bytes) { slice.assign(bytes.begin(), bytes.end()); });
   const Frame expected = packets::tap_packet({.id = 9, .sequence = 2000, .payload = 3000}, 1000);
   EXPECT_EQ(slice, Frame(expected.begin() + sizeof(VirtioHeader), expected.end()));
 }

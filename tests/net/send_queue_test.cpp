@@ -3,6 +3,7 @@
 #include <gtest/gtest.h>
 
 #include <algorithm>
+#include <deque>
 #include <map>
 
 #include "packets/packets.hpp"
@@ -48,20 +49,42 @@ TEST_F(SendQueueTest, SparseFlowGoesBeforeABacklog) {
 }
 
 TEST_F(SendQueueTest, OverflowCostsTheGreediestFlowAndIsCounted) {
-  put({.port = 2, .payload = 10});
-  for (int i = 0; i < 3000; ++i) put({.udp = true, .port = 1, .payload = 10});
-  EXPECT_EQ(queue.frames(), 2048U);
-  EXPECT_EQ(queue.losses().overflow, 3001U - 2048);
-  EXPECT_EQ(take(), 2);
-  EXPECT_EQ(queue.clear(), 2047U);
-  EXPECT_EQ(queue.bytes(), 0U);
-  EXPECT_EQ(queue.front(now), nullptr);
+  for (const std::size_t payload : {10U, 60000U}) {
+    const std::uint64_t before = queue.losses().overflow;
+    for (int i = 0; i < 3000; ++i) put({.udp = true, .port = 1, .payload = payload});
+    const std::uint64_t lost = queue.losses().overflow - before;
+    EXPECT_GT(lost, 0U);
+    EXPECT_EQ(queue.frames() + lost, 3000U);
+    for (int i = 0; i < 10; ++i) put({.port = 2, .payload = payload});
+    EXPECT_EQ(queue.clear() + lost, 3010U);
+    EXPECT_EQ(queue.bytes(), 0U);
+    EXPECT_EQ(queue.front(now), nullptr);
+  }
 }
 
-TEST_F(SendQueueTest, OverflowEndsEvenWhenEveryFlowHoldsOnePacket) {
-  for (std::uint16_t port = 0; port < 10000; ++port)
-    put({.udp = true, .port = port, .payload = 10});
-  EXPECT_EQ(queue.frames() + queue.losses().overflow, 10000U);
+TEST_F(SendQueueTest, PacketsOfEverySizeStayWhereTheyWereReadAndIntact) {
+  std::deque<std::pair<const std::uint8_t*, packets::Frame>> waiting;
+  // Many times the pool's size passes through.
+  for (std::uint32_t i = 0; i < 1500; ++i) {
+    const packets::Spec spec{.sequence = i, .payload = i % 3 == 0 ? i % 100 : i * 7919 % 65000};
+    const packets::Frame packet = packets::tap_packet(spec);
+    waiting.emplace_back(&queue.inbox()[sizeof(VirtioHeader)],
+                         packets::Frame(packet.begin() + sizeof(VirtioHeader), packet.end()));
+    put(spec);
+    for (; waiting.size() > i % 200; waiting.pop_front()) {
+      const Bytes frame = queue.front(now)->frame();
+      ASSERT_EQ(frame.data(), waiting.front().first);
+      ASSERT_TRUE(std::ranges::equal(frame, waiting.front().second));
+      queue.consume(1);
+    }
+  }
+}
+
+TEST_F(SendQueueTest, OverflowIsCountedEvenWhenEveryFlowHoldsOnePacket) {
+  for (std::uint16_t port = 0; port < 2000; ++port)
+    put({.udp = true, .port = port, .payload = 9000});
+  EXPECT_GT(queue.losses().overflow, 0U);
+  EXPECT_EQ(queue.frames() + queue.losses().overflow, 2000U);
 }
 
 TEST_F(SendQueueTest, StandingQueueCostsOneSegmentAfterAnInterval) {

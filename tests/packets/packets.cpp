@@ -11,8 +11,9 @@ void put(Frame& frame, std::uint64_t value, int bytes) {
   while (bytes-- > 0) frame.push_back(static_cast<std::uint8_t>(value >> (8 * bytes)));
 }
 
-void put_addresses(Frame& frame, bool ipv6) {
-  for (const unsigned host : {1U, 2U}) {
+void put_addresses(Frame& frame, const Spec& spec) {
+  const bool ipv6 = spec.ipv6;
+  for (const unsigned host : {spec.reply ? 2U : 1U, spec.reply ? 1U : 2U}) {
     put(frame, ipv6 ? 0x20010db8 : 0xc0000200 + host, 4);
     if (!ipv6) continue;
     put(frame, 0, 8);
@@ -28,16 +29,18 @@ void put_ip(Frame& frame, const Spec& spec) {
     put(frame, 0x60000000U | std::uint32_t{spec.traffic_class} << 20, 4);
     put(frame, length - 40, 2);
     put(frame, spec.extension_header ? 60 : protocol, 1);
-    put(frame, 64, 1);
-    put_addresses(frame, true);
+    put(frame, spec.hops, 1);
+    put_addresses(frame, spec);
     if (spec.extension_header) put(frame, std::uint64_t{protocol} << 56 | 0x010400000000, 8);
     return;
   }
   put(frame, 0x4500U | spec.traffic_class, 2);
   put(frame, length, 2);
   put(frame, spec.id, 2);
-  put(frame, 0x400040000000 | protocol << 16, 6);
-  put_addresses(frame, false);
+  put(frame, 0x4000, 2);
+  put(frame, spec.hops, 1);
+  put(frame, protocol << 16, 3);
+  put_addresses(frame, spec);
   store_be16(frame, start + 10, 0xffffU - plain_sum(Bytes(frame).subspan(start)));
 }
 
@@ -51,22 +54,21 @@ Frame unfinished(const Spec& spec) {
 
   const std::size_t length = spec.headers() - spec.transport() + spec.payload;
   Frame pseudo;
-  put_addresses(pseudo, spec.ipv6);
+  put_addresses(pseudo, spec);
   put(pseudo, spec.udp ? 17 : 6, 2);
   put(pseudo, length, 2);
-  put(frame, spec.port, 2);
-  put(frame, 5201, 2);
+  put(frame, spec.reply ? 5201 : spec.port, 2);
+  put(frame, spec.reply ? spec.port : 5201, 2);
   if (spec.udp) {
     put(frame, length, 2);
     put(frame, plain_sum(pseudo), 2);
   } else {
     put(frame, spec.sequence, 4);
-    put(frame, 1, 4);
-    put(frame, 0x8000U | spec.flags, 2);
-    put(frame, 500, 2);
+    put(frame, spec.ack, 4);
+    put(frame, (20 + spec.options.size()) / 4 << 12 | spec.flags, 2);
+    put(frame, spec.window, 2);
     put(frame, std::uint32_t{plain_sum(pseudo)} << 16, 4);
-    put(frame, 0x0101080a, 4);
-    put(frame, 0x0000000700000009, 8);
+    frame.insert(frame.end(), spec.options.begin(), spec.options.end());
   }
   for (std::uint32_t i = 0; i < spec.payload; ++i) put(frame, (spec.sequence + i) % 251, 1);
   return frame;

@@ -23,11 +23,16 @@ struct Spec {
   std::uint16_t id = 0xfffe;
   std::uint16_t port = 40000;
   std::uint32_t sequence = 0xfffff000;  // the payload's bytes follow from it
+  std::uint32_t ack = 1;
   std::uint8_t flags = 0x10;
+  std::uint16_t window = 500;
+  Frame options{1, 1, 8, 10, 0, 0, 0, 7, 0, 0, 0, 9};  // TCP's: these are timestamps
   std::size_t payload = 0;
+  std::uint8_t hops = 64;
+  bool reply = false;  // the addresses and ports change places
 
   std::size_t transport() const;
-  std::size_t headers() const { return transport() + (udp ? 8 : 32); }
+  std::size_t headers() const { return transport() + (udp ? 8 : 20 + options.size()); }
 };
 
 std::uint16_t plain_sum(Bytes data);

@@ -97,6 +97,15 @@ def serve_datagrams(address: str, count: int) -> None:
             server.sendto(data[::-1], sender)
 
 
+def send_datagrams(address: str, count: int) -> None:
+    """Of one length, and then one to the next port, to mark the end."""
+    with socket.socket(family_of(address), socket.SOCK_DGRAM) as sender:
+        sender.connect((address, PORT))  # so that their IDs count up
+        for number in range(count):
+            sender.send(b"AB"[number % 2 :][:1] * 100)
+        sender.sendto(b".", (address, PORT + 1))
+
+
 def send_to_group(group: str, text: str) -> None:
     index = socket.if_nametoindex("wire")
     with socket.socket(family_of(group), socket.SOCK_DGRAM) as sender:

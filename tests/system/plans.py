@@ -39,6 +39,7 @@ RECEIVE = "test_aggregation.Receive"
 TRANSMIT = "test_aggregation.Transmit"
 BACKLOG = "test_aggregation.Backlog"
 COUNTERS = "test_aggregation.Counters"
+LOSS = "test_stack.LossAndReordering"
 TAKEOVER = ("test_takeover.Settings", "test_takeover.Usb", "test_takeover.Guards")
 BENCH = (
     "test_bench.Counts",
@@ -61,7 +62,7 @@ PLANS = {
     "linux-6.12": in_lab(
         "--kernel 6.12",
         kernel(TRAFFIC, FRAMES, CARD, JUMBO, SPEED),
-        usbeth(TRAFFIC, FRAMES, CARD, JUMBO, VLAN, SPEED, CABLE, RECEIVE, BACKLOG, COUNTERS),
+        usbeth(TRAFFIC, FRAMES, CARD, JUMBO, VLAN, SPEED, CABLE, RECEIVE, BACKLOG, COUNTERS, LOSS),
         kernel(TRAFFIC),
     ),
     "linux-6.1": in_lab(
@@ -77,6 +78,7 @@ PLANS = {
         usbeth(TRAFFIC, FRAMES, SPEED, "test_controls.AwayFromTheInterrupt"),
         kernel("test_capture.Mirrored"),
         usbeth("test_controls.Chosen", options="--cpu 0 --rt-priority 7"),
+        usbeth("test_controls.ChosenCores", options="--cpu 0,1"),
     ),
     "trace": in_lab("", kernel("test_trace"), usbeth("test_trace.Agreement")),
     "registers": in_lab("--log-registers", kernel("test_register_writes")),
@@ -121,13 +123,16 @@ PLANS = {
                 JUMBO,
                 SPEED,
                 RECEIVE,
+                "test_stack.Firewall",
                 "test_controls.Probes",
                 "test_controls.Refusals",
                 "test_bench.OfARunningDriver",
                 "test_soak",
             ),
-            usbeth(TRAFFIC, TRANSMIT, options="--no-tso"),
-            usbeth(TRAFFIC, FRAMES, SPEED, options="--usb high --link-speed 100"),
+            usbeth(TRAFFIC, TRANSMIT, "test_stack.MergedUdp", options="--no-tso --udp-gro"),
+            usbeth(
+                TRAFFIC, FRAMES, SPEED, "test_stack.NoLoss", options="--usb high --link-speed 100"
+            ),
             usbeth(TRAFFIC, SPEED, options="--link-speed 10 --tx-frames 1"),
             usbeth(TRAFFIC, options="--busy-poll --no-io-uring --buffers staged"),
             usbeth("test_capture.Generated", "test_care.TopOnATerminal", "test_selftest.InProcess"),

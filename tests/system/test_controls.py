@@ -41,6 +41,20 @@ class Refusals(BedTest):
             self.assertEqual(done.returncode, 2, done.stderr)
             self.assertIn(f"error: {option.split('=')[0]}: ", done.stderr)
 
+    def test_a_list_of_cores_is_refused_if_one_is_missing(self) -> None:
+        words = f"--chip r8153 --tap tap1 --emulate wire1 --cpu {min(os.sched_getaffinity(0))},1000"
+        done = self.bed.near.attempt(str(BUILD / "usbeth"), *words.split())
+        self.assertEqual(done.returncode, 2, done.stderr)
+        self.assertIn("--cpu 1000: there is no such core", done.stderr)
+
+
+def threads_of(pid: int) -> dict[str, set[int]]:
+    """The cores of each, by name."""
+    return {
+        (thread / "comm").read_text().strip(): os.sched_getaffinity(int(thread.name))
+        for thread in Path(f"/proc/{pid}/task").iterdir()
+    }
+
 
 class AwayFromTheInterrupt(BedTest):
     """Needs two cores."""
@@ -60,6 +74,15 @@ class Chosen(BedTest):
     def test_the_core_and_the_priority_are_the_users(self) -> None:
         assert self.bed.usbeth
         pid = self.bed.usbeth.process.pid
-        self.assertEqual(os.sched_getaffinity(pid), {0})
+        self.assertEqual(threads_of(pid), {"usbeth": {0}})
         self.assertEqual(os.sched_getscheduler(pid), os.SCHED_FIFO)
         self.assertEqual(os.sched_getparam(pid).sched_priority, 7)
+
+
+class ChosenCores(BedTest):
+    """Needs --cpu 0,1."""
+
+    def test_a_second_thread_shares_them(self) -> None:
+        assert self.bed.usbeth
+        threads = threads_of(self.bed.usbeth.process.pid)
+        self.assertEqual(threads, {"usbeth": {0, 1}, "usbeth-receive": {0, 1}})

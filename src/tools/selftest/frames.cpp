@@ -113,9 +113,10 @@ std::vector<Frame> finished(Packet packet) {
       net::Outbound::inspect(header, MutableBytes(packet).subspan(sizeof header)).value();
   std::vector<Frame> frames;
   for (; outbound.segments_left() != 0; outbound.advance(1)) {
-    Frame& frame = frames.emplace_back(outbound.slice_length(1));
-    outbound.cut(1, frame);
-    outbound.finish_checksum(frame);
+    outbound.cut(1, [&](MutableBytes slice) {
+      outbound.finish_checksum(slice);
+      frames.emplace_back(slice.begin(), slice.end());
+    });
   }
   return frames;
 }
