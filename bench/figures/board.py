@@ -12,6 +12,8 @@ from tables import CHIPS, heading, row
 RESULTS = BUILD / "figures"
 BOTH_CHIPS = "--board pi4 --chip ax88179 --chip r8153"
 WORKLOADS = {"tcp-tx": "TX", "tcp-rx": "RX", "tcp-duplex": "duplex"}
+DRIVERS = {"kernel": "Kernel", "kernel-tuned": "Kernel, tuned", "usbeth": "usbeth"}
+ALL_DRIVERS = f"{BOTH_CHIPS} --driver {','.join(DRIVERS)}"
 # TX and RX on a real Pi 4, from "Raspberry PI 4B USB Network Performance" on tomcore.io.
 PUBLISHED = {
     ("ax88179", 1500): [[736], [949], [163, 902], [412, 496]],
@@ -58,18 +60,53 @@ def require(findings: dict[str, bool]) -> None:
 
 
 def headline() -> None:
-    drivers = ["kernel", "kernel-tuned", "usbeth"]
-    cells = bench("headline", f"{BOTH_CHIPS} --driver {','.join(drivers)}")
-    heading("Mbit/s", "Kernel", "Kernel, tuned", "usbeth", "Instructions per byte", "CPU0 busy, %")
+    cells = bench("headline", ALL_DRIVERS)
+    heading("Mbit/s", *DRIVERS.values(), "Instructions per byte", "Ratio", "CPU0 busy, %")
     for chip in CHIPS.values():
         for workload, title in WORKLOADS.items():
-            each = [cells[chip, driver, workload] for driver in drivers]
+            each = [cells[chip, driver, workload] for driver in DRIVERS]
+            costs = [figures["instructions_per_byte"] for figures in each]
             row(
                 f"{chip} {title}",
                 *(slashed(rates(figures)) for figures in each),
-                ", ".join(f"{figures['instructions_per_byte']:.1f}" for figures in each),
+                ", ".join(f"{cost:.2f}" for cost in costs),
+                f"{costs[-1] / costs[0]:.2f}",
                 ", ".join(f"{figures['cpu0_busy_pct']:.0f}" for figures in each),
             )
+
+
+def other_traffic() -> None:
+    cells = bench("pings", f"{ALL_DRIVERS} --workload rtt-idle,rtt-load")
+    once = f"{ALL_DRIVERS} --repeats 1"
+    cells |= bench("one-stream", f"{once} --workload tcp-tx,tcp-rx --set streams=1")
+    cells |= bench("other-traffic", f"{once} --workload tcp6-tx,tcp6-rx,storm-tx,storm-rx")
+    rows = {
+        "one stream, TX / RX, Mbit/s": (["tcp-tx", "tcp-rx"], "total_mbit", ".0f"),
+        "IPv6, TX / RX, Mbit/s": (["tcp6-tx", "tcp6-rx"], "total_mbit", ".0f"),
+        "64-byte UDP, TX / RX, packets a second": (
+            ["storm-tx", "storm-rx"],
+            "packets_per_s",
+            ",.0f",
+        ),
+        "idle ping, median, ms": (["rtt-idle"], "rtt_p50_ms", ".2f"),
+        "ping under duplex load, p99, ms": (["rtt-load"], "rtt_p99_ms", ".1f"),
+    }
+    heading("", *DRIVERS.values())
+    for chip in CHIPS.values():
+        for title, (workloads, metric, form) in rows.items():
+            figures = [[cells[chip, driver, w][metric] for w in workloads] for driver in DRIVERS]
+            row(f"{chip}, {title}", *(slashed(each, form) for each in figures))
+
+
+def smaller_boards() -> None:
+    boards = {"750 MHz": "--board-mhz=750", "two cores": "--cpus=2", "one core": "--cpus=1"}
+    heading("Duplex, Mbit/s", *DRIVERS.values())
+    for title, option in boards.items():
+        options = f"{ALL_DRIVERS} {option} --workload tcp-duplex --repeats 1"
+        cells = bench(title.replace(" ", "-"), options)
+        for chip in CHIPS.values():
+            each = [cells[chip, driver, "tcp-duplex"] for driver in DRIVERS]
+            row(f"{chip}, {title}", *(slashed(rates(x)) or "Nothing to tune" for x in each))
 
 
 def published() -> None:

@@ -2,10 +2,13 @@
 
 import json
 import os
+import re
 import socket
+import statistics
 import struct
 import tempfile
 import time
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import traffic
@@ -22,6 +25,16 @@ def proc_of(usbeth: Usbeth) -> Path:
     raise AssertionError("usbeth is not in /proc")
 
 
+def drivers_cpu_time(process: Path) -> int:
+    """In ns, without the emulator's thread."""
+    threads = [
+        thread
+        for thread in (process / "task").iterdir()
+        if thread.name == process.name or (thread / "comm").read_text() == "usbeth-receive\n"
+    ]
+    return sum(int((thread / "schedstat").read_text().split()[0]) for thread in threads)
+
+
 def footprint() -> None:
     heading("", "Idle: share of a core", "Most memory resident")
     for chip, name in CHIPS.items():
@@ -29,10 +42,9 @@ def footprint() -> None:
         with bed.driven_by_usbeth("--wire-rate", "100") as usbeth:
             folder = proc_of(usbeth)
             time.sleep(3)
-            # Of the driver's thread; the emulator has its own.
-            before = int((folder / "schedstat").read_text().split()[0])
+            before = drivers_cpu_time(folder)
             time.sleep(10)
-            idle = (int((folder / "schedstat").read_text().split()[0]) - before) / 10e9
+            idle = (drivers_cpu_time(folder) - before) / 10e9
             traffic.iperf3(bed, "--bidir", "--parallel=64", "--time=2")
             overfill_every_queue()
             peak = int((folder / "status").read_text().split("VmHWM:")[1].split()[0])
@@ -40,13 +52,33 @@ def footprint() -> None:
 
 
 def overfill_every_queue() -> None:
-    """Packets of each size that the send queue has slots for, from 10,000 flows."""
+    """Packets of several sizes, from 10,000 flows."""
     udp_segment = 103
     for size in 1400, 16000, 64000:
         with socket.socket(socket.AF_INET, socket.SOCK_DGRAM) as sender:
             sender.setsockopt(socket.IPPROTO_UDP, udp_segment, 1400)
             for port in range(10_000):
                 sender.sendto(bytes(size), (FAR_IPV4, 20_000 + port))
+
+
+def queue_delay() -> None:
+    heading("Ping, ms: median, p99", "Idle", "Ten streams each way", "Mbit/s", "Dropped by usbeth")
+    for chip, name in CHIPS.items():
+        bed = EmulatedBed(chip)
+        with bed.driven_by_usbeth() as usbeth, ThreadPoolExecutor() as pool:
+            idle = ping_times(bed)
+            load = pool.submit(traffic.iperf3, bed, "--bidir", "--parallel=10", "--time=9")
+            time.sleep(2)
+            loaded = ping_times(bed)
+            sums = [load.result()[f"sum_received{way}"] for way in ("", "_bidir_reverse")]
+            rates = " / ".join(f"{each['bits_per_second'] / 1e6:.0f}" for each in sums)
+            row(name, idle, loaded, rates, str(sum(usbeth.stats()["tx"]["drops"].values())))
+
+
+def ping_times(bed: EmulatedBed) -> str:
+    output = bed.near.run("ping", "-n", "-c300", "-i0.02", FAR_IPV4)
+    percentiles = statistics.quantiles(map(float, re.findall(r"time=([\d.]+)", output)), n=100)
+    return f"{percentiles[49]:.1f}, {percentiles[98]:.1f}"
 
 
 def line_rate() -> None:

@@ -7,17 +7,23 @@ import board
 import capture_cost
 import in_process
 import micro
+import paths
 from namespaces import require_namespaces, unshare_command
 
 # These run inside namespaces of their own.
 NATIVE = {
     "footprint": in_process.footprint,
+    "queue-delay": in_process.queue_delay,
     "line-rate": in_process.line_rate,
     "micro": micro.table,
 }
 # These boot the lab themselves.
 LAB = {
     "headline": board.headline,
+    "other-traffic": board.other_traffic,
+    "smaller-boards": board.smaller_boards,
+    "routing": paths.routing,
+    "bad-paths": paths.bad_paths,
     "published": board.published,
     "findings": board.findings,
     "small-frames": board.small_frames,
