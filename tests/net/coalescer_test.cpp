@@ -88,12 +88,13 @@ TEST(Coalescer, ABatchGivesTheSameAsItsFramesOneByOne) {
     return written_by(whole) == written_by(single);
   };
   for (unsigned kind = 0; kind < 4; ++kind) {
-    Spec spec{.ipv6 = (kind & 1) != 0, .tagged = (kind & 2) != 0, .payload = 100 * 1400};
+    Spec spec{.ipv6 = (kind & 1) != 0, .tagged = (kind & 2) != 0, .payload = 50 * 1400};
     // Runs end at 64 KiB, and at 64 segments.
     EXPECT_TRUE(compare(packets::segments_of(spec, 1400), 999, true)) << kind;
-    spec.payload = 14000;
+    spec.payload = 7000;
     EXPECT_TRUE(compare(packets::segments_of(spec, 100), 999, true)) << kind;
-    const auto burst = packets::segments_of(spec, 2000);
+    spec.payload = 700;
+    const auto burst = packets::segments_of(spec, 100);
     for (std::size_t at = 0; at < spec.headers() + 1; ++at) {
       for (const int bit : {0x01, 0x08, 0x40}) {
         auto frames = burst;

@@ -16,8 +16,11 @@ using namespace std::chrono_literals;
 class SendQueueTest : public testing::Test {
  protected:
   void put(const packets::Spec& spec, std::size_t segment_size = 0) {
-    const packets::Frame packet = packets::tap_packet(spec, segment_size);
-    std::ranges::copy(packet, queue.inbox().begin());
+    put_bytes(packets::tap_packet(spec, segment_size));
+  }
+
+  void put_bytes(Bytes packet) {
+    std::ranges::copy(packet, queue.inbox().data());
     queue.admit(queue.inbox().first(packet.size()), now);
   }
 
@@ -51,7 +54,8 @@ TEST_F(SendQueueTest, SparseFlowGoesBeforeABacklog) {
 TEST_F(SendQueueTest, OverflowCostsTheGreediestFlowAndIsCounted) {
   for (const std::size_t payload : {10U, 60000U}) {
     const std::uint64_t before = queue.losses().overflow;
-    for (int i = 0; i < 3000; ++i) put({.udp = true, .port = 1, .payload = payload});
+    const packets::Frame packet = packets::tap_packet({.udp = true, .port = 1, .payload = payload});
+    for (int i = 0; i < 3000; ++i) put_bytes(packet);
     const std::uint64_t lost = queue.losses().overflow - before;
     EXPECT_GT(lost, 0U);
     EXPECT_EQ(queue.frames() + lost, 3000U);
@@ -63,18 +67,21 @@ TEST_F(SendQueueTest, OverflowCostsTheGreediestFlowAndIsCounted) {
 }
 
 TEST_F(SendQueueTest, PacketsOfEverySizeStayWhereTheyWereReadAndIntact) {
+  const packets::Frame bytes = packets::raw_frame(65000);
   std::deque<std::pair<const std::uint8_t*, packets::Frame>> waiting;
   // Many times the pool's size passes through.
   for (std::uint32_t i = 0; i < 1500; ++i) {
-    const packets::Spec spec{.sequence = i, .payload = i % 3 == 0 ? i % 100 : i * 7919 % 65000};
-    const packets::Frame packet = packets::tap_packet(spec);
-    waiting.emplace_back(&queue.inbox()[sizeof(VirtioHeader)],
-                         packets::Frame(packet.begin() + sizeof(VirtioHeader), packet.end()));
-    put(spec);
+    const std::size_t length = 60 + (i % 3 == 0 ? i % 100 : i * 7919 % 64900);
+    packets::Frame sent(bytes.data(), bytes.data() + length);
+    store_le32(sent, 14, i);
+    const std::uint8_t* place = &queue.inbox()[sizeof(VirtioHeader)];
+    put_bytes(packets::tap_packet(sent));
+    waiting.emplace_back(place, std::move(sent));
     for (; waiting.size() > i % 200; waiting.pop_front()) {
       const Bytes frame = queue.front(now)->frame();
       ASSERT_EQ(frame.data(), waiting.front().first);
-      ASSERT_TRUE(std::ranges::equal(frame, waiting.front().second));
+      ASSERT_TRUE(packets::Frame(frame.data(), frame.data() + frame.size()) ==
+                  waiting.front().second);
       queue.consume(1);
     }
   }
