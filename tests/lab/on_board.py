@@ -108,6 +108,8 @@ class OnBoard(unittest.TestCase):
         self.assertGreater(abs(sum(phases)) / len(phases), 0.5)
 
     def test_the_far_end_acknowledges_every_second_segment(self) -> None:
+        # Linux also acknowledges the last segment of an odd burst, if iperf3 reads it at once.
+        near.run("ip", "link", "set", "eth0", "gso_max_segs", "10")
         with near.background("iperf3", "-c", FAR_IPV4, "-p", "5202", "-Z"):
             time.sleep(0.2)
             before = far_segments()
