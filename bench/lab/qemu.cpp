@@ -13,8 +13,9 @@ namespace {
 // An oops ends the run at once. The rest skips checks of clocks and ciphers, which are slow
 // under emulation and fail on a busy host.
 std::string kernel_arguments(const RunOptions& options) {
-  const char* machine =
-      options.board ? "console=ttyAMA0 nokaslr" : "console=ttyS0 tsc=reliable no_timer_check";
+  // QEMU translates a program again for each new address, which norandmaps spares it.
+  const char* machine = options.board ? "console=ttyAMA0 nokaslr"
+                                      : "console=ttyS0 tsc=reliable no_timer_check norandmaps";
   // From usbeth.lab=, usbeth bench learns that it runs in the lab, and what its times mean.
   const char* clock = options.count_instructions ? "instructions" : "time";
   return fmt::format("{} quiet oops=panic panic=-1 cryptomgr.notests usbeth.lab={} {}", machine,

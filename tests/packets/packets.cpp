@@ -11,6 +11,14 @@ void put(Frame& frame, std::uint64_t value, int bytes) {
   while (bytes-- > 0) frame.push_back(static_cast<std::uint8_t>(value >> (8 * bytes)));
 }
 
+// Through a pointer, as push_back is slow under the sanitizers.
+template <typename Pattern>
+void fill(Frame& frame, std::size_t count, Pattern byte_at) {
+  frame.resize(frame.size() + count);
+  std::uint8_t* const added = frame.data() + frame.size() - count;
+  for (std::size_t i = 0; i < count; ++i) added[i] = static_cast<std::uint8_t>(byte_at(i));
+}
+
 void put_addresses(Frame& frame, const Spec& spec) {
   const bool ipv6 = spec.ipv6;
   for (const unsigned host : {spec.reply ? 2U : 1U, spec.reply ? 1U : 2U}) {
@@ -70,7 +78,8 @@ Frame unfinished(const Spec& spec) {
     put(frame, std::uint32_t{plain_sum(pseudo)} << 16, 4);
     frame.insert(frame.end(), spec.options.begin(), spec.options.end());
   }
-  for (std::uint32_t i = 0; i < spec.payload; ++i) put(frame, (spec.sequence + i) % 251, 1);
+  fill(frame, spec.payload,
+       [&](std::size_t i) { return static_cast<std::uint32_t>(spec.sequence + i) % 251; });
   return frame;
 }
 
@@ -145,7 +154,9 @@ Frame tap_packet(Bytes frame) { return with_header({}, frame); }
 Frame raw_frame(std::size_t length, const MacAddress& to) {
   Frame frame(to.begin(), to.end());
   put(frame, 0x02000000000188b5, 8);
-  while (frame.size() < length) put(frame, frame.size() * 7 + length, 1);
+  const std::size_t header = frame.size();
+  fill(frame, std::max(length, header) - header,
+       [&](std::size_t i) { return (header + i) * 7 + length; });
   return frame;
 }
 
