@@ -44,12 +44,14 @@ void SendQueue::admit(Bytes read, Codel::TimePoint now) {
   Flow& flow = flows_[flow_hash(frame, packet->layout(), seed_) % flow_buckets];
   // Senders that start together could fill the pool before CoDel acts.
   const bool held_back = pool_.is_fuller_than(25) && clamp_.hold_back(frame, packet->layout(), now);
-  QueuedPacket* slot = !held_back && takes_too_much(flow) ? nullptr : pool_.keep(read.size());
+  const bool too_much = takes_too_much(flow);
+  QueuedPacket* slot = too_much && !held_back ? nullptr : pool_.keep(read.size());
   const std::size_t segments = packet->segments_left();
   if (slot == nullptr) {
     losses_.overflow += segments;
     return;
   }
+  if (too_much) ++losses_.held_back;
   slot->packet = *packet;
   slot->arrival = now;
   (flow.head == nullptr ? flow.head : flow.tail->next) = slot;

@@ -89,6 +89,12 @@ TEST_P(Clamp, AStandingQueueEndsTheWindowJustPastWhatHasLeft) {
   expect_window(reply(start + 4 * packet_size), target / 128 + 1);
 }
 
+TEST_P(Clamp, APacketThatIsKeptPastItsShareIsCounted) {
+  accept();
+  while (queue.losses().held_back + queue.losses().overflow == 0) put_data(1);
+  EXPECT_EQ(queue.losses().overflow, 0U);
+}
+
 TEST_P(Clamp, ALowerWindowAndOtherConnectionsAreLeftAlone) {
   accept();
   congest();
