@@ -5,9 +5,9 @@
 
 #include <algorithm>
 #include <cstdlib>
-#include <cstring>
 #include <vector>
 
+#include "datapath/copy.hpp"
 #include "usbeth/log.hpp"
 
 namespace usbeth::datapath {
@@ -47,10 +47,11 @@ MemoryTimes time_memory(Bytes memory) {
   // Through volatile, so that the compiler cannot leave the work out.
   std::uint8_t* const volatile target = copy.data();
   const volatile std::uint8_t* const source = memory.data();
-  return {.copy = fastest([&] { std::memcpy(target, memory.data(), memory.size()); }),
-          .scan = fastest([&] {
-            for (std::size_t at = 0; at < memory.size(); at += 16) copy[0] = source[at];
-          })};
+  return {.copy = fastest([&] { copy_wide(target, memory); }), .scan = fastest([&] {
+                                                                 for (std::size_t at = 0;
+                                                                      at < memory.size(); at += 16)
+                                                                   copy[0] = source[at];
+                                                               })};
 }
 
 }  // namespace
