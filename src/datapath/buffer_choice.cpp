@@ -47,11 +47,11 @@ MemoryTimes time_memory(Bytes memory) {
   // Through volatile, so that the compiler cannot leave the work out.
   std::uint8_t* const volatile target = copy.data();
   const volatile std::uint8_t* const source = memory.data();
-  return {.copy = fastest([&] { copy_wide(target, memory); }), .scan = fastest([&] {
-                                                                 for (std::size_t at = 0;
-                                                                      at < memory.size(); at += 16)
-                                                                   copy[0] = source[at];
-                                                               })};
+  const auto copy_all = [&] { copy_wide(target, memory); };
+  const auto scan_all = [&] {
+    for (std::size_t at = 0; at < memory.size(); at += 16) copy[0] = source[at];
+  };
+  return {.copy = fastest(copy_all), .scan = fastest(scan_all)};
 }
 
 }  // namespace

@@ -43,10 +43,10 @@ class Outbound {
     return room > headers_ ? (room - headers_) / segment_size_ : 0;
   }
 
-  // Makes the next slice in place, by writing its headers over what has been sent, and lends it to
-  // `use`. That may change those headers and the bytes before them, but a slice that it has had
-  // cannot be cut again. If needs_checksum(), the checksum field holds the pseudo-header sum, as
-  // Linux leaves it.
+  // Calls `use` with a slice of the next `count` segments. To spare a copy, the slice's headers
+  // overwrite payload that was sent already, so each segment can be cut only once. `use` may change
+  // the headers and the bytes before them. If needs_checksum(), the checksum field holds the
+  // pseudo-header sum, as Linux leaves it.
   template <typename Use>
   void cut(std::size_t count, Use use) const {
     std::array<std::uint8_t, longest_headers> original;
