@@ -33,7 +33,14 @@ foreach(program usbeth usbeth-lab)
 endforeach()
 
 set(CMAKE_INSTALL_DEFAULT_COMPONENT_NAME usbeth)
-install(FILES usbeth@.service DESTINATION lib/systemd/system)
+# The two units differ only in when they start, and in --early.
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS usbeth@.service)
+file(READ usbeth@.service unit)
+string(REGEX MATCH "\\[Service\\].*" service_and_install "${unit}")
+string(REPLACE "--tap %i" "--tap %i --early" service_and_install "${service_and_install}")
+configure_file(usbeth-early@.service.in usbeth-early@.service)
+install(FILES usbeth@.service ${CMAKE_CURRENT_BINARY_DIR}/usbeth-early@.service
+        DESTINATION lib/systemd/system)
 install(FILES completion.sh DESTINATION ${CMAKE_INSTALL_DATADIR}/bash-completion/completions
         RENAME usbeth)
 install(DIRECTORY examples ../docs TYPE DOC)
@@ -52,6 +59,7 @@ set(CPACK_DEBIAN_USBETH_PACKAGE_NAME usbeth)
 set(CPACK_DEBIAN_USBETH_DESCRIPTION
     "Drives AX88179 and RTL8153 adapters through libusb, and explains slow ones.")
 set(CPACK_DEBIAN_USBETH_PACKAGE_DEPENDS "iproute2, iputils-ping, iperf3")
+set(CPACK_DEBIAN_USBETH_PACKAGE_RECOMMENDS nftables)
 set(CPACK_DEBIAN_USBETH_PACKAGE_SUGGESTS "ethtool, firmware-realtek, netsniff-ng")
 set(CPACK_DEBIAN_USBETH_PACKAGE_CONTROL_EXTRA ${CMAKE_CURRENT_SOURCE_DIR}/debian/postinst
     ${CMAKE_CURRENT_SOURCE_DIR}/debian/prerm)

@@ -9,7 +9,6 @@
 #include "host/cpus.hpp"
 #include "host/fields.hpp"
 #include "host/threads.hpp"
-#include "netlink/ethtool.hpp"
 #include "netlink/link.hpp"
 #include "observe/target.hpp"
 #include "rig/path.hpp"
@@ -23,40 +22,47 @@ namespace {
 constexpr double carrier_seconds = 30;
 constexpr double hand_back_seconds = 90;
 
-std::string unused_tap_name() {
-  netlink::Netlink netlink;
-  for (unsigned i = 0;; ++i) {
-    std::string name = fmt::format("bench{}", i);
-    if (!netlink::find_link(netlink, name)) return name;
-  }
-}
-
 }  // namespace
 
-const std::string& DriverTurn::ready(const Preflight& preflight, bool ipv6) {
+netlink::NetworkState state_of(const std::string& interface) {
+  netlink::Netlink netlink;
+  const auto link = netlink::find_link(netlink, interface);
+  if (!link) throw Error(interface + " has gone; replug the adapter");
+  return netlink::save_network_state(link->index);
+}
+
+Strings DriverTurn::differences() const {
+  Strings all = differences_before_tuning_;
+  append(all, netlink::compare_packet_path(baseline_, state_of(interface_)));
+  return all;
+}
+
+void DriverTurn::ready(bool ipv6) {
   if (failure_) std::rethrow_exception(failure_);
   try {
-    if (interface_.empty()) start();
+    if (!std::exchange(started_, true)) start();
     check();
-    if (reached_by_.insert(ipv6 ? AF_INET6 : AF_INET).second)
-      preflight.await_server(interface_, ipv6);
+    if (reached_by_.insert(ipv6 ? AF_INET6 : AF_INET).second) preflight_.await_server(ipv6);
   } catch (const Error&) {
     failure_ = std::current_exception();
     throw;
   }
-  return interface_;
 }
 
 void DriverTurn::start() {
-  interface_ = subject_.interface;
   if (subject_.driven) return;
   const bool managed = step_.driver.usbeth && is_managed(interface_);
   if (step_.driver.usbeth) start_usbeth();
   if (step_.driver.no_tso) require(tune::set_feature(journal_, interface_, "tso", false));
-  if (step_.driver.tuned) tune_kernel();
+  if (step_.driver.tuned) {
+    differences_before_tuning_ = differences();
+    tune_kernel();
+    baseline_ = state_of(interface_);
+  }
   const auto linked = [&] {
     check();
-    return has_carrier(interface_);
+    // Until the TAP takes its name, the kernel's interface has carrier.
+    return has_carrier(interface_) && (!usbeth_ || !observe::ask_driver(interface_).texts.empty());
   };
   if (!wait_until(carrier_seconds, linked, 0.05)) {
     throw Error(fmt::format("there was no link within {} s; check the cable", carrier_seconds));
@@ -66,28 +72,19 @@ void DriverTurn::start() {
 }
 
 void DriverTurn::start_usbeth() {
-  remember_what_a_hand_back_loses();
-  interface_ = unused_tap_name();
-  Argv command{std::filesystem::read_symlink("/proc/self/exe"), "--tap", interface_, "--port",
-               subject_.usb_port};
-  if (force_) command.emplace_back("--force");
+  // The driver gives up the privilege to place this thread again.
+  undo::remember(journal_, undo::ThreadCores{host::napi_thread(interface_)});
+  Argv command{std::filesystem::read_symlink("/proc/self/exe"),
+               "--tap",
+               interface_,
+               "--port",
+               subject_.usb_port,
+               "--no-carry-back"};
+  if (options_.uplink) command.emplace_back("--uplink");
+  if (options_.force) command.emplace_back("--force");
   append(command, step_.usbeth_options);
   journal_.record(undo::ChildDriver{subject_.usb_port, interface_});
   usbeth_.emplace(command, std::nullopt, hand_back_seconds);
-}
-
-// The kernel's driver comes back with its defaults, and the user may have tuned it.
-void DriverTurn::remember_what_a_hand_back_loses() {
-  for (const auto& [name, feature] : netlink::list_features(interface_)) {
-    if (feature.changeable) journal_.record(undo::Offload{interface_, name, feature.requested});
-  }
-  // Before `threaded`, so that it is undone once there is such a thread again.
-  undo::remember(journal_, undo::ThreadCores{host::napi_thread(interface_)});
-  for (const char* name : {"queues/rx-0/rps_cpus", "queues/rx-0/rps_flow_cnt", "threaded",
-                           "gro_flush_timeout", "napi_defer_hard_irqs"}) {
-    undo::remember(journal_,
-                   undo::FileValue{fmt::format("/sys/class/net/{}/{}", interface_, name)});
-  }
 }
 
 void DriverTurn::tune_kernel() {
@@ -109,12 +106,17 @@ bool DriverTurn::finish() {
   const bool was_running = usbeth_ && usbeth_->running();
   if (was_running) usbeth_->stop();
   const bool failed = was_running && !usbeth_->succeeded();
-  if (failed) {
-    // Its log says what it could not give back.
-    const std::string errors = usbeth_->errors();
-    for (const auto line : host::lines_of(errors)) log::info(line);
-    log::warning("usbeth did not end cleanly");
+  // Its log says what it could not carry, or give back.
+  const std::string errors = was_running ? usbeth_->errors() : "";
+  for (const auto line : host::lines_of(errors)) {
+    constexpr std::string_view mark = "warning: ";
+    if (const std::size_t at = line.find(mark); at != line.npos) {
+      preflight_.warn(std::string(line.substr(at + mark.size())));
+    } else if (failed) {
+      log::info(line);
+    }
   }
+  if (failed) log::warning("usbeth did not end cleanly");
   return journal_.undo() && !failed;
 }
 

@@ -18,14 +18,22 @@ namespace usbeth::rig {
 class DriverTurn {
  public:
   // Changes nothing. `step` is the turn's first.
-  DriverTurn(const Subject& subject, const Step& step, bool force)
-      : subject_(subject), step_(step), force_(force) {}
+  // `baseline` is the interface's state before the first turn.
+  DriverTurn(const Subject& subject, const Step& step, const Options& options, Preflight& preflight,
+             netlink::NetworkState baseline)
+      : subject_(subject),
+        step_(step),
+        options_(options),
+        preflight_(preflight),
+        baseline_(std::move(baseline)) {}
   ~DriverTurn() { finish(); }
 
-  // Starts the driver if need be, and waits until the server answers. Returns the kernel's
-  // interface or usbeth's TAP. Throws Skipped if the machine cannot do that driver, or Error; and
-  // after that the same at once, so that a driver which did not come up is not waited for again.
-  const std::string& ready(const Preflight& preflight, bool ipv6);
+  // Starts the driver if need be, and waits until the server answers. Throws Skipped if the machine
+  // cannot do that driver, or Error; and after that the same at once, so that a driver which did
+  // not come up is not waited for again.
+  void ready(bool ipv6);
+  // How a packet's way now differs from the baseline's, but for this turn's own tuning.
+  Strings differences() const;
   // Throws Error if usbeth has ended.
   void check();
   // Gives the adapter back. Logs what could not be restored, and returns whether all was.
@@ -34,18 +42,24 @@ class DriverTurn {
  private:
   void start();
   void start_usbeth();
-  void remember_what_a_hand_back_loses();
   void tune_kernel();
 
   const Subject& subject_;
   const Step& step_;
-  bool force_;
-  std::string interface_;     // empty until it has started
+  const Options& options_;
+  Preflight& preflight_;
+  netlink::NetworkState baseline_;
+  Strings differences_before_tuning_;
+  const std::string& interface_ = subject_.interface;
+  bool started_ = false;
   std::set<int> reached_by_;  // address families
   std::exception_ptr failure_;
   undo::Journal journal_{undo::unique_journal("bench")};
   std::optional<Child> usbeth_;
 };
+
+// Throws Error if the interface has gone.
+netlink::NetworkState state_of(const std::string& interface);
 
 // On the lab's board iperf3 is pinned, by default to the last cores, so that runs repeat.
 Step with_iperf_cores(Step step);

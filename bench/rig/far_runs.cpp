@@ -98,7 +98,8 @@ void run_mirror(const Trial& trial, result::Run& run) {
   require(tune::set(trial.journal, undo::LinkFlag{trial.interface, IFF_PROMISC, true}));
   const host::CommandPrefix* far = trial.far;
   const std::string far_interface =
-      far != nullptr ? interface_toward(address_of(trial.interface, AF_INET), far) : "INTERFACE";
+      far != nullptr ? interface_toward(address_of(trial.subject.ip_interface(), AF_INET), far)
+                     : "INTERFACE";
   if (far_interface.empty())
     throw Skipped("the far end's `ip route get` names no interface toward this one");
   const auto pauses = [&] {
@@ -139,7 +140,7 @@ void run_mirror(const Trial& trial, result::Run& run) {
 
 void run_route(const Trial& trial, result::Run& run) {
   const Load& load = trial.step.load;
-  const Strings interfaces{trial.interface, interface_toward(trial.subject.route_to)};
+  const Strings interfaces{trial.subject.ip_interface(), interface_toward(trial.subject.route_to)};
   require(tune::enable_forwarding(trial.journal, interfaces));
   for (const auto& interface : interfaces) {
     if (load.sfq) require(tune::set_root_qdisc(trial.journal, interface, "sfq"));

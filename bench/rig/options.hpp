@@ -24,6 +24,7 @@ struct Options {
   Strings far_prefixes;
   Strings route_targets;
   unsigned port = 5201;  // the second server is on the next
+  bool uplink = false;
   bool force = false;
   unsigned wait = 120;  // seconds, for the user to move a cable or type a command
 

@@ -42,7 +42,8 @@ void set_or_warn(undo::Journal& journal, const undo::Setting& wanted) {
 void keep_network_manager_away(undo::Journal& journal, const Subject& subject) {
   const std::string& name = subject.interface;
   const bool by_hand = !subject.addresses.empty() || !address_of(name, AF_INET).empty();
-  if (!by_hand || !netlink::network_manager::is_running() || is_managed(name)) return;
+  if (!by_hand || !subject.master.empty()) return;
+  if (!netlink::network_manager::is_running() || is_managed(name)) return;
   const netlink::Link link = require_link(name);
   const undo::ManualAddresses manual{netlink::save_network_state(link.index)};
   journal.record(manual);
@@ -123,24 +124,24 @@ std::string interface_toward(const std::string& ipv4, const host::CommandPrefix*
 }
 
 void open_path(undo::Journal& journal, const Subject& subject, double patience) {
-  const std::string& name = subject.interface;
+  const std::string &name = subject.interface, &addressed_one = subject.ip_interface();
   keep_network_manager_away(journal, subject);
   const bool was_up = require_link(name).up;
   require(tune::set(journal, undo::LinkFlag{name, IFF_UP, true}));
   if (!was_up) pause(stale_carrier_seconds);
   for (const auto& text : subject.addresses) {
-    require(tune::set(journal, undo::HasAddress{name, read_address(text), true}));
+    require(tune::set(journal, undo::HasAddress{addressed_one, read_address(text), true}));
   }
   const bool was_plugged = has_carrier(name);
   if (!was_plugged) await_cable(name, patience, !was_up);
   const auto addressed = [&] {
-    return subject.server.empty() || !address_of(name, AF_INET).empty();
+    return subject.server.empty() || !address_of(addressed_one, AF_INET).empty();
   };
   if (!wait_until(was_plugged ? 0 : dhcp_seconds, addressed, 0.2)) {
-    throw Error(fmt::format(
-        "{0} has no IPv4 address; give it one with --address {0}=ADDRESS/LENGTH", name));
+    throw Error(fmt::format("{} has no IPv4 address; give it one with --address {}=ADDRESS/LENGTH",
+                            addressed_one, name));
   }
-  keep_arp_apart(journal, name);
+  keep_arp_apart(journal, addressed_one);
 }
 
 }  // namespace usbeth::rig

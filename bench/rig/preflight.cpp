@@ -5,11 +5,11 @@
 
 #include "drivers/families.hpp"
 #include "host/fields.hpp"
-#include "netlink/interface_users.hpp"
 #include "netlink/link.hpp"
 #include "rig/clients.hpp"
 #include "rig/path.hpp"
 #include "rig/text.hpp"
+#include "takeover/inspection.hpp"
 #include "tune/tuning.hpp"
 #include "usb/selection.hpp"
 #include "usbeth/log.hpp"
@@ -127,7 +127,11 @@ std::string Preflight::check(Need need) {
   return {};
 }
 
-std::string Preflight::check_usbeth() const {
+void Preflight::warn(const std::string& text) {
+  if (warnings_.insert(text).second) log::warning(text);
+}
+
+std::string Preflight::check_usbeth() {
   if (subject_.usb_port.empty()) return "usbeth drives only AX88179 and RTL8153 adapters";
   const auto identity = usb::identify(
       usb::select_adapter(usb::list_devices(), drivers::families(), {.port = subject_.usb_port}));
@@ -136,16 +140,15 @@ std::string Preflight::check_usbeth() const {
                        identity.version);
   netlink::Netlink netlink;
   const auto link = netlink::find_link(netlink, subject_.interface);
-  if (options_.force || !link) return {};
-  const netlink::InterfaceUsers users = netlink::find_interface_users(link->index);
-  if (!users.any()) return {};
-  return fmt::format("{} carries {}; add --force to let usbeth take it anyway", subject_.interface,
-                     users.default_route ? "the default route" : "an SSH connection");
+  if (!link) return {};
+  const takeover::Consent consent{.uplink = options_.uplink, .force = options_.force};
+  for (const auto& each : takeover::inspect(*link, link->name, true, consent).warnings) warn(each);
+  return {};
 }
 
 std::string Preflight::check_ping(const std::string& server) const {
   if (server.empty()) return "the server has no address of that kind";
-  if (wait_until(ping_patience, [&] { return answers_ping(server, subject_.interface); }, 0.1))
+  if (wait_until(ping_patience, [&] { return answers_ping(server, subject_.ip_interface()); }, 0.1))
     return {};
   return fmt::format(
       "{} does not answer ping; on Windows, run as administrator: netsh advfirewall firewall add "
@@ -154,7 +157,7 @@ std::string Preflight::check_ping(const std::string& server) const {
 }
 
 std::string Preflight::check_server(const std::string& server, unsigned port, bool udp) {
-  const Probe found = probe(probe_command(server, port, subject_.interface, udp));
+  const Probe found = probe(probe_command(server, port, subject_.ip_interface(), udp));
   if (!found.server_version.empty()) server_version_ = found.server_version;
   if (found.failure.empty()) return {};
   if (udp)
@@ -189,7 +192,7 @@ std::string Preflight::check_mirror() const {
 std::string Preflight::check_route() const {
   const std::string& target = subject_.route_to;
   const std::string other = target.empty() ? "" : interface_toward(target);
-  if (other.empty() || other == subject_.interface || other == "lo") {
+  if (other.empty() || other == subject_.ip_interface() || other == "lo") {
     return fmt::format(
         "routing needs a second host, with iperf3 servers, on another interface than {}; name it "
         "with --route-to",
@@ -198,15 +201,15 @@ std::string Preflight::check_route() const {
   const std::string advice = fmt::format(
       "on {0} run `ip route add {1} via {2}`; on {1} run `ip route add {0} via {3}`, `iperf3 -s -p "
       "{4}` and `iperf3 -s -p {5}`",
-      subject_.server, target, address_of(subject_.interface, AF_INET), address_of(other, AF_INET),
-      options_.port, options_.port + 1);
+      subject_.server, target, address_of(subject_.ip_interface(), AF_INET),
+      address_of(other, AF_INET), options_.port, options_.port + 1);
   if (!far_) {
     log::info(fmt::format("For routing, cable {} to {} and {} to {}. Then {}.", subject_.server,
                           subject_.interface, target, other, advice));
     return {};
   }
   undo::Journal journal(undo::unique_journal("bench"));
-  const auto forwarding = tune::enable_forwarding(journal, {subject_.interface, other});
+  const auto forwarding = tune::enable_forwarding(journal, {subject_.ip_interface(), other});
   if (!forwarding.applied())
     return fmt::format("cannot set {}: {}", forwarding.what, forwarding.refusal);
   for (const unsigned port : {options_.port, options_.port + 1}) {
@@ -218,7 +221,8 @@ std::string Preflight::check_route() const {
   return {};
 }
 
-void Preflight::await_server(const std::string& interface, bool ipv6) const {
+void Preflight::await_server(bool ipv6) const {
+  const std::string& interface = subject_.ip_interface();
   const std::string& server = ipv6 ? subject_.server6 : subject_.server;
   const auto answers = [&] {
     if (has(ipv6 ? Need::ping6 : Need::ping)) return answers_ping(server, interface);

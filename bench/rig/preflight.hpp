@@ -3,6 +3,7 @@
 
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 
 #include "host/command_prefix.hpp"
@@ -45,7 +46,10 @@ class Preflight {
   void rule_out(Need need, const std::string& reason) { missing_[need] = reason; }
 
   // After a change of driver: waits until the server answers as it did before. Throws Error.
-  void await_server(const std::string& interface, bool ipv6) const;
+  void await_server(bool ipv6) const;
+
+  // Says each thing once.
+  void warn(const std::string& text);
 
   const host::CommandPrefix* far() const { return far_ ? &*far_ : nullptr; }
   // Empty if it cannot be learnt.
@@ -55,7 +59,7 @@ class Preflight {
   const std::string& why_missing(Need need);
   bool has(Need need) const { return missing_.contains(need) && missing_.at(need).empty(); }
   std::string check(Need need);
-  std::string check_usbeth() const;
+  std::string check_usbeth();
   std::string check_ping(const std::string& server) const;
   std::string check_server(const std::string& server, unsigned port, bool udp);
   std::string check_prefix();
@@ -67,6 +71,7 @@ class Preflight {
   std::map<Need, std::string> missing_;
   std::optional<host::CommandPrefix> far_;
   std::string server_version_;
+  std::set<std::string> warnings_;
 };
 
 }  // namespace usbeth::rig

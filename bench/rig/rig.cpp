@@ -42,7 +42,7 @@ class AdapterRun {
     bool restored = true;
     for (std::size_t i = 0; i < steps.size();) {
       const Step& first = steps[i];
-      DriverTurn turn(subject_, first, options_.force);
+      DriverTurn turn(subject_, first, options_, preflight_, baseline_);
       for (; i < steps.size() && same_driver(first, steps[i]); ++i) {
         const std::string title =
             fmt::format("[{} {}/{}, {} left] {}", subject_.interface, i + 1, steps.size(),
@@ -63,6 +63,7 @@ class AdapterRun {
     adapter_.name = subject_.interface;
     try {
       open_path(path_journal_, subject_, options_.wait);
+      baseline_ = state_of(subject_.interface);
       adapter_ = describe_adapter(subject_.interface);
       adapter_.server = subject_.server.empty() ? subject_.server6 : subject_.server;
       writer_.result().emulated |=
@@ -137,7 +138,14 @@ class AdapterRun {
 
   void measure(DriverTurn& turn, const Step& step, result::Run& run) {
     if (const auto reason = preflight_.obstacle(step); !reason.empty()) throw Skipped(reason);
-    const std::string interface = turn.ready(preflight_, step.load.ipv6);
+    const std::string& interface = subject_.interface;
+    turn.ready(step.load.ipv6);
+    // Reports pool only runs with the same parameters.
+    if (const Strings differences = turn.differences(); !differences.empty()) {
+      const std::string text = fmt::to_string(fmt::join(differences, "; "));
+      run.workload.parameters["set-up"] = text;
+      preflight_.warn("these runs are reported apart, as " + text);
+    }
     record_driver(step, interface);
     undo::Journal journal(undo::unique_journal("bench"));
     const Step placed = with_iperf_cores(step);
@@ -170,6 +178,7 @@ class AdapterRun {
   undo::Journal path_journal_{undo::unique_journal("bench")};
   Preflight preflight_;
   result::AdapterSetup adapter_;
+  netlink::NetworkState baseline_;
   bool overloaded_ = false;  // see Trial
 };
 

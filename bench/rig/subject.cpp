@@ -102,7 +102,8 @@ Subject make_subject(const Candidate& chosen, const Options& options,
       .route_to = address_of(single(options.route_targets, "--route-to"), AF_INET),
       .addresses = values_for(chosen, options.addresses, candidates),
       .far_prefix = split_words(single(options.far_prefixes, "--far")),
-      .driven = chosen.driven};
+      .driven = chosen.driven,
+      .master = chosen.master};
   const bool ipv6_alone = server6.empty() && !subject.server6.empty();
   subject.server = ipv6_alone ? resolve(server, AF_INET) : address_of(server, AF_INET);
   for (const auto& address : subject.addresses) read_address(address);
@@ -126,6 +127,13 @@ Candidates list_candidates() {
       candidates.push_back(
           {.interface = link.name, .driven = !observe::ask_driver(link.name).texts.empty()});
     }
+  }
+  for (Candidate& candidate : candidates) {
+    const auto link = netlink::find_link(netlink, candidate.interface);
+    const auto master =
+        link && link->master != 0 ? netlink::find_link(netlink, link->master) : std::nullopt;
+    if (master && (master->kind == "bridge" || master->kind == "bond"))
+      candidate.master = master->name;
   }
   return candidates;
 }

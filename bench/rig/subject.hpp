@@ -14,6 +14,7 @@ struct Candidate {
   std::string usb_port;   // set only if usbeth knows the adapter
   Strings chip_names;
   bool driven = false;
+  std::string master;  // its bridge or bond
 };
 
 struct Subject {
@@ -25,6 +26,10 @@ struct Subject {
   Strings addresses;  // ADDRESS/LENGTH, to give the interface while it is measured
   Argv far_prefix;
   bool driven = false;  // the TAP of a usbeth that was running already
+  std::string master;   // its bridge or bond
+
+  // The one that has the addresses, and to which clients are bound.
+  const std::string& ip_interface() const { return master.empty() ? interface : master; }
 };
 
 std::vector<Candidate> list_candidates();

@@ -96,7 +96,7 @@ class TcpClient {
  private:
   Argv command(const Trial& trial, double duration) const {
     const double omit = std::floor(load_.warm_up);
-    Argv words = iperf3_client(trial.server(), port_, trial.interface);
+    Argv words = iperf3_client(trial.server(), port_, trial.subject.ip_interface());
     append(words, tcp_options(load_, omit, duration - omit, sends_ ? 0 : load_.mbit.value_or(0)));
     if (!sends_) words.emplace_back("-R");
     if (sends_ && trial.step.zero_copy) words.emplace_back("-Z");
@@ -117,7 +117,7 @@ class TcpClient {
 
 Child start_ping(const Trial& trial) {
   const auto count = static_cast<unsigned>(std::ceil(trial.step.load.seconds / ping_interval));
-  return Child(ping_client(trial.server(), trial.interface, count));
+  return Child(ping_client(trial.server(), trial.subject.ip_interface(), count));
 }
 
 // On SIGINT ping prints its totals, and counts what is still on its way as lost.

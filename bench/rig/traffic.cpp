@@ -56,7 +56,8 @@ void require_crossed(const Trial& trial, const std::string& way, result::Count b
 void let_connections_close(const Trial& trial) {
   try {
     const double end = now() + closing_seconds;
-    while (has_closing_connections(trial.interface, trial.step.load.ipv6) && now() < end) {
+    while (has_closing_connections(trial.subject.ip_interface(), trial.step.load.ipv6) &&
+           now() < end) {
       std::this_thread::sleep_for(std::chrono::milliseconds(20));
     }
   } catch (const Error& error) {

@@ -40,7 +40,7 @@ void require(const tune::Outcome& outcome);
 struct Trial {
   const Subject& subject;
   const Step& step;
-  std::string interface;   // the subject's, or usbeth's TAP
+  std::string interface;   // the subject's, on either driver
   undo::Journal& journal;  // undone after the run
   observe::Meter& meter;
   // Set once this machine has proved too busy to close a window in the time that TCP runs on.

@@ -3,20 +3,12 @@
 namespace usbeth::drivers::mii {
 
 Offer offer_for(const LinkOptions& options) {
-  const auto allowed = [&](unsigned mbit, bool full) {
-    return options.mbit.value_or(mbit) == mbit && options.full_duplex.value_or(full) == full;
-  };
-  Offer offer{.gbcr = allowed(1000, true) ? GBCR_FULL : 0U, .bmcr = BMCR_NEGOTIATE | BMCR_RESTART};
-  unsigned bit = 0x0020;
-  for (const unsigned mbit : {10U, 100U}) {
-    for (const bool full : {false, true}) {
-      if (allowed(mbit, full)) offer.anar |= bit;
-      bit <<= 1;
-    }
-  }
+  const unsigned modes = modes_offered(options);
+  Offer offer{.anar = modes << 5 & ANAR_10_100,
+              .gbcr = (modes & gigabit_mode) != 0 ? GBCR_FULL : 0U,
+              .bmcr = BMCR_NEGOTIATE | BMCR_RESTART};
   if (options.eee) offer.eee = 0x0006;  // at 100 and 1000 Mbit/s
-  // Gigabit cannot do without negotiation.
-  if (options.mbit.value_or(1000) != 1000 && options.full_duplex.has_value()) {
+  if (is_forced(options)) {
     offer.bmcr =
         (options.mbit == 100U ? BMCR_100 : 0U) | (*options.full_duplex ? BMCR_FULL_DUPLEX : 0U);
   }

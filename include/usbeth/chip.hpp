@@ -28,8 +28,27 @@ struct LinkOptions {
   std::optional<unsigned> mbit;
   std::optional<bool> full_duplex;
   bool eee = false;
+  // Negotiates among these alone, in place of the first two. From bit 0, as in ethtool: half and
+  // full duplex at 10, at 100 and at 1000 Mbit/s.
+  std::optional<unsigned> modes;
   bool operator==(const LinkOptions&) const = default;
 };
+
+inline constexpr unsigned gigabit_mode = 0x20;  // no chip does it at half duplex
+inline constexpr unsigned all_link_modes = 0x0f | gigabit_mode;
+
+constexpr unsigned modes_offered(const LinkOptions& options) {
+  if (options.modes) return *options.modes & all_link_modes;
+  unsigned modes = all_link_modes;
+  if (options.mbit) modes &= options.mbit == 10U ? 0x03U : options.mbit == 100U ? 0x0cU : 0x30U;
+  if (options.full_duplex) modes &= *options.full_duplex ? 0x2aU : 0x15U;
+  return modes;
+}
+
+// Gigabit cannot do without negotiation.
+constexpr bool is_forced(const LinkOptions& options) {
+  return !options.modes && options.mbit.value_or(1000) != 1000 && options.full_duplex.has_value();
+}
 
 // What is left empty, the chip's driver chooses. It throws OptionError for what it cannot do.
 struct ChipOptions {

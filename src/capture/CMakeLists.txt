@@ -1,1 +1,1 @@
-usbeth_module(capture USES usbeth::datapath PRIVATE PkgConfig::PCAP Threads::Threads)
+usbeth_module(capture USES usbeth::datapath PRIVATE usbeth::host PkgConfig::PCAP Threads::Threads)

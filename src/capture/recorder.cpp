@@ -14,7 +14,7 @@ Timestamp wall_clock() {
 Recorder::Recorder(Fd output, Filter filter, const Options& options)
     : filter_(std::move(filter)),
       options_(options),
-      spool_(std::move(output)),
+      spool_(std::move(output), options.writer_cpus),
       limit_(options.count.value_or(UINT64_MAX)) {
   add_plain(file_header(options.format, options.snap_length));
 }
@@ -54,11 +54,12 @@ Totals Recorder::totals(std::uint64_t bad_frames, std::optional<std::uint64_t> c
           .chip_drops = chip_drops};
 }
 
-Totals Recorder::finish(std::uint64_t bad_frames, std::optional<std::uint64_t> chip_drops) {
-  spool_.drain();
+Totals Recorder::finish(std::uint64_t bad_frames, std::optional<std::uint64_t> chip_drops,
+                        const Spool::Patience& patience) {
+  spool_.drain(patience);
   const Totals all = totals(bad_frames, chip_drops);
   add_plain(file_trailer(options_.format, wall_clock(), all));
-  spool_.drain();
+  spool_.drain(patience);
   return all;
 }
 

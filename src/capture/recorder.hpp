@@ -15,6 +15,7 @@ struct Options {
   Format format = Format::pcap;
   std::size_t snap_length = 65535;
   std::optional<std::uint64_t> count;  // of frames that pass the filter; later ones are ignored
+  std::vector<unsigned> writer_cpus;
 };
 
 class Recorder : public datapath::FrameSink {
@@ -31,7 +32,8 @@ class Recorder : public datapath::FrameSink {
   int output_error() const { return spool_.progress().error; }
   Totals totals(std::uint64_t bad_frames, std::optional<std::uint64_t> chip_drops) const;
   // Writes out the rest, and ends the file. The totals then account for every frame.
-  Totals finish(std::uint64_t bad_frames, std::optional<std::uint64_t> chip_drops);
+  Totals finish(std::uint64_t bad_frames, std::optional<std::uint64_t> chip_drops,
+                const Spool::Patience& patience = {});
 
  private:
   void add_plain(Bytes bytes);

@@ -5,6 +5,7 @@
 #include <condition_variable>
 #include <cstdint>
 #include <deque>
+#include <functional>
 #include <memory>
 #include <mutex>
 #include <thread>
@@ -25,21 +26,28 @@ class Spool {
     int error = 0;                  // the errno that ended the writing
   };
 
-  explicit Spool(Fd output);
+  // Waits a moment, and says whether to go on waiting.
+  using Patience = std::function<bool()>;
+
+  // The writer runs on `cpus`, or by default anywhere.
+  explicit Spool(Fd output, const std::vector<unsigned>& cpus = {});
   ~Spool();
 
-  // Room for a record that holds so many frames, or nothing while every block waits for the output.
+  // Room for a record, or nothing while every block waits for the output. One that holds no frame
+  // needs a block to itself.
   MutableBytes add(std::size_t length, unsigned frames) {
     if (current_.length + length > block_size && !next_block()) return {};
     current_.frames += frames;
     current_.length += length;
+    current_.ends.push_back(static_cast<std::uint32_t>(current_.length));
     return {&current_.bytes[current_.length - length], length};
   }
 
   // Passes on a block that is not yet full. False if no other is free to take its place.
   bool next_block();
-  // Waits until all is written, or the output has taken nothing for 5 s.
-  void drain();
+  // Waits until all is written, the output has taken nothing for 5 s, or patience ends. In the last
+  // two cases nothing more is written.
+  void drain(const Patience& patience = {});
   Progress progress() const;
 
  private:
@@ -47,10 +55,12 @@ class Spool {
     std::unique_ptr<std::uint8_t[]> bytes;
     std::size_t length = 0;
     std::uint64_t frames = 0;
+    std::vector<std::uint32_t> ends;  // of its records
   };
 
-  void write_blocks();
-  int write_out(Bytes bytes);
+  void write_blocks(const std::vector<unsigned>& cpus);
+  int write_out(const Block& block, std::size_t& done);
+  std::size_t drop_torn_record(const Block& block, std::size_t done);
 
   Fd output_;
   Block current_;
@@ -60,6 +70,7 @@ class Spool {
   std::deque<Block> full_;  // the first is being written
   Progress progress_;
   bool draining_ = false;
+  bool abandoned_ = false;
   bool ending_ = false;
   std::thread writer_;
 };

@@ -73,7 +73,8 @@ void add_what_to_run(CLI::App& app, rig::Options& options) {
   app.add_flag_callback(
       "--no-trace", [&options] { options.trace = false; },
       "Leave out the extra runs that trace URBs");
-  app.add_flag("--force", options.force, "Let usbeth take the default route's or SSH's adapter");
+  app.add_flag("--uplink", options.uplink, "Let usbeth take the default route's or SSH's adapter");
+  app.add_flag("--force", options.force, "As --uplink, and even if settings would be lost");
 }
 
 void add_far_end(CLI::App& app, rig::Options& options) {
@@ -94,7 +95,7 @@ void check_driver_options(const rig::Plan& plan) {
   for (const rig::Step& step : plan) {
     if (!seen.insert(step.usbeth_options).second) continue;
     rig::Argv words(step.usbeth_options.rbegin(), step.usbeth_options.rend());
-    append(words, {"--tap=bench0", "--port=1-1"});
+    append(words, {"--tap=eth0", "--port=1-1"});
     CLI::App driver;
     const Action keeps_its_values = add_drive(driver);
     try {

@@ -61,8 +61,10 @@ int capture_frames(CaptureArguments arguments) {
   if (!arguments.quiet) request.progress = show_progress;
   const service::CaptureResult result = service::run_capture(arguments.driver.finish(), request);
   print_totals(arguments, result.totals);
-  // A reader that has seen enough closes the pipe.
-  if (result.output_error != 0 && result.output_error != EPIPE) {
+  if (result.failure) std::rethrow_exception(result.failure);
+  // A reader that has seen enough closes the pipe, and a user who has sends a second signal.
+  if (result.output_error != 0 && result.output_error != EPIPE &&
+      result.output_error != ECANCELED) {
     throw Error(fmt::format("cannot write {}: {}", printable(request.output),
                             std::generic_category().message(result.output_error)));
   }

@@ -53,7 +53,8 @@ Action add_top_level(CLI::App& app) {
   for (const Command& command : commands) {
     footer += fmt::format("  {:<10}{}\n", command.name, command.purpose);
   }
-  app.footer(footer + "\nExample:\n  sudo usbeth --chip r8153 --tap tap0");
+  app.footer(footer +
+             "\nExamples:\n  sudo usbeth --chip r8153\n  sudo usbeth --chip r8153 --tap tap0");
   return action;
 }
 

@@ -3,16 +3,24 @@
 #include "cli/commands.hpp"
 #include "cli/driver_options.hpp"
 #include "cli/option_types.hpp"
+#include "netlink/tap.hpp"
 
 namespace usbeth::cli {
 
 Action add_drive(CLI::App& app) {
   const auto options = std::make_shared<DriverOptions>();
-  app.add_option("--tap", options->config.tap, "The interface to create")
-      ->type_name("NAME")
-      ->required();
-  add_switch_off(app, "--no-adopt", options->config.request.adopt,
+  service::Config& config = options->config;
+  app.add_option("--tap", config.tap, "The TAP's name (default: that of the adapter's interface)")
+      ->each(netlink::check_tap_name)
+      ->type_name("NAME");
+  add_switch_off(app, "--no-adopt", config.request.adopt,
                  "Leave the TAP without its addresses and routes");
+  add_switch_off(app, "--no-carry-back", config.request.carry_back,
+                 "Give the interface back as it was, without the TAP's later changes");
+  auto* wait =
+      app.add_flag("--wait", config.wait, "Wait for the adapter, and for its gateway to answer");
+  auto* early = app.add_flag("--early", config.early,
+                             "Wait too, but make the TAP at once, for the boot to set up");
   options->add_adapter(app);
   options->add_receive_tuning(app);
   options->add_transmit_tuning(app);
@@ -30,6 +38,7 @@ Action add_drive(CLI::App& app) {
          "Merge UDP too. A firewall then judges many datagrams as one, and tunnels may drop them")
       ->excludes("--no-gro");
   options->add_emulation(app);
+  app.get_option("--emulate")->excludes(wait, early);
   return [options] {
     service::run(options->finish());
     return 0;

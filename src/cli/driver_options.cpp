@@ -38,7 +38,10 @@ void DriverOptions::add_adapter(CLI::App& app) {
   app.add_option("--usb-id", usb_id_, "Choose the adapter by USB ID")->type_name("VID:PID");
   app.add_option("--port", config.request.selector.port, "Choose it by port, such as 2-1")
       ->type_name("PATH");
-  app.add_flag("--force", config.request.force, "Take it even if it has the default route or SSH");
+  app.add_flag("--uplink", config.request.consent.uplink,
+               "Take it even if it has the default route or SSH");
+  app.add_flag("--force", config.request.consent.force,
+               "As --uplink, and even if settings or firewall rules would be lost");
   app.add_option("--firmware", config.firmware, "The RTL8153's patch (default: the system's)")
       ->type_name("FILE|none");
   app.add_flag("--legacy-mode", config.datapath.chip.legacy_mode,
@@ -159,7 +162,7 @@ service::Config DriverOptions::finish() const {
   if (batch_time_) done.datapath.batch_time = std::chrono::microseconds(*batch_time_);
   done.datapath.buffers = buffer_mode(buffers_);
   if (emulate_->count() != 0) {
-    if (emulation_.wire == done.tap) {
+    if (!done.tap.empty() && emulation_.wire == done.tap) {
       throw UsageError("--emulate and --tap name the same interface; give the wire another name");
     }
     done.emulation = emulation_;

@@ -1,27 +1,59 @@
 #include <fmt/core.h>
 
 #include <CLI/CLI.hpp>
+#include <algorithm>
 #include <memory>
 
 #include "base/json.hpp"
 #include "base/table.hpp"
 #include "cli/commands.hpp"
+#include "control/address.hpp"
+#include "control/client.hpp"
 #include "drivers/families.hpp"
+#include "observe/target.hpp"
 #include "usb/selection.hpp"
 #include "usbeth/log.hpp"
 
 namespace usbeth::cli {
 namespace {
 
+// A usbeth of this network namespace.
+struct Running {
+  std::string name;  // its TAP, or capture:PORT
+  // These two are empty while it waits for an adapter.
+  std::string chip;
+  std::string port;  // "emulated" with --emulate
+
+  bool captures() const { return name.starts_with(control::capture_prefix); }
+};
+
 struct Listed {
   usb::Adapter adapter;
   std::optional<ChipIdentity> identity;  // unset if the chip could not be asked
+  std::optional<Running> usbeth;
+
+  std::string interface() const {
+    if (!usbeth) return adapter.device.network_interface;
+    return usbeth->captures() ? "" : usbeth->name;
+  }
 };
 
-std::vector<Listed> survey_adapters() {
+std::vector<Running> survey_running() {
+  std::vector<Running> found;
+  for (const auto& name : control::list_running()) {
+    auto status = observe::ask_driver(name).texts;
+    found.push_back({name, status["adapter.name"],
+                     status["adapter.emulated"] == "true" ? "emulated" : status["adapter.port"]});
+  }
+  return found;
+}
+
+std::vector<Listed> survey_adapters(const std::vector<Running>& running) {
   std::vector<Listed> found;
   for (const auto& adapter : usb::find_adapters(usb::list_devices(), drivers::families())) {
     Listed& listed = found.emplace_back(Listed{adapter});
+    const auto driver = std::ranges::find(running, adapter.device.info.port, &Running::port);
+    if (driver != running.end()) listed.usbeth = *driver;
     try {
       listed.identity = usb::identify(adapter);
     } catch (const UsbError& error) {
@@ -46,7 +78,8 @@ Json listed_as_json(const Listed& listed) {
       {"configuration", device.configuration},
       {"driver", text_or_null(device.kernel_driver())},
       {"in_use", device.claimed()},
-      {"interface", text_or_null(device.network_interface)},
+      {"usbeth", text_or_null(listed.usbeth ? listed.usbeth->name : "")},
+      {"interface", text_or_null(listed.interface())},
       {"controller", text_or_null(device.controller_driver)},
       {"manufacturer", text_or_null(device.manufacturer)},
       {"product", text_or_null(device.info.product)},
@@ -58,6 +91,8 @@ Strings listed_as_row(const Listed& listed) {
   const auto or_dash = [](const std::string& text) { return text.empty() ? "-" : text; };
   const usb::Device& device = listed.adapter.device;
   const auto& identity = listed.identity;
+  std::string driver = device.claimed() ? "usbfs (in use)" : or_dash(device.kernel_driver());
+  if (listed.usbeth) driver = listed.usbeth->captures() ? "usbeth capture" : "usbeth";
   return {device.info.port,
           format_usb_id(device.info.id),
           identity ? identity->name : std::string(listed.adapter.family->name),
@@ -66,11 +101,11 @@ Strings listed_as_row(const Listed& listed) {
           : identity->supported ? "yes"
                                 : "no",
           std::string(name_of(device.info.speed)),
-          device.claimed() ? "usbfs (in use)" : or_dash(device.kernel_driver()),
-          or_dash(device.network_interface)};
+          driver,
+          or_dash(listed.interface())};
 }
 
-void print_adapters(const std::vector<Listed>& adapters) {
+void print_adapters(const std::vector<Listed>& adapters, const std::vector<Running>& running) {
   table::Table table{.columns = {{"PORT"},
                                  {"USB ID"},
                                  {"CHIP"},
@@ -80,6 +115,15 @@ void print_adapters(const std::vector<Listed>& adapters) {
                                  {"DRIVER"},
                                  {"INTERFACE"}}};
   for (const auto& listed : adapters) table.add(listed_as_row(listed));
+  for (const Running& each : running) {
+    const auto is_its = [&](const Listed& listed) {
+      return listed.adapter.device.info.port == each.port;
+    };
+    if (std::ranges::any_of(adapters, is_its)) continue;
+    table.add({each.port.empty() ? "waiting" : each.port, "-", each.chip.empty() ? "-" : each.chip,
+               "-", "-", "-", each.captures() ? "usbeth capture" : "usbeth",
+               each.captures() ? "-" : each.name});
+  }
   fmt::print("{}", format(table));
 }
 
@@ -107,17 +151,24 @@ Action add_list(CLI::App& app) {
       print_udev_rules();
       return 0;
     }
-    const auto adapters = survey_adapters();
+    const auto running = survey_running();
+    const auto adapters = survey_adapters(running);
     if (*json) {
       auto list = Json::array();
       for (const auto& listed : adapters) list.push_back(listed_as_json(listed));
-      fmt::print("{}", json_text({{"adapters", list}}));
-    } else if (adapters.empty()) {
+      auto drivers = Json::array();
+      for (const Running& each : running) {
+        drivers.push_back({{"name", printable(each.name)},
+                           {"capture", each.captures()},
+                           {"port", or_null(printable(each.port))}});
+      }
+      fmt::print("{}", json_text({{"adapters", list}, {"running", drivers}}));
+    } else if (adapters.empty() && running.empty()) {
       log::info(
           "no ASIX or Realtek adapter found; plug one in, or try an emulated one: "
           "sudo usbeth --chip r8153 --tap tap0 --emulate wire0");
     } else {
-      print_adapters(adapters);
+      print_adapters(adapters, running);
     }
     return 0;
   };

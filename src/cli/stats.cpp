@@ -21,7 +21,7 @@ struct StatsArguments {
 };
 
 std::string only_driven_tap() {
-  const auto taps = control::driven_taps();
+  const auto taps = control::list_running();
   if (taps.size() == 1) return taps.front();
   if (taps.empty()) throw Error("no usbeth runs in this network namespace; start one first");
   throw UsageError(fmt::format("several drivers run; add --tap {}", fmt::join(taps, " or --tap ")));
@@ -105,6 +105,8 @@ void print_status(const Json& status) {
   table.add(direction_row("received", status.at("rx")));
   table.add(direction_row("sent", status.at("tx")));
   fmt::print("{}", format(table));
+  if (status.contains("capture"))
+    fmt::print("\nthe capture counts: {}", nonzero(status.at("capture")));
   if (status.contains("chip")) fmt::print("\nthe chip counts: {}", nonzero(status.at("chip")));
   fmt::print("\nUSB errors: {}\nmalformed URBs: {}\nrecoveries: {}\n",
              nonzero(status.at("usb_errors")), status.at("rx").at("malformed_urbs").dump(),
@@ -121,13 +123,14 @@ void print_status(const Json& status) {
 
 Action add_stats(CLI::App& app) {
   const auto arguments = std::make_shared<StatsArguments>();
-  app.add_option("--tap", arguments->tap, "The driver's interface; optional with one driver")
+  app.add_option("--tap", arguments->tap,
+                 "The driver's interface, or capture:PORT; optional with one of them")
       ->type_name("NAME");
   app.add_option("--probes", arguments->probes, "First switch the probes on or off, or reset them")
       ->check(one_of({"on", "off", "reset"}))
       ->type_name("on|off|reset");
   app.add_flag("--json", arguments->json, "Print JSON");
-  app.footer("Example:\n  usbeth stats --tap tap0 --json");
+  app.footer("Example:\n  usbeth stats --tap eth1 --json");
   return [arguments] {
     const std::string tap = arguments->tap.empty() ? only_driven_tap() : arguments->tap;
     const std::string request = arguments->probes.empty() ? "stats" : "probes " + arguments->probes;

@@ -23,8 +23,7 @@ struct TopArguments {
 };
 
 std::string only_adapter() {
-  std::vector<std::string> names;
-  for (const auto& target : observe::list_adapter_targets()) names.push_back(target.interface);
+  const auto names = observe::list_adapter_names();
   if (names.size() == 1) return names.front();
   if (names.empty())
     throw Error("no USB Ethernet adapter found; plug one in, or name an interface");

@@ -15,6 +15,8 @@
 namespace usbeth::control {
 
 inline constexpr std::string_view name_prefix = "usbeth/";
+// A capture has no TAP, and goes by this and its port. No interface's name has a colon.
+inline constexpr std::string_view capture_prefix = "capture:";
 
 class Address {
  public:

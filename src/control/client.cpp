@@ -90,7 +90,7 @@ Fd require_driver(const std::string& tap) {
                     "owner of {0}; if that is its driver, ask as that user",
                     tap));
   }
-  const auto others = driven_taps();
+  const auto others = list_running();
   throw Error(fmt::format(
       "no usbeth drives {} in this network namespace; {}", tap,
       others.empty() ? "start one first" : fmt::format("try {}", fmt::join(others, " or "))));
@@ -117,12 +117,18 @@ std::string ask(std::string_view tap, std::string_view request) {
   return text;
 }
 
-std::vector<std::string> driven_taps() {
+std::vector<std::string> list_running() {
   std::vector<std::string> taps;
   for (const auto& [tap, names] : list_sockets()) {
     if (connect_to_driver(tap, names).socket) taps.push_back(tap);
   }
   return taps;
+}
+
+std::vector<std::string> driven_taps() {
+  auto names = list_running();
+  std::erase_if(names, [](const std::string& name) { return name.starts_with(capture_prefix); });
+  return names;
 }
 
 }  // namespace usbeth::control

@@ -12,7 +12,9 @@ namespace usbeth::control {
 // `usbeth stats --json`. Throws Error if there is no such driver, or it refuses or is silent.
 std::string ask(std::string_view tap, std::string_view request);
 
-// The TAPs that have a driver in this network namespace, sorted.
+// The names of the drivers and captures in this network namespace, sorted.
+std::vector<std::string> list_running();
+// Those of the drivers alone, which are their TAPs'.
 std::vector<std::string> driven_taps();
 
 }  // namespace usbeth::control

@@ -66,6 +66,10 @@ Datapath::Datapath(EventLoop& loop, AdapterSource& source, const ChipFamily& fam
   tick_timer_->start(Watchdog::tick_period);
 }
 
+Datapath::~Datapath() {
+  if (session_ && recovery_.active()) session_->give_up();
+}
+
 void Datapath::open() {
   session_.reset();
   session_ = std::make_unique<Session>(source_.open(loop_), family_, options_, sink_, queue_,
@@ -87,6 +91,10 @@ void Datapath::configure(const MacSettings& settings) {
   queue_.clamp().set_enabled(options_.clamp_windows && !settings.promiscuous);
   catch_faults([&] { session_->configure(settings); });
   pump();
+}
+
+void Datapath::set_link_options(const LinkOptions& link) {
+  link_options_changed_ |= std::exchange(options_.chip.link, link) != link;
 }
 
 void Datapath::send(std::span<std::vector<std::uint8_t>> packets) {
@@ -185,6 +193,11 @@ void Datapath::feed(TimePoint now) {
 }
 
 void Datapath::tick() {
+  try {
+    if (!recovery_.active() && std::exchange(link_options_changed_, false)) apply(Remedy::reopen);
+  } catch (const Fault& fault) {
+    recovery_.begin(fault, Remedy::reopen);
+  }
   catch_faults([this] { session_->tick(); });
   pump();
   tick_timer_->start(Watchdog::tick_period);

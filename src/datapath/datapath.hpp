@@ -31,6 +31,7 @@ class Datapath {
   // The same with no TAP: what is to be sent comes through send().
   Datapath(EventLoop& loop, AdapterSource& source, const ChipFamily& family, FrameSink& sink,
            const Options& options, LinkListener on_link);
+  ~Datapath();
 
   const std::optional<MacAddress>& chip_address() const { return chip_address_; }
   const ChipTraits& traits() const { return traits_; }
@@ -39,6 +40,8 @@ class Datapath {
 
   // The MTU must be within traits().max_mtu.
   void configure(const MacSettings& settings);
+  // Starts the chip afresh with these, at the next tick.
+  void set_link_options(const LinkOptions& link);
 
   // Packets as a TAP would give them, all queued before the first is sent.
   void send(std::span<std::vector<std::uint8_t>> packets);
@@ -87,6 +90,7 @@ class Datapath {
   UsbDeviceInfo device_;
   std::optional<MacSettings> settings_;
   LinkState link_;
+  bool link_options_changed_ = false;
   std::uint64_t rx_urbs_seen_ = 0;
 
   Recovery recovery_;

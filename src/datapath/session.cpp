@@ -10,11 +10,13 @@ namespace usbeth::datapath {
 namespace {
 
 template <typename Step>
-void attempt(Step step) {
+bool attempt(Step step) {
   try {
     step();
+    return true;
   } catch (const std::exception& error) {
     log::debug(error.what());
+    return false;
   }
 }
 
@@ -55,9 +57,14 @@ Session::Session(std::unique_ptr<Transport> transport, const ChipFamily& family,
 
 Session::~Session() {
   // A receiver left running with nobody reading floods the network with PAUSE frames.
-  if (started_) attempt([this] { lower_link(); });
+  const bool sound = started_ && !failed_ && attempt([this] { empty_chip(); });
   attempt([this] { halt(); });
-  if (started_) attempt([this] { chip_->stop(); });
+  if (!started_ || (sound && attempt([this] { chip_->stop(); }))) return;
+  // The kernel's driver would wait for a hung chip for minutes, and never reset it.
+  attempt([this] {
+    transport_->reset();
+    chip_->stop();
+  });
 }
 
 std::optional<MacAddress> Session::start() {
@@ -245,9 +252,13 @@ void Session::clear_halts() {
   if (link_.up) start_traffic();
 }
 
-void Session::restart_mac() {
+void Session::empty_chip() {
   lower_link();
   if (chip_->holds_frames_to_send()) throw Error("frames are still stuck in the chip");
+}
+
+void Session::restart_mac() {
+  empty_chip();
   clear_halts();
   check_link();
 }

@@ -25,7 +25,7 @@ class Session {
   // Fills in the buffer mode, if it is left open. `feed` refills the queue and calls send().
   Session(std::unique_ptr<Transport> transport, const ChipFamily& family, Options& options,
           FrameSink& sink, net::SendQueue& queue, Counters& counters, std::function<void()> feed);
-  // Stops the receiver and the chip, as far as the adapter still answers.
+  // Stops the receiver and the chip, and resets an adapter that has failed or does not answer.
   ~Session();
 
   Transport& transport() { return *transport_; }
@@ -59,6 +59,8 @@ class Session {
   void clear_halts();
   void restart_mac();
   void reset_device();
+  // No remedy has worked so far, and none will be tried.
+  void give_up() { failed_ = true; }
 
  private:
   std::array<std::uint8_t, 3> endpoints() const {
@@ -72,6 +74,7 @@ class Session {
   void check_link();
   void raise_link(const LinkState& link);
   void lower_link();
+  void empty_chip();
   void start_traffic();
 
   std::unique_ptr<Transport> transport_;
@@ -84,6 +87,7 @@ class Session {
   bool listening_ = false;
   bool link_in_doubt_ = false;
   bool started_ = false;
+  bool failed_ = false;
   bool torn_ = false;
   bool gathering_ = false;
   bool stream_seen_ = false;

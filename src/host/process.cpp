@@ -130,18 +130,21 @@ bool wait_until(double patience, const std::function<bool()>& condition, double 
 }
 
 // The output goes to files, because a pipe would have to be drained during the measurement.
-Child::Child(const Argv& command, std::optional<unsigned> cpu, double grace)
+Child::Child(const Argv& command, std::optional<unsigned> cpu, double grace, std::string_view input)
     : output_(memory_file()), errors_(memory_file()), grace_(grace) {
   log::debug("running " + join_quoted(command));
   const std::string program = locate_program(command.at(0));
   std::vector<char*> arguments;
   for (const auto& word : command) arguments.push_back(const_cast<char*>(word.c_str()));
   arguments.push_back(nullptr);
+  const Fd input_file =
+      input.empty() ? Fd(::open("/dev/null", O_RDONLY | O_CLOEXEC)) : memory_file(input);
+  ::lseek(input_file.get(), 0, SEEK_SET);
   const pid_t parent = ::getpid();
   pid_ = ::fork();
   if (pid_ < 0) throw_errno("cannot start " + printable(program));
   if (pid_ > 0) return;
-  ::dup2(::open("/dev/null", O_RDONLY | O_CLOEXEC), STDIN_FILENO);
+  ::dup2(input_file.get(), STDIN_FILENO);
   ::dup2(output_.get(), STDOUT_FILENO);
   ::dup2(errors_.get(), STDERR_FILENO);
   exec_child(program, arguments, cpu, parent);

@@ -46,12 +46,13 @@ double now();
 void pause(double seconds);
 bool wait_until(double patience, const std::function<bool()>& condition, double every = 0.02);
 
-// A program in a session of its own, out of reach of the terminal's signals. It reads nothing, and
-// does not outlive its owner.
+// A program in a session of its own, out of reach of the terminal's signals. It reads only `input`,
+// and does not outlive its owner.
 class Child {
  public:
   // `grace` is the time from SIGTERM to SIGKILL. Throws Error if there is no such program.
-  explicit Child(const Argv& command, std::optional<unsigned> cpu = {}, double grace = 3);
+  explicit Child(const Argv& command, std::optional<unsigned> cpu = {}, double grace = 3,
+                 std::string_view input = {});
   ~Child() { stop(); }
   Child(const Child&) = delete;
   Child& operator=(const Child&) = delete;

@@ -65,4 +65,17 @@ Attributes only(const Attributes& attributes, std::initializer_list<std::uint16_
   return kept;
 }
 
+Attributes without(Attributes attributes, std::initializer_list<std::uint16_t> types) {
+  std::erase_if(attributes,
+                [&](const Attribute& each) { return std::ranges::count(types, each.type) != 0; });
+  return attributes;
+}
+
+Attributes marked_nested(Attributes attributes, std::initializer_list<std::uint16_t> types) {
+  for (Attribute& each : attributes) {
+    if (std::ranges::count(types, each.type) != 0) each.type |= NLA_F_NESTED;
+  }
+  return attributes;
+}
+
 }  // namespace usbeth::netlink

@@ -51,6 +51,32 @@ std::optional<T> value_of(const Attributes& attributes, std::uint16_t type) {
   return value;
 }
 
+// Sets NLA_F_NESTED on those of that type: decode() drops it, and newer parsers insist on it.
+Attributes marked_nested(Attributes attributes, std::initializer_list<std::uint16_t> types);
 Attributes only(const Attributes& attributes, std::initializer_list<std::uint16_t> types);
+Attributes without(Attributes attributes, std::initializer_list<std::uint16_t> types);
+
+// Calls `change` on the value that such an attribute starts with, if there is one.
+template <typename T, typename Change>
+void edit_value(Attributes& attributes, std::uint16_t type, Change change) {
+  for (Attribute& each : attributes) {
+    if (each.type != type || each.data.size() < sizeof(T)) continue;
+    T value{};
+    std::memcpy(&value, each.data.data(), sizeof value);
+    change(value);
+    std::memcpy(each.data.data(), &value, sizeof value);
+  }
+}
+
+// The same for a nested list.
+template <typename Change>
+void edit_nested(Attributes& attributes, std::uint16_t type, Change change) {
+  for (Attribute& each : attributes) {
+    if (each.type != type) continue;
+    Attributes inner = decode(each.data);
+    change(inner);
+    each.data = encode(inner);
+  }
+}
 
 }  // namespace usbeth::netlink

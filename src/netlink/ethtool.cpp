@@ -7,8 +7,10 @@
 #include <sys/socket.h>
 
 #include <algorithm>
+#include <array>
 #include <cerrno>
 #include <cstring>
+#include <ranges>
 #include <vector>
 
 #include "usbeth/fd.hpp"
@@ -17,18 +19,84 @@ namespace usbeth::netlink {
 namespace {
 
 // Most requests end in an array of any length, which C++ cannot declare, so they are built as
-// 32-bit words in the order of the fields in <linux/ethtool.h>.
-using EthtoolWords = std::vector<std::uint32_t>;
-
-std::error_code ethtool_call(std::string_view interface, void* command) {
+// EthtoolWords, in the order of the fields in <linux/ethtool.h>.
+std::error_code ethtool_call(std::string_view interface, void* command, int socket = -1) {
   ifreq request{};
   if (interface.size() >= IFNAMSIZ) return std::make_error_code(std::errc::no_such_device);
   interface.copy(request.ifr_name, interface.size());
   request.ifr_data = static_cast<char*>(command);
-  const Fd socket(::socket(AF_INET, SOCK_DGRAM | SOCK_CLOEXEC, 0));
-  if (socket && ::ioctl(socket.get(), SIOCETHTOOL, &request) >= 0) return {};
+  const Fd own(socket < 0 ? ::socket(AF_INET, SOCK_DGRAM | SOCK_CLOEXEC, 0) : -1);
+  if (::ioctl(own ? own.get() : socket, SIOCETHTOOL, &request) >= 0) return {};
   return {errno, std::generic_category()};
 }
+
+constexpr std::uint32_t speed_modes = ADVERTISED_10baseT_Half | ADVERTISED_10baseT_Full |
+                                      ADVERTISED_100baseT_Half | ADVERTISED_100baseT_Full |
+                                      ADVERTISED_1000baseT_Full;
+
+// Reads a setting with `get`, has `clean` clear its status, and makes it a request to `set` it.
+template <typename Setting, typename Clean>
+EthtoolWords as_request(std::string_view interface, std::uint32_t get, std::uint32_t set,
+                        Clean clean) {
+  Setting setting{.cmd = get};
+  if (ethtool_call(interface, &setting)) return {};
+  clean(setting);
+  setting.cmd = set;
+  EthtoolWords words(sizeof setting / sizeof(std::uint32_t));
+  std::memcpy(words.data(), &setting, sizeof setting);
+  return words;
+}
+
+template <typename Setting, std::uint32_t get, std::uint32_t set>
+EthtoolWords read_whole(std::string_view interface) {
+  return as_request<Setting>(interface, get, set, [](Setting&) {});
+}
+
+EthtoolWords read_link_setting(std::string_view interface) {
+  if ((link_modes(interface).value_or(LinkModes{}).supported & SUPPORTED_Autoneg) == 0) return {};
+  return as_request<ethtool_cmd>(interface, ETHTOOL_GSET, ETHTOOL_SSET, [](ethtool_cmd& link) {
+    link.lp_advertising = link.eth_tp_mdix = 0;
+    link.advertising &= ~std::uint32_t{ADVERTISED_Pause | ADVERTISED_Asym_Pause};
+    if (link.autoneg != AUTONEG_ENABLE) return;
+    ethtool_cmd_speed_set(&link, SPEED_1000);
+    link.duplex = DUPLEX_FULL;
+  });
+}
+
+// r8152 reports what was agreed with the far end, so the setting is taken from what it offers.
+EthtoolWords read_pause_setting(std::string_view interface) {
+  const std::uint32_t offer = link_modes(interface).value_or(LinkModes{}).advertised;
+  return as_request<ethtool_pauseparam>(
+      interface, ETHTOOL_GPAUSEPARAM, ETHTOOL_SPAUSEPARAM, [&](ethtool_pauseparam& pause) {
+        if (pause.autoneg == 0) return;
+        pause.rx_pause = (offer & ADVERTISED_Pause) != 0 ? 1 : 0;
+        pause.tx_pause = pause.rx_pause ^ ((offer & ADVERTISED_Asym_Pause) != 0 ? 1 : 0);
+      });
+}
+
+EthtoolWords read_eee_setting(std::string_view interface) {
+  return as_request<ethtool_eee>(interface, ETHTOOL_GEEE, ETHTOOL_SEEE,
+                                 [](ethtool_eee& eee) { eee.lp_advertised = eee.eee_active = 0; });
+}
+
+EthtoolWords read_copybreak_setting(std::string_view interface) {
+  EthtoolWords words{ETHTOOL_GTUNABLE, ETHTOOL_RX_COPYBREAK, ETHTOOL_TUNABLE_U32, 4, 0};
+  if (ethtool_call(interface, words.data())) return {};
+  words[0] = ETHTOOL_STUNABLE;
+  return words;
+}
+
+constexpr auto driver_settings =
+    std::to_array<std::pair<const char*, EthtoolWords (*)(std::string_view)>>({
+        {"link modes", read_link_setting},
+        {"pause", read_pause_setting},
+        {"EEE", read_eee_setting},
+        {"coalescing", read_whole<ethtool_coalesce, ETHTOOL_GCOALESCE, ETHTOOL_SCOALESCE>},
+        {"ring size", read_whole<ethtool_ringparam, ETHTOOL_GRINGPARAM, ETHTOOL_SRINGPARAM>},
+        {"wake-on-LAN", read_whole<ethtool_wolinfo, ETHTOOL_GWOL, ETHTOOL_SWOL>},
+        {"message level", read_whole<ethtool_value, ETHTOOL_GMSGLVL, ETHTOOL_SMSGLVL>},
+        {"rx-copybreak", read_copybreak_setting},
+    });
 
 std::string bounded_text(const char* text, std::size_t size) {
   return {text, ::strnlen(text, size)};
@@ -74,13 +142,57 @@ std::optional<DriverInfo> driver_info(std::string_view interface) {
 }
 
 std::optional<LinkSpeed> link_speed(std::string_view interface) {
-  ethtool_cmd settings{.cmd = ETHTOOL_GSET};
-  if (ethtool_call(interface, &settings)) return std::nullopt;
-  const unsigned mbit = unsigned{settings.speed_hi} << 16 | settings.speed;
-  if (mbit == 0 || mbit == 0xffff || mbit == static_cast<unsigned>(SPEED_UNKNOWN)) {
-    return std::nullopt;
+  const LinkModes modes = link_modes(interface).value_or(LinkModes{});
+  if (modes.mbit == 0) return std::nullopt;
+  return LinkSpeed{modes.mbit, modes.full_duplex};
+}
+
+std::optional<LinkModes> link_modes(std::string_view interface, int socket) {
+  ethtool_cmd link{.cmd = ETHTOOL_GSET};
+  if (ethtool_call(interface, &link, socket)) return std::nullopt;
+  const unsigned mbit = unsigned{link.speed_hi} << 16 | link.speed;
+  const bool unknown = mbit == 0xffff || mbit == static_cast<unsigned>(SPEED_UNKNOWN);
+  return LinkModes{link.supported, link.advertising, link.autoneg == AUTONEG_ENABLE,
+                   unknown ? 0 : mbit, link.duplex == DUPLEX_FULL};
+}
+
+std::error_code set_link_modes(std::string_view interface, const LinkModes& modes, int socket) {
+  ethtool_cmd link{.cmd = ETHTOOL_GSET};
+  if (const auto error = ethtool_call(interface, &link, socket)) return error;
+  link.cmd = ETHTOOL_SSET;
+  link.supported = modes.supported;
+  link.advertising = modes.advertised;
+  link.autoneg = modes.negotiates ? AUTONEG_ENABLE : AUTONEG_DISABLE;
+  link.duplex = modes.full_duplex ? DUPLEX_FULL : DUPLEX_HALF;
+  if (modes.mbit == 0) link.duplex = DUPLEX_UNKNOWN;
+  ethtool_cmd_speed_set(&link,
+                        modes.mbit != 0 ? modes.mbit : static_cast<std::uint32_t>(SPEED_UNKNOWN));
+  return ethtool_call(interface, &link, socket);
+}
+
+bool is_restricted(const LinkModes& modes) {
+  return (modes.supported & SUPPORTED_Autoneg) != 0 &&
+         (!modes.negotiates || (modes.supported & ~modes.advertised & speed_modes) != 0);
+}
+
+const std::vector<std::string>& driver_setting_names() {
+  static const auto names = [] {
+    const auto keys = std::views::keys(driver_settings);
+    return std::vector<std::string>(keys.begin(), keys.end());
+  }();
+  return names;
+}
+
+EthtoolWords read_driver_setting(std::string_view interface, std::string_view name) {
+  for (const auto& [each, read] : driver_settings) {
+    if (each == name) return read(interface);
   }
-  return LinkSpeed{mbit, settings.duplex == DUPLEX_FULL};
+  return {};
+}
+
+std::error_code write_driver_setting(std::string_view interface, EthtoolWords value) {
+  value.resize(std::max<std::size_t>(value.size(), 64));  // the kernel reads a whole struct
+  return ethtool_call(interface, value.data());
 }
 
 std::map<std::string, Feature> list_features(std::string_view interface) {

@@ -23,6 +23,19 @@ struct LinkSpeed {
   bool full_duplex = false;
 };
 
+// What `ethtool -s` sets.
+struct LinkModes {
+  std::uint32_t supported = 0;  // ethtool's SUPPORTED_ bits
+  std::uint32_t advertised = 0;
+  bool negotiates = false;
+  unsigned mbit = 0;  // 0 is unknown
+  bool full_duplex = false;
+  bool operator==(const LinkModes&) const = default;
+};
+
+// A driver's settings but its features, each as the words of the request that sets it.
+using EthtoolWords = std::vector<std::uint32_t>;
+
 struct Feature {
   bool active = false;
   bool requested = false;  // it may still be off, for want of another
@@ -38,6 +51,17 @@ struct PauseFrames {
 
 std::optional<DriverInfo> driver_info(std::string_view interface);
 std::optional<LinkSpeed> link_speed(std::string_view interface);
+// `socket` is any in the interface's network namespace; by default, this one.
+std::optional<LinkModes> link_modes(std::string_view interface, int socket = -1);
+std::error_code set_link_modes(std::string_view interface, const LinkModes& modes, int socket = -1);
+// Whether the user has turned negotiation off, or has narrowed what it offers.
+bool is_restricted(const LinkModes& modes);
+
+// Such as "pause" and "EEE", in the order in which to set them.
+const std::vector<std::string>& driver_setting_names();
+// Without what only tells the link's state. Empty if the driver lacks that setting.
+EthtoolWords read_driver_setting(std::string_view interface, std::string_view name);
+std::error_code write_driver_setting(std::string_view interface, EthtoolWords value);
 
 // By the kernel's names, such as "tx-tcp-segmentation" and "rx-gro".
 std::map<std::string, Feature> list_features(std::string_view interface);

@@ -28,26 +28,6 @@ struct TcpConnection {
   Attributes routing;  // what else decides its route
 };
 
-// The interface and everything above it.
-std::vector<Link> links_resting_on(Netlink& netlink, int index) {
-  const auto all = list_links(netlink);
-  std::vector<Link> found;
-  const auto add = [&](int wanted) {
-    const auto link = std::ranges::find(all, wanted, &Link::index);
-    if (link != all.end() && std::ranges::count(found, wanted, &Link::index) == 0) {
-      found.push_back(*link);
-    }
-  };
-  add(index);
-  for (std::size_t i = 0; i < found.size(); ++i) {  // NOLINT(modernize-loop-convert): it grows
-    add(found[i].master);
-    for (const auto& link : all) {
-      if (link.parent == found[i].index && !link.parent_namespace) add(link.index);
-    }
-  }
-  return found;
-}
-
 // As /proc names them: "socket:[INODE]".
 std::set<std::string> files_of_ssh_servers() {
   const host::SystemFiles files;
@@ -110,17 +90,30 @@ std::optional<Message<rtmsg>> route_of(Netlink& netlink, const TcpConnection& co
 }
 
 // A connection needs both the interface that it leaves by and the one that has its address.
-bool depends_on(Netlink& netlink, const TcpConnection& connection, const std::vector<Link>& links) {
+bool depends_on(Netlink& netlink, const TcpConnection& connection, const std::vector<Link>& links,
+                std::vector<NeighbourAddress>& first_hops) {
   const auto route = route_of(netlink, connection);
   if (route && route->header.rtm_type == RTN_LOCAL) return false;
   return std::ranges::any_of(links, [&](const Link& link) {
-    if (route && value_of<int>(route->attributes, RTA_OIF) == link.index) return true;
+    if (route && value_of<int>(route->attributes, RTA_OIF) == link.index) {
+      const auto gateway = gateway_of({.attributes = route->attributes});
+      first_hops.push_back({link.name, gateway.empty() ? connection.peer : gateway});
+      return true;
+    }
     const auto addresses = list_addresses(netlink, link.index);
     return std::ranges::count(addresses, connection.local, &Address::local) != 0;
   });
 }
 
 }  // namespace
+
+bool is_set_up(int index) {
+  Netlink netlink;
+  const auto link = find_link(netlink, index);
+  const auto is_routable = [](const Address& each) { return each.scope != RT_SCOPE_LINK; };
+  return link &&
+         (link->master != 0 || std::ranges::any_of(list_addresses(netlink, index), is_routable));
+}
 
 InterfaceUsers find_interface_users(int index) {
   Netlink netlink;
@@ -129,13 +122,16 @@ InterfaceUsers find_interface_users(int index) {
   for (const auto& route : list_routes(netlink)) {
     if (route.prefix_length != 0 || route.type != RTN_UNICAST) continue;
     for (const auto& hop : route.hops) {
-      if (std::ranges::count(links, hop.interface, &Link::name) != 0) users.default_route = true;
+      if (std::ranges::count(links, hop.interface, &Link::name) == 0) continue;
+      users.default_route = true;
+      if (!gateway_of(hop).empty()) users.first_hops.push_back({hop.interface, gateway_of(hop)});
     }
   }
   std::set<std::string> peers;
   try {
     for (const auto& connection : list_ssh_connections()) {
-      if (depends_on(netlink, connection, links)) peers.insert(format_ip(connection.peer));
+      if (depends_on(netlink, connection, links, users.first_hops))
+        peers.insert(format_ip(connection.peer));
     }
   } catch (const Error& error) {
     log::warning(

@@ -48,8 +48,18 @@ struct Route {
   bool wins_tie = false;  // it comes before another IPv4 route of the same prefix and metric
   Lifetime expires;
   std::vector<NextHop> hops;
-  Attributes attributes;  // destination, source, preferred source, MTU and the like
+  Attributes attributes;         // destination, source, preferred source, MTU and the like
+  std::uint32_t nexthop_id = 0;  // if set, `hops` only tells where that object leads
   bool operator==(const Route&) const = default;
+};
+
+// What `ip nexthop` shows: a next hop that routes refer to by number, or a group of them.
+struct NexthopObject {
+  std::uint32_t id = 0;
+  std::uint8_t family = 0;
+  std::uint8_t protocol = 0;
+  NextHop hop;  // a group has no interface, and its members among the attributes
+  bool operator==(const NexthopObject&) const = default;
 };
 
 using InterfaceIndexes = std::map<std::string, int>;
@@ -62,12 +72,22 @@ std::string describe(const Route& route);
 std::vector<Address> list_addresses(Netlink& netlink, int index);
 // Of every table, less the local routes that come with each address.
 std::vector<Route> list_routes(Netlink& netlink);
+// Groups come last.
+std::vector<NexthopObject> list_nexthops(Netlink& netlink);
+// Where the object with that id leads: one hop, or those of a group's members.
+std::vector<NextHop> hops_of(std::uint32_t id, const std::vector<NexthopObject>& all);
+// Empty if it has none.
+std::vector<std::uint8_t> gateway_of(const NextHop& hop);
+// Throws NetlinkError if there is no such interface.
+int index_of_hop(const NextHop& hop, const InterfaceIndexes& indexes);
 
 // These throw NetlinkError. Adding what is already there is no error.
 // An IPv6 address is usable at once, with no duplicate address detection.
 void add_address(Netlink& netlink, int index, const std::string& name, const Address& address);
 void delete_address(Netlink& netlink, int index, const Address& address);
 void add_route(Netlink& netlink, const Route& route, const InterfaceIndexes& indexes);
+// The interface must have carrier, and the kernel deletes the object when it loses that.
+void add_nexthop(Netlink& netlink, const NexthopObject& nexthop, const InterfaceIndexes& indexes);
 void delete_route(Netlink& netlink, const Route& route, const InterfaceIndexes& indexes);
 
 }  // namespace usbeth::netlink

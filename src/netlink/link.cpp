@@ -6,6 +6,7 @@
 #include <net/if.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cerrno>
 
 #include "netlink/namespaces.hpp"
@@ -41,7 +42,17 @@ Link parse_link(const Message<ifinfomsg>& message) {
       .kind = text_of(info, IFLA_INFO_KIND),
       .kind_settings = nested_in(info, IFLA_INFO_DATA),
       .port_settings = nested_in(info, IFLA_INFO_SLAVE_DATA),
+      .group = number(IFLA_GROUP),
+      .carrier_changes = number(IFLA_CARRIER_CHANGES),
   };
+  for (const Attribute& each : nested_in(attributes, IFLA_PROP_LIST)) {
+    if (each.type == IFLA_ALT_IFNAME) link.alternative_names.push_back(text_of({each}, each.type));
+  }
+  const auto ipv6 = nested_in(nested_in(attributes, IFLA_AF_SPEC), AF_INET6);
+  const Bytes token = data_of(ipv6, IFLA_INET6_TOKEN);
+  if (std::ranges::count(token, 0) != std::ssize(token)) {
+    link.ipv6_token.assign(token.begin(), token.end());
+  }
   // A veth names its peer in the same field, and a VXLAN names its parent in another.
   if (link.kind == "veth") link.parent = 0;
   if (link.kind == "vxlan") {
@@ -57,6 +68,11 @@ std::optional<Link> request_link(Netlink& netlink, const Message<ifinfomsg>& req
     if (error.code() == ENODEV) return std::nullopt;
     throw;
   }
+}
+
+Message<ifinfomsg> alternative_name_message(int index, const std::string& name) {
+  return {{.ifi_index = index},
+          {nested_attribute(IFLA_PROP_LIST, {text_attribute(IFLA_ALT_IFNAME, name)})}};
 }
 
 }  // namespace
@@ -87,6 +103,33 @@ std::vector<Link> list_links(Netlink& netlink) {
     links.push_back(parse_link(message));
   }
   return links;
+}
+
+std::vector<Link> links_resting_on(Netlink& netlink, int index) {
+  const auto all = list_links(netlink);
+  std::vector<Link> found;
+  const auto add = [&](int wanted) {
+    const auto link = std::ranges::find(all, wanted, &Link::index);
+    if (link != all.end() && std::ranges::count(found, wanted, &Link::index) == 0) {
+      found.push_back(*link);
+    }
+  };
+  add(index);
+  for (std::size_t i = 0; i < found.size(); ++i) {  // NOLINT(modernize-loop-convert): it grows
+    add(found[i].master);
+    for (const auto& link : all) {
+      if (link.parent == found[i].index && !link.parent_namespace) add(link.index);
+    }
+  }
+  return found;
+}
+
+std::string unused_name(std::string_view prefix) {
+  Netlink netlink;
+  for (unsigned i = 0;; ++i) {
+    std::string name = std::string(prefix) + std::to_string(i);
+    if (!find_link(netlink, name)) return name;
+  }
 }
 
 std::vector<Link> list_links_stacked_from_outside() {
@@ -126,6 +169,7 @@ void change_link(Netlink& netlink, int index, const LinkChange& change) {
   put(IFLA_TXQLEN, change.txqueuelen);
   put(IFLA_GSO_MAX_SIZE, change.gso_max_size);
   put(IFLA_MASTER, change.master);
+  put(IFLA_GROUP, change.group);
   netlink.change(RTM_SETLINK, 0, request);
 }
 
@@ -141,6 +185,20 @@ bool may_change_link(Netlink& netlink, int index) {
 
 void delete_link(Netlink& netlink, int index) {
   netlink.change<ifinfomsg>(RTM_DELLINK, 0, {{.ifi_index = index}});
+}
+
+void add_alternative_name(Netlink& netlink, int index, const std::string& name) {
+  netlink.change(RTM_NEWLINKPROP, 0, alternative_name_message(index, name));
+}
+
+void delete_alternative_name(Netlink& netlink, int index, const std::string& name) {
+  netlink.change(RTM_DELLINKPROP, 0, alternative_name_message(index, name));
+}
+
+void set_ipv6_token(Netlink& netlink, int index, const std::vector<std::uint8_t>& token) {
+  const Attribute ipv6 = nested_attribute(AF_INET6, {{IFLA_INET6_TOKEN, token}});
+  netlink.change<ifinfomsg>(RTM_SETLINK, 0,
+                            {{.ifi_index = index}, {nested_attribute(IFLA_AF_SPEC, {ipv6})}});
 }
 
 }  // namespace usbeth::netlink

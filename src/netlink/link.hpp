@@ -31,6 +31,10 @@ struct Link {
   std::string kind;                     // "vlan", "bridge", "tun"...; empty for hardware
   Attributes kind_settings;
   Attributes port_settings;  // as a member of its master
+  std::vector<std::string> alternative_names;
+  std::uint32_t group = 0;
+  std::vector<std::uint8_t> ipv6_token;  // empty if it has none
+  std::uint32_t carrier_changes = 0;
 };
 
 // What is left unset stays as it is.
@@ -44,6 +48,7 @@ struct LinkChange {
   std::optional<std::uint32_t> txqueuelen;
   std::optional<std::uint32_t> gso_max_size;
   std::optional<int> master;  // 0 leaves it
+  std::optional<std::uint32_t> group;
 };
 
 // Whether the kernel would accept `name` for an interface, as it stands.
@@ -52,6 +57,10 @@ bool is_interface_name(std::string_view name);
 std::optional<Link> find_link(Netlink& netlink, int index);
 std::optional<Link> find_link(Netlink& netlink, std::string_view name);
 std::vector<Link> list_links(Netlink& netlink);
+// The interface and everything above it: its master, what is stacked on either, and so on.
+std::vector<Link> links_resting_on(Netlink& netlink, int index);
+// Such as "eth2", given "eth".
+std::string unused_name(std::string_view prefix);
 // The interfaces in other network namespaces that are stacked on one in this. Needs
 // CAP_SYS_ADMIN, and finds none without it.
 std::vector<Link> list_links_stacked_from_outside();
@@ -62,5 +71,9 @@ bool may_change_link(Netlink& netlink, int index);
 // These throw NetlinkError.
 void change_link(Netlink& netlink, int index, const LinkChange& change);
 void delete_link(Netlink& netlink, int index);
+void add_alternative_name(Netlink& netlink, int index, const std::string& name);
+void delete_alternative_name(Netlink& netlink, int index, const std::string& name);
+// The interface must accept router advertisements.
+void set_ipv6_token(Netlink& netlink, int index, const std::vector<std::uint8_t>& token);
 
 }  // namespace usbeth::netlink

@@ -1,6 +1,6 @@
 // A notification is only a cue to read the TAP's settings afresh, so it does not matter if some
 // are lost in an overrun. A slow poll finds what the kernel changes without one, such as the
-// promiscuity that a macvlan's address causes.
+// promiscuity that a macvlan's address causes, and what `ethtool -s` sets.
 #include "netlink/link_watch.hpp"
 
 #include <net/if.h>
@@ -11,28 +11,17 @@
 #include <sys/ioctl.h>
 #include <sys/socket.h>
 
-#include <cerrno>
-
 namespace usbeth::netlink {
 namespace {
 
 constexpr auto link_poll_interval = std::chrono::seconds(1);
 
 Fd subscribe_to_links() {
-  Fd socket = Netlink::open_socket(NETLINK_ROUTE);
-  const sockaddr_nl address{.nl_family = AF_NETLINK, .nl_groups = RTMGRP_LINK};
-  if (::bind(socket.get(), reinterpret_cast<const sockaddr*>(&address), sizeof address) != 0) {
-    throw_errno("cannot watch network interfaces");
-  }
+  Fd socket = subscribe(NETLINK_ROUTE, {RTNLGRP_LINK});
   // Also hears the namespace that the TAP may be moved to. If this is refused, the poll remains.
   const int on = 1;
   ::setsockopt(socket.get(), SOL_NETLINK, NETLINK_LISTEN_ALL_NSID, &on, sizeof on);
   return socket;
-}
-
-void discard_notifications(const Fd& socket) {
-  char first = 0;
-  while (::recv(socket.get(), &first, 1, MSG_DONTWAIT) >= 0 || errno == ENOBUFS) continue;
 }
 
 // The number by which this network namespace knows another.
@@ -87,7 +76,9 @@ LinkWatch::LinkWatch(EventLoop& loop, const Tap& tap, Listener listener)
 }
 
 LinkSettings LinkWatch::read() const {
-  if (const auto link = tap_.link()) return {link->up, link->mtu, link->mac, link->promiscuous};
+  if (const auto link = tap_.link()) {
+    return {link->up, link->mtu, link->mac, link->promiscuous, false, tap_.modes()};
+  }
   if (const auto moved = read_moved_tap(tap_)) return *moved;
   LinkSettings settings = current_;
   settings.deleted = tap_.deleted();

@@ -16,6 +16,7 @@ struct LinkSettings {
   MacAddress mac{};
   bool promiscuous = false;
   bool deleted = false;  // final; the other fields keep their last values
+  std::optional<LinkModes> modes;
   bool operator==(const LinkSettings&) const = default;
 };
 

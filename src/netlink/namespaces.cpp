@@ -7,6 +7,7 @@
 #include <sys/stat.h>
 
 #include <set>
+#include <thread>
 
 #include "host/system_files.hpp"
 #include "netlink/netlink.hpp"
@@ -34,8 +35,24 @@ std::vector<std::string> list_network_namespaces() {
   return paths;
 }
 
+Fd open_network_namespace() { return Fd(::open("/proc/thread-self/ns/net", O_RDONLY | O_CLOEXEC)); }
+
+const ScratchNamespace* scratch_namespace() {
+  static const ScratchNamespace scratch = [] {
+    ScratchNamespace made;
+    // On a thread of its own, so that this one stays where it is.
+    std::thread([&made] {
+      if (::unshare(CLONE_NEWNET) != 0) return;
+      made = {open_network_namespace(),
+              Fd(::socket(AF_NETLINK, SOCK_RAW | SOCK_CLOEXEC, NETLINK_ROUTE))};
+    }).join();
+    return made;
+  }();
+  return scratch.handle && scratch.socket ? &scratch : nullptr;
+}
+
 Fd open_socket_in(const Fd& network_namespace) {
-  const Fd home(::open("/proc/thread-self/ns/net", O_RDONLY | O_CLOEXEC));
+  const Fd home = open_network_namespace();
   struct stat here{};
   struct stat there{};
   if (::fstat(home.get(), &here) != 0 || ::fstat(network_namespace.get(), &there) != 0) return {};

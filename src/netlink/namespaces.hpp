@@ -1,4 +1,4 @@
-// Looking into other network namespaces.
+// Other network namespaces.
 #pragma once
 
 #include <cstdint>
@@ -17,5 +17,16 @@ std::vector<std::string> list_network_namespaces();
 
 // A routing netlink socket in that namespace, or none if this process may not enter it.
 Fd open_socket_in(const Fd& network_namespace);
+
+// This thread's.
+Fd open_network_namespace();
+
+// An empty namespace that lasts as long as this process.
+struct ScratchNamespace {
+  Fd handle;
+  Fd socket;  // routing netlink
+};
+// The first call makes it, which takes CAP_SYS_ADMIN. Null if that failed.
+const ScratchNamespace* scratch_namespace();
 
 }  // namespace usbeth::netlink

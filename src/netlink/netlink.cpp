@@ -102,10 +102,35 @@ bool Netlink::create_object(std::uint16_t type, unsigned flags, Bytes header,
 Netlink::Payloads Netlink::dump_payloads(std::uint16_t type, Bytes header,
                                          const Attributes& attributes) {
   for (int attempt = 0; attempt < dump_attempts; ++attempt) {
-    auto payloads = exchange(type, NLM_F_DUMP, header, attributes);
-    if (!inconsistent_) return payloads;
+    try {
+      auto payloads = exchange(type, NLM_F_DUMP, header, attributes);
+      if (!inconsistent_) return payloads;
+    } catch (const NetlinkError& error) {
+      if (error.code() == EOPNOTSUPP) return {};
+      throw;
+    }
   }
   throw Error("the network settings keep changing while they are read; try again");
+}
+
+Fd subscribe(int protocol, std::initializer_list<unsigned> groups) {
+  Fd socket = Netlink::open_socket(protocol);
+  const sockaddr_nl address{.nl_family = AF_NETLINK};
+  if (::bind(socket.get(), reinterpret_cast<const sockaddr*>(&address), sizeof address) != 0) {
+    throw_errno("cannot watch the network settings");
+  }
+  // A group that this kernel does not know has nothing to announce.
+  for (const unsigned group : groups) {
+    ::setsockopt(socket.get(), SOL_NETLINK, NETLINK_ADD_MEMBERSHIP, &group, sizeof group);
+  }
+  return socket;
+}
+
+bool discard_notifications(const Fd& socket) {
+  char first = 0;
+  bool any = false;
+  while (::recv(socket.get(), &first, 1, MSG_DONTWAIT) >= 0 || errno == ENOBUFS) any = true;
+  return any;
 }
 
 }  // namespace usbeth::netlink

@@ -51,6 +51,7 @@ class Netlink {
     return parse<Header>(exchange(type, 0, bytes_of(request.header), request.attributes)).at(0);
   }
 
+  // Empty if the kernel was built without that kind of object.
   template <typename Reply, typename Header = Reply>
   std::vector<Message<Reply>> dump(std::uint16_t type, const Message<Header>& request = {}) {
     return parse<Reply>(dump_payloads(type, bytes_of(request.header), request.attributes));
@@ -82,5 +83,10 @@ class Netlink {
   std::uint32_t sequence_ = 0;
   bool inconsistent_ = false;  // the last dump raced with a change
 };
+
+// A socket that becomes readable when the kernel announces a change to one of those groups.
+Fd subscribe(int protocol, std::initializer_list<unsigned> groups);
+// Returns whether there were any.
+bool discard_notifications(const Fd& socket);
 
 }  // namespace usbeth::netlink

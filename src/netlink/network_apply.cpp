@@ -1,9 +1,9 @@
-// The order matters. A name and a MAC address may need the interface down. The MTU and the IP
-// settings come before it goes up, as they decide what IPv6 does then. Stacked interfaces need
-// their parent up, and routes need the addresses and the routes to their gateways.
+// The order matters. Every interface is made and set up while it is down, and the firewall is
+// hooked on, before any comes up. The MTU and the IP settings decide what IPv6 does then. Routes
+// need the addresses, and the routes to their gateways.
 #include <fmt/core.h>
 #include <linux/if_vlan.h>
-#include <linux/neighbour.h>
+#include <linux/pkt_sched.h>
 #include <linux/rtnetlink.h>
 
 #include <algorithm>
@@ -11,8 +11,10 @@
 #include <ranges>
 
 #include "host/system_files.hpp"
+#include "netlink/firewall_rules.hpp"
+#include "netlink/identity.hpp"
+#include "netlink/membership.hpp"
 #include "netlink/network_state.hpp"
-#include "netlink/qdisc.hpp"
 
 namespace usbeth::netlink {
 namespace {
@@ -36,27 +38,52 @@ Attributes settings_to_create(const Link& link) {
   return settings;
 }
 
+std::vector<TcObject> tree_of(const InterfaceState& saved) {
+  if (!saved.qdisc) return saved.traffic_control;
+  return {{RTM_NEWQDISC, saved.qdisc->handle, TC_H_ROOT, 0, saved.qdisc->attributes}};
+}
+
 class StateWriter {
  public:
   StateWriter(const NetworkState& state, int index)
       : state_(state), indexes_(map_interfaces(netlink_, state, index)) {}
 
   std::vector<std::string> write(Role role) {
-    attempt("configure " + state_.base.link.name, [&] { write_interface(state_.base, role); });
+    attempt("configure " + state_.base.link.name, [&] { write_settings(state_.base, role); });
+    if (role == Role::original) check_name();
+    write_hooks();  // at once, and again for the stacked ones, as a network manager may bring it up
     for (const auto& saved : state_.stacked) {
       attempt(fmt::format("recreate {} {}", saved.link.kind, saved.link.name), [&] {
         create_stacked(saved);
-        write_interface(saved, Role::original);
+        write_settings(saved, Role::original);
       });
     }
-    write_routes();
+    for_each_interface([this](const auto& saved, const Link& now) { write_shaping(saved, now); });
+    write_mirrors();
+    write_hooks();
+    for_each_interface([&](const InterfaceState& saved, const Link& now) {
+      bring_up(saved, now, saved.link.up || (role == Role::tap && now.name != saved.link.name));
+    });
+    for (const InterfaceState& saved : state_.above) write_neighbours(saved, false);
+    write_routes(false);
+    return problems_;
+  }
+
+  std::vector<std::string> write_carrier_state() {
+    for (const InterfaceState* saved : state_.interfaces()) write_neighbours(*saved, true);
+    for (const InterfaceState& saved : state_.above) write_neighbours(saved, true);
+    for (const NexthopObject& each : state_.nexthops) {
+      attempt(fmt::format("add nexthop {}", each.id),
+              [&] { add_nexthop(netlink_, each, indexes_); });
+    }
+    write_routes(true);
     return problems_;
   }
 
   std::vector<std::string> write_addresses_and_routes() {
     const std::string& name = state_.base.link.name;
     attempt("configure " + name, [&] { write_addresses(state_.base, read_link(index_of(name))); });
-    write_routes();
+    write_routes(false);
     return problems_;
   }
 
@@ -68,6 +95,25 @@ class StateWriter {
     } catch (const Error& error) {
       problems_.push_back(fmt::format("cannot {}: {}", what, error.what()));
     }
+  }
+
+  // Those that are there.
+  template <typename Step>
+  void for_each_interface(Step step) {
+    for (const InterfaceState* saved : state_.interfaces()) {
+      const auto found = indexes_.find(saved->link.name);
+      if (found == indexes_.end()) continue;
+      if (const auto now = find_link(netlink_, found->second)) step(*saved, *now);
+    }
+  }
+
+  Renumbering renumbering() const {
+    Renumbering numbers;
+    for (const InterfaceState* saved : state_.interfaces()) {
+      const auto found = indexes_.find(saved->link.name);
+      if (found != indexes_.end()) numbers[saved->link.index] = found->second;
+    }
+    return numbers;
   }
 
   int index_of(const std::string& name) const {
@@ -95,7 +141,7 @@ class StateWriter {
                           nested_attribute(IFLA_INFO_DATA, settings_to_create(link))};
     netlink_.create<ifinfomsg>(
         RTM_NEWLINK, NLM_F_EXCL,
-        {{},
+        {{.ifi_index = find_link(netlink_, link.index) ? 0 : link.index},
          {text_attribute(IFLA_IFNAME, link.name), attribute(IFLA_LINK, parent),
           nested_attribute(IFLA_LINKINFO, info)}});
     const auto made = find_link(netlink_, link.name);
@@ -103,28 +149,100 @@ class StateWriter {
     indexes_[link.name] = made->index;
   }
 
-  void write_interface(const InterfaceState& saved, Role role) {
-    const int index = index_of(saved.link.name);
-    if (role == Role::original) write_identity(saved.link, read_link(index));
+  void write_settings(const InterfaceState& saved, Role role) {
+    const Link& wanted = saved.link;
+    const int index = index_of(wanted.name);
+    if (role == Role::original) write_identity(wanted, read_link(index));
     const Link now = read_link(index);
-    if (now.mtu != saved.link.mtu) set(now, "MTU", {.mtu = saved.link.mtu});
-    if (now.modes != saved.link.modes) set(now, "flags", {.modes = saved.link.modes});
-    write_ip_settings("ipv4", now.name, saved.ipv4_settings);
-    write_ip_settings("ipv6", now.name, saved.ipv6_settings);
-    if (!saved.bridge.empty()) {
-      attempt(fmt::format("put {} in bridge {}", now.name, saved.bridge),
-              [&] { join_bridge(saved, index); });
+    if (role == Role::original || now.name == wanted.name) {
+      if (now.alias != wanted.alias) set(now, "alias", {.alias = wanted.alias});
+      // A TAP's queue length is also the size of its ring, which must hold a whole batch.
+      const std::uint32_t length =
+          std::max(wanted.txqueuelen, role == Role::tap ? now.txqueuelen : 0);
+      if (now.txqueuelen != length) set(now, "queue length", {.txqueuelen = length});
     }
-    if (saved.qdisc) {
-      attempt("set the qdisc of " + now.name, [&] {
-        reset_root_qdisc(netlink_, index);  // some kinds cannot be changed in place
-        set_root_qdisc(netlink_, index, saved.qdisc->handle, saved.qdisc->attributes);
+    if (now.mtu != wanted.mtu) set(now, "MTU", {.mtu = wanted.mtu});
+    if (now.group != wanted.group) set(now, "group", {.group = wanted.group});
+    if (now.ipv6_token != wanted.ipv6_token && !wanted.ipv6_token.empty()) {
+      write_sysctls("ipv6/conf", now.name, {{"accept_ra", "2"}});
+      attempt("set the IPv6 token of " + now.name,
+              [&] { set_ipv6_token(netlink_, index, wanted.ipv6_token); });
+    }
+    if (now.modes != wanted.modes) set(now, "flags", {.modes = wanted.modes});
+    for (const auto& [folder, member] : sysctl_folders) {
+      write_sysctls(folder, now.name, saved.*member);
+    }
+    for (const auto& name : wanted.alternative_names) {
+      if (name == now.name || std::ranges::count(now.alternative_names, name) != 0) continue;
+      attempt(fmt::format("give {} the name {}", now.name, name),
+              [&] { add_alternative_name(netlink_, index, name); });
+    }
+  }
+
+  void write_shaping(const InterfaceState& saved, const Link& now) {
+    const std::vector<TcObject> tree = tree_of(saved);
+    const Renumbering numbers = renumbering();
+    attempt("clear the qdiscs of " + now.name,
+            [&] { clear_traffic_control(netlink_, now.index, tree); });
+    for (const TcObject& object : tree) {
+      attempt(fmt::format("add {} to {}", describe(object), now.name),
+              [&] { add_tc_object(netlink_, now.index, object, numbers); });
+    }
+  }
+
+  void write_mirrors() {
+    for (const Mirror& mirror : state_.mirrors) {
+      for_each_interface([&](const InterfaceState& saved, const Link& now) {
+        if (saved.link.index != mirror.target) return;
+        attempt("point a mirred action at " + now.name,
+                [&] { point_mirror(netlink_, mirror, now.index); });
       });
     }
-    const bool up = saved.link.up || role == Role::tap;
-    if (now.up != up) set(now, "state", {.up = up});
+  }
+
+  void check_name() {
+    const std::string& name = state_.base.link.name;
+    const auto now = find_link(netlink_, index_of(name));
+    if (!now || now->name == name || rules_that_name(name, now->name).empty()) return;
+    set(*now, "state", {.up = false});
+    throw FirewallError(fmt::format(
+        "cannot rename {0} to {1}, which firewall or policy rules name, so it is left down; free "
+        "that name, and run `usbeth restore`",
+        now->name, name));
+  }
+
+  void write_hooks() {
+    const std::string& name = state_.base.link.name;
+    for (const NftHook& hook : state_.hooks) {
+      const Link now = read_link(index_of(name));
+      try {
+        load_hook(hook, name, now.name);
+      } catch (const Error& error) {
+        set(now, "state", {.up = false});
+        throw FirewallError(
+            fmt::format("cannot hook {} on {}: {}", describe(hook), now.name, error.what()));
+      }
+    }
+  }
+
+  void bring_up(const InterfaceState& saved, const Link& now, bool up) {
+    if (!saved.master.empty()) {
+      attempt(fmt::format("put {} in {} {}", now.name, saved.master_kind, saved.master),
+              [&] { join_master(netlink_, now.index, saved); });
+    }
+    if (now.up != up || !saved.master.empty()) set(now, "state", {.up = up});
     write_addresses(saved, now);
-    write_neighbours(saved, now);
+    write_neighbours(saved, false);
+    attempt("add the bridge's multicast entries for " + now.name,
+            [&] { add_multicast_entries(netlink_, now.index, saved); });
+  }
+
+  void write_neighbours(const InterfaceState& saved, bool only_managed) {
+    for (const auto& neighbour : saved.neighbours) {
+      if (only_managed && !neighbour.managed()) continue;
+      attempt("add " + describe(neighbour),
+              [&] { add_neighbour(netlink_, index_of(saved.link.name), neighbour); });
+    }
   }
 
   void set(const Link& link, std::string_view what, const LinkChange& change) {
@@ -137,45 +255,31 @@ class StateWriter {
       set(now, "state", {.up = false});
     }
     if (now.mac != saved.mac) set(now, "MAC address", {.mac = saved.mac});
-    if (now.alias != saved.alias) set(now, "alias", {.alias = saved.alias});
-    if (now.txqueuelen != saved.txqueuelen) {
-      set(now, "queue length", {.txqueuelen = saved.txqueuelen});
-    }
-    if (now.gso_max_size != saved.gso_max_size) {
+    // A stacked interface follows its parent in this.
+    if (saved.parent == 0 && now.gso_max_size != saved.gso_max_size) {
       set(now, "segmentation limit", {.gso_max_size = saved.gso_max_size});
     }
     if (now.name != saved.name) {
-      attempt(fmt::format("rename {} to {}", now.name, saved.name),
-              [&] { change_link(netlink_, now.index, {.name = saved.name}); });
+      attempt(fmt::format("rename {} to {}", now.name, saved.name), [&] {
+        // udev keeps a name that it replaces as an alternative one.
+        if (std::ranges::count(now.alternative_names, saved.name) != 0) {
+          delete_alternative_name(netlink_, now.index, saved.name);
+        }
+        change_name(netlink_, now.index, saved.name);
+      });
     }
   }
 
   // Backwards through the alphabet, as addr_gen_mode may need stable_secret.
-  void write_ip_settings(std::string_view ip, const std::string& name,
-                         const std::map<std::string, std::string>& settings) {
+  void write_sysctls(std::string_view folder, const std::string& name, const Sysctls& settings) {
     const host::SystemFiles files;
     for (const auto& [key, value] : std::views::reverse(settings)) {
-      const std::string path = fmt::format("/proc/sys/net/{}/conf/{}/{}", ip, name, key);
+      const std::string path = fmt::format("/proc/sys/net/{}/{}/{}", folder, name, key);
       if (files.read(path) == value) continue;
       if (const auto error = files.write(path, value)) {
         problems_.push_back(fmt::format("cannot set {}: {}", path, error.message()));
       }
     }
-  }
-
-  void join_bridge(const InterfaceState& saved, int index) {
-    change_link(netlink_, index, {.master = index_of(saved.bridge)});
-    const auto settings =
-        only(saved.link.port_settings,
-             {IFLA_BRPORT_PRIORITY, IFLA_BRPORT_COST, IFLA_BRPORT_MODE, IFLA_BRPORT_GUARD,
-              IFLA_BRPORT_PROTECT, IFLA_BRPORT_FAST_LEAVE, IFLA_BRPORT_LEARNING,
-              IFLA_BRPORT_UNICAST_FLOOD, IFLA_BRPORT_MCAST_FLOOD, IFLA_BRPORT_BCAST_FLOOD,
-              IFLA_BRPORT_PROXYARP, IFLA_BRPORT_MULTICAST_ROUTER, IFLA_BRPORT_MCAST_TO_UCAST,
-              IFLA_BRPORT_GROUP_FWD_MASK, IFLA_BRPORT_NEIGH_SUPPRESS, IFLA_BRPORT_ISOLATED,
-              IFLA_BRPORT_LOCKED});
-    const Attributes info{nested_attribute(IFLA_INFO_SLAVE_DATA, settings)};
-    netlink_.change<ifinfomsg>(RTM_NEWLINK, 0,
-                               {{.ifi_index = index}, {nested_attribute(IFLA_LINKINFO, info)}});
   }
 
   void write_addresses(const InterfaceState& saved, const Link& now) {
@@ -191,25 +295,14 @@ class StateWriter {
     }
   }
 
-  void write_neighbours(const InterfaceState& saved, const Link& now) {
-    for (const auto& neighbour : saved.neighbours) {
-      const ndmsg header{.ndm_family = neighbour.family,
-                         .ndm_ifindex = now.index,
-                         .ndm_state = NUD_PERMANENT,
-                         .ndm_flags = neighbour.flags};
-      attempt("add neighbour " + format_ip(data_of(neighbour.attributes, NDA_DST)), [&] {
-        netlink_.create<ndmsg>(RTM_NEWNEIGH, NLM_F_REPLACE, {header, neighbour.attributes});
-      });
-    }
-  }
-
   // A route may need another, so those that fail are tried again while any succeeds.
-  void write_routes() {
+  void write_routes(bool through_nexthops) {
     std::vector<Route> pending = state_.routes;
     for (auto& route : pending) route.expires = aged(route.expires);
-    std::erase_if(pending, [this](const Route& route) {
+    std::erase_if(pending, [&](const Route& route) {
       const Bytes source = data_of(route.attributes, RTA_PREFSRC);
-      return route.expires == 0U ||
+      return through_nexthops != (route.nexthop_id != 0 && !state_.nexthops.empty()) ||
+             route.expires == 0U ||
              std::ranges::count(expired_, std::vector(source.begin(), source.end())) != 0;
     });
     const std::size_t earlier = problems_.size();
@@ -247,6 +340,27 @@ std::vector<std::string> apply_network_state(const NetworkState& state, int inde
   return StateWriter(state, index).write(role);
 }
 
+std::vector<std::string> add_carrier_state(const NetworkState& state, int index) {
+  return StateWriter(state, index).write_carrier_state();
+}
+
+std::optional<std::uint32_t> carrier_count(const NetworkState& state, int index) {
+  Netlink netlink;
+  std::uint32_t count = 0;
+  for (const Link& link : list_links(netlink)) {
+    const auto has_nexthop = [&](const NexthopObject& each) {
+      return each.hop.interface == link.name;
+    };
+    const auto is_it = [&](const InterfaceState& each) { return each.link.name == link.name; };
+    const bool concerned =
+        std::ranges::any_of(state.nexthops, has_nexthop) || std::ranges::any_of(state.above, is_it);
+    if (link.index != index && !(link.up && concerned)) continue;
+    if (!link.up || !link.carrier) return std::nullopt;
+    count += link.carrier_changes;
+  }
+  return count;
+}
+
 std::vector<std::string> add_addresses_and_routes(NetworkState state, int index) {
   Netlink netlink;
   for (const Address& present : list_addresses(netlink, index)) {
@@ -270,9 +384,20 @@ void withdraw_network_state(const NetworkState& state, int index) {
   for (const auto& address : state.base.addresses) {
     remove_if_there([&] { delete_address(netlink, index, address); });
   }
-  if (state.base.qdisc) reset_root_qdisc(netlink, index);
-  // Going down drops the neighbours.
+  // Going down drops the neighbours and the nexthops.
   change_link(netlink, index, {.up = false, .master = 0});
+  clear_traffic_control(netlink, index, tree_of(state.base));
+  for (const auto& name : state.base.link.alternative_names) {
+    remove_if_there([&] { delete_alternative_name(netlink, index, name); });
+  }
+  const Link now = find_link(netlink, index).value_or(Link{});
+  if (!state.base.link.ipv6_token.empty()) {
+    const std::string accept_ra = fmt::format("/proc/sys/net/ipv6/conf/{}/accept_ra", now.name);
+    if (!host::SystemFiles().write(accept_ra, "2")) {
+      remove_if_there([&] { set_ipv6_token(netlink, index, std::vector<std::uint8_t>(16)); });
+    }
+  }
+  for (const NftHook& hook : state.hooks) unhook(hook, now.name);
 }
 
 }  // namespace usbeth::netlink

@@ -1,43 +1,31 @@
 #include <fmt/core.h>
-#include <linux/neighbour.h>
-#include <linux/pkt_sched.h>
 #include <linux/rtnetlink.h>
 #include <sys/socket.h>
 
 #include <algorithm>
+#include <array>
 #include <ctime>
 
 #include "host/system_files.hpp"
+#include "netlink/bound_programs.hpp"
+#include "netlink/membership.hpp"
 #include "netlink/network_state.hpp"
-#include "netlink/qdisc.hpp"
 
 namespace usbeth::netlink {
 namespace {
 
-std::map<std::string, std::string> read_ip_settings(std::string_view ip, const std::string& name) {
+Sysctls read_sysctls(std::string_view kind, const std::string& name) {
+  // The first is read-only, and the rest are coarser forms of others.
+  constexpr std::array left_out{"mc_forwarding", "base_reachable_time", "retrans_time",
+                                "unres_qlen"};
   const host::SystemFiles files;
-  const std::string folder = fmt::format("/proc/sys/net/{}/conf/{}/", ip, name);
-  std::map<std::string, std::string> settings;
+  const std::string folder = fmt::format("/proc/sys/net/{}/{}/", kind, name);
+  Sysctls settings;
   for (const auto& key : files.list(folder)) {
-    if (key == "mc_forwarding") continue;  // read-only
+    if (std::ranges::count(left_out, key) != 0) continue;
     if (const auto value = files.read(folder + key)) settings[key] = *value;
   }
   return settings;
-}
-
-std::vector<Neighbour> list_neighbours(Netlink& netlink, int index) {
-  std::vector<Neighbour> neighbours;
-  for (const std::uint8_t table : {std::uint8_t{0}, std::uint8_t{NTF_PROXY}}) {
-    for (const auto& [header, attributes] :
-         netlink.dump<ndmsg>(RTM_GETNEIGH, {{.ndm_flags = table}})) {
-      if (header.ndm_ifindex != index) continue;
-      if (table != NTF_PROXY && (header.ndm_state & NUD_PERMANENT) == 0) continue;
-      neighbours.push_back({header.ndm_family,
-                            static_cast<std::uint8_t>(header.ndm_flags & (NTF_PROXY | NTF_ROUTER)),
-                            only(attributes, {NDA_DST, NDA_LLADDR})});
-    }
-  }
-  return neighbours;
 }
 
 class StateReader {
@@ -48,7 +36,23 @@ class StateReader {
     state_.taken_at = seconds_since_boot();
     state_.base = read_interface(*base);
     read_stacked_on(*base);
+    // A bridge or bond above it stays, but may lose its carrier and change its address.
+    const std::vector<Link> affected = links_resting_on(netlink_, index);
+    for (const Link& link : affected) {
+      if (has_pppoe_session(link))
+        state_.not_carried.push_back("the PPPoE session on " + link.name);
+      if (owner_of({link.name}) != nullptr) continue;
+      InterfaceState above{.link = link,
+                           .neighbours = list_neighbours(netlink_, link.index, false)};
+      if (!above.neighbours.empty()) state_.above.push_back(std::move(above));
+    }
+    read_nexthops(affected);
     for (auto& route : list_routes(netlink_)) keep_if_affected(std::move(route));
+    read_hooks();
+    state_.mirrors = list_mirrors(netlink_);
+    std::erase_if(state_.mirrors, [this](const Mirror& mirror) {
+      return !find_saved([&](const auto& each) { return each.link.index == mirror.target; });
+    });
     return state_;
   }
 
@@ -56,41 +60,41 @@ class StateReader {
   InterfaceState read_interface(const Link& link) {
     InterfaceState saved{
         .link = link,
-        .ipv4_settings = read_ip_settings("ipv4", link.name),
-        .ipv6_settings = read_ip_settings("ipv6", link.name),
         .addresses = list_addresses(netlink_, link.index),
-        .neighbours = list_neighbours(netlink_, link.index),
+        .traffic_control = list_traffic_control(netlink_, link, state_.not_carried),
     };
-    read_master(saved);
-    read_qdisc(saved);
-    if (link.has_xdp) state_.not_carried.push_back("the XDP program on " + link.name);
+    for (const auto& [folder, member] : sysctl_folders) {
+      saved.*member = read_sysctls(folder, link.name);
+    }
+    const auto master = std::ranges::find(links_, link.master, &Link::index);
+    if (master != links_.end() && !read_membership(netlink_, *master, saved)) {
+      state_.not_carried.push_back(
+          fmt::format("the place of {} in {} {}", link.name, master->kind, master->name));
+    }
+    saved.neighbours = list_neighbours(netlink_, link.index, saved.bridge_vlans.has_value());
+    append(state_.not_carried, list_attachments(link));
     return saved;
   }
 
-  void read_master(InterfaceState& saved) {
-    const auto master = std::ranges::find(links_, saved.link.master, &Link::index);
-    if (master == links_.end()) return;
-    if (master->kind != "bridge") {
-      state_.not_carried.push_back(
-          fmt::format("the place of {} in {} {}", saved.link.name, master->kind, master->name));
-      return;
-    }
-    saved.bridge = master->name;
-    if (value_of<std::uint8_t>(master->kind_settings, IFLA_BR_VLAN_FILTERING).value_or(0) != 0) {
-      state_.not_carried.push_back(
-          fmt::format("the VLANs of {} in bridge {}", saved.link.name, master->name));
+  void read_nexthops(const std::vector<Link>& affected) {
+    const auto all = list_nexthops(netlink_);
+    for (const NexthopObject& each : all) {
+      const auto is_ours = [&](const NextHop& hop) {
+        return std::ranges::count(affected, hop.interface, &Link::name) != 0;
+      };
+      if (std::ranges::any_of(hops_of(each.id, all), is_ours)) state_.nexthops.push_back(each);
     }
   }
 
-  void read_qdisc(InterfaceState& saved) {
-    for (const auto& [header, attributes] : netlink_.dump<tcmsg>(RTM_GETQDISC)) {
-      // The kernel's own default has no handle.
-      if (header.tcm_ifindex != saved.link.index || header.tcm_handle == 0) continue;
-      const std::string kind = text_of(attributes, TCA_KIND);
-      if (header.tcm_parent == TC_H_ROOT && is_simple_qdisc(kind)) {
-        saved.qdisc = {header.tcm_handle, only(attributes, {TCA_KIND, TCA_OPTIONS})};
-      } else {
-        state_.not_carried.push_back(fmt::format("the {} qdisc on {}", kind, saved.link.name));
+  void read_hooks() {
+    for (NftHook& hook : list_nft_hooks()) {
+      const auto is_ours = [this](const std::string& name) { return owner_of({name}) != nullptr; };
+      if (std::ranges::none_of(hook.interfaces, is_ours)) continue;
+      try {
+        read_listing(hook);
+        state_.hooks.push_back(hook);
+      } catch (const Error& error) {
+        state_.not_carried.push_back(fmt::format("{} ({})", describe(hook), error.what()));
       }
     }
   }
@@ -136,6 +140,10 @@ class StateReader {
   // An IPv6 route only loses the hops concerned.
   void keep_if_affected(Route route) {
     const auto is_foreign = [this](const NextHop& hop) { return owner_of(hop) == nullptr; };
+    if (std::ranges::count(state_.nexthops, route.nexthop_id, &NexthopObject::id) != 0) {
+      state_.routes.push_back(std::move(route));
+      return;
+    }
     if (route.family == AF_INET) {
       if (std::ranges::all_of(route.hops, is_foreign) &&
           !is_saved_address(data_of(route.attributes, RTA_PREFSRC))) {
@@ -162,6 +170,19 @@ class StateReader {
 };
 
 }  // namespace
+
+std::vector<const InterfaceState*> NetworkState::interfaces() const {
+  std::vector<const InterfaceState*> all{&base};
+  for (const InterfaceState& each : stacked) all.push_back(&each);
+  return all;
+}
+
+bool NetworkState::needs_carrier() const {
+  const auto has_managed = [](const InterfaceState* each) {
+    return std::ranges::any_of(each->neighbours, &Neighbour::managed);
+  };
+  return !nexthops.empty() || !above.empty() || std::ranges::any_of(interfaces(), has_managed);
+}
 
 std::int64_t seconds_since_boot() {
   timespec now{};

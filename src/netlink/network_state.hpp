@@ -8,17 +8,14 @@
 #include <string>
 #include <vector>
 
+#include "base/strings.hpp"
 #include "netlink/ip.hpp"
 #include "netlink/link.hpp"
+#include "netlink/neighbours.hpp"
+#include "netlink/nftables.hpp"
+#include "netlink/traffic_control.hpp"
 
 namespace usbeth::netlink {
-
-// A permanent or proxy entry.
-struct Neighbour {
-  std::uint8_t family = 0;
-  std::uint8_t flags = 0;
-  Attributes attributes;  // its IP and MAC addresses
-};
 
 // A root queueing discipline that the user chose.
 struct Qdisc {
@@ -27,15 +24,25 @@ struct Qdisc {
   bool operator==(const Qdisc&) const = default;
 };
 
+using Sysctls = std::map<std::string, std::string>;
+
+// Journals save these two by position; see undo/changes.hpp.
 struct InterfaceState {
   Link link;
   std::string parent;  // for a VLAN or macvlan
-  std::string bridge;
-  std::map<std::string, std::string> ipv4_settings;  // /proc/sys/net/ipv4/conf/NAME/
-  std::map<std::string, std::string> ipv6_settings;
+  std::string master;
+  Sysctls ipv4_settings;  // /proc/sys/net/ipv4/conf/NAME/
+  Sysctls ipv6_settings;
   std::vector<Address> addresses;
   std::vector<Neighbour> neighbours;
-  std::optional<Qdisc> qdisc;
+  std::optional<Qdisc> qdisc;  // only from older journals, which have no `traffic_control`
+  std::vector<TcObject> traffic_control;
+  Sysctls ipv4_neighbour_settings;  // /proc/sys/net/ipv4/neigh/NAME/
+  Sysctls ipv6_neighbour_settings;
+  std::string master_kind = "bridge";  // or "bond" or "vrf"
+  MacAddress master_mac{};
+  std::optional<Attributes> bridge_vlans;
+  Attributes multicast_entries;  // the bridge's permanent ones
 };
 
 struct NetworkState {
@@ -44,19 +51,58 @@ struct NetworkState {
   std::vector<Route> routes;
   std::vector<std::string> not_carried;  // in words: what would be lost with the interface
   std::int64_t taken_at = 0;             // in seconds since boot; lifetimes count from here
+  std::vector<NexthopObject> nexthops;
+  std::vector<NftHook> hooks;
+  std::vector<Mirror> mirrors;
+  // A bridge or bond above it stays, but loses its neighbours. Only those are saved here.
+  std::vector<InterfaceState> above;
+
+  // The base, and then the stacked ones.
+  std::vector<const InterfaceState*> interfaces() const;
+  // Whether it has anything for add_carrier_state().
+  bool needs_carrier() const;
 };
+
+// The folders of an interface's sysctls under /proc/sys/net, and where each is kept.
+inline constexpr std::pair<const char*, Sysctls InterfaceState::*> sysctl_folders[]{
+    {"ipv4/conf", &InterfaceState::ipv4_settings},
+    {"ipv6/conf", &InterfaceState::ipv6_settings},
+    {"ipv4/neigh", &InterfaceState::ipv4_neighbour_settings},
+    {"ipv6/neigh", &InterfaceState::ipv6_neighbour_settings}};
 
 // Changes nothing.
 NetworkState save_network_state(int index);
 
 enum class Role {
   original,  // gets everything
-  tap,       // keeps its own name, alias, MAC address and queue length, and is brought up
+  // Keeps its own name and MAC address. Under another name than the original's it also keeps its
+  // alias and queue length, and is brought up.
+  tap,
+};
+
+// The firewall would not apply to the interface, which was therefore left down.
+class FirewallError : public Error {
+ public:
+  using Error::Error;
 };
 
 // Gives the state to an interface, with or without carrier. Does as much as it can, and returns
-// a line for each thing that it could not do. What has expired meanwhile is left out.
+// a line for each thing that it could not do. What has expired meanwhile is left out, and so are
+// nexthop objects and their routes. Throws FirewallError.
 std::vector<std::string> apply_network_state(const NetworkState& state, int index, Role role);
+
+// What the kernel deletes when carrier goes: those, and managed neighbours.
+std::vector<std::string> add_carrier_state(const NetworkState& state, int index);
+
+// Changes whenever the interface, or one above it that has such state, loses carrier. Empty while
+// one of them has none.
+std::optional<std::uint32_t> carrier_count(const NetworkState& state, int index);
+
+// A line for each thing of an applied state that the interface lacks, or has with other settings.
+Strings compare_network_state(const NetworkState& state, int index, Role role);
+
+// A line for each difference in what a packet meets: the MTU, shaping, hooks and programs.
+Strings compare_packet_path(const NetworkState& before, const NetworkState& after);
 
 // Adds those of an applied state that have been removed since, but for routers' advertisements.
 std::vector<std::string> add_addresses_and_routes(NetworkState state, int index);

@@ -51,6 +51,7 @@ Route parse_route(const Message<rtmsg>& message, InterfaceNames& names) {
       .metric = value_of<std::uint32_t>(attributes, RTA_PRIORITY).value_or(0),
       .hops = parse_hops(message, names),
       .attributes = only(attributes, {RTA_DST, RTA_SRC, RTA_PREFSRC, RTA_METRICS, RTA_PREF}),
+      .nexthop_id = value_of<std::uint32_t>(attributes, RTA_NH_ID).value_or(0),
   };
   const auto times = value_of<rta_cacheinfo>(attributes, RTA_CACHEINFO);
   if (times && times->rta_expires != 0) {
@@ -67,12 +68,6 @@ bool routes_tie(const Route& one, const Route& other) {
                       value_of<std::uint32_t>(route.attributes, RTA_DST));
   };
   return one.family == AF_INET && key(one) == key(other);
-}
-
-int index_of_hop(const NextHop& hop, const InterfaceIndexes& indexes) {
-  const auto found = indexes.find(hop.interface);
-  if (found == indexes.end()) throw NetlinkError(ENODEV, hop.interface + " is gone");
-  return found->second;
 }
 
 Attribute multipath_attribute(const Route& route, const InterfaceIndexes& indexes) {
@@ -102,7 +97,9 @@ Message<rtmsg> route_message(const Route& route, const InterfaceIndexes& indexes
   attributes.push_back(attribute(RTA_TABLE, route.table));
   attributes.push_back(attribute(RTA_PRIORITY, route.metric));
   if (route.expires) attributes.push_back(attribute(RTA_EXPIRES, *route.expires));
-  if (route.hops.size() == 1 && route.hops[0].extra_weight == 0) {
+  if (route.nexthop_id != 0) {
+    attributes.push_back(attribute(RTA_NH_ID, route.nexthop_id));
+  } else if (route.hops.size() == 1 && route.hops[0].extra_weight == 0) {
     const NextHop& hop = route.hops[0];
     if (hop.onlink) message.header.rtm_flags = RTNH_F_ONLINK;
     attributes.push_back(attribute(RTA_OIF, index_of_hop(hop, indexes)));
@@ -115,13 +112,26 @@ Message<rtmsg> route_message(const Route& route, const InterfaceIndexes& indexes
 
 }  // namespace
 
+int index_of_hop(const NextHop& hop, const InterfaceIndexes& indexes) {
+  const auto found = indexes.find(hop.interface);
+  if (found == indexes.end()) throw NetlinkError(ENODEV, hop.interface + " is gone");
+  return found->second;
+}
+
+std::vector<std::uint8_t> gateway_of(const NextHop& hop) {
+  const Bytes via = data_of(hop.attributes, RTA_VIA);
+  const Bytes address =
+      via.empty() ? data_of(hop.attributes, RTA_GATEWAY) : via.subspan(sizeof(sa_family_t));
+  return {address.begin(), address.end()};
+}
+
 std::string describe(const Route& route) {
   std::string text = "default";
   if (route.prefix_length != 0) {
     text = fmt::format("{}/{}", format_ip(data_of(route.attributes, RTA_DST)), route.prefix_length);
   }
   for (const auto& hop : route.hops) {
-    const Bytes gateway = data_of(hop.attributes, RTA_GATEWAY);
+    const auto gateway = gateway_of(hop);
     if (!gateway.empty()) text += " via " + format_ip(gateway);
   }
   if (route.table != RT_TABLE_MAIN) text += fmt::format(" table {}", route.table);
@@ -131,13 +141,16 @@ std::string describe(const Route& route) {
 std::vector<Route> list_routes(Netlink& netlink) {
   InterfaceNames names;
   for (const auto& link : list_links(netlink)) names[link.index] = link.name;
+  const auto nexthops = list_nexthops(netlink);
   std::vector<Route> routes;
   for (const auto& message : netlink.dump<rtmsg>(RTM_GETROUTE)) {
     const rtmsg& header = message.header;
     if (header.rtm_family != AF_INET && header.rtm_family != AF_INET6) continue;
     if ((header.rtm_flags & RTM_F_CLONED) != 0) continue;
     if (header.rtm_protocol == RTPROT_KERNEL && header.rtm_type != RTN_UNICAST) continue;
-    routes.push_back(parse_route(message, names));
+    Route& route = routes.emplace_back(parse_route(message, names));
+    // With nexthop_compat_mode=0 the kernel tells only the number.
+    if (route.nexthop_id != 0) route.hops = hops_of(route.nexthop_id, nexthops);
   }
   for (std::size_t i = 0; i + 1 < routes.size(); ++i) {
     routes[i].wins_tie =

@@ -8,7 +8,6 @@
 #include <fmt/core.h>
 #include <net/if.h>
 // The C library's header has to come before the kernel's.
-#include <linux/ethtool.h>
 #include <linux/if_link.h>
 #include <linux/if_tun.h>
 #include <linux/sockios.h>
@@ -92,6 +91,8 @@ void check_tap_name(std::string_view name) {
       printable(name.substr(0, 40))));
 }
 
+void check_tun_device() { open_tun(); }
+
 Tap::Tap(std::string_view name, TapOptions options) {
   check_tap_name(name);
   Netlink netlink;
@@ -105,6 +106,7 @@ Tap::Tap(std::string_view name, TapOptions options) {
   if (options.virtio_header) flags |= IFF_VNET_HDR;
   if (!options.carrier) flags |= IFF_NO_CARRIER;
   if (backpressure_) flags |= tun_backpressure;
+  if (options.index != 0) io_control(fd(), TUNSETIFINDEX, &options.index);
   if (!attach_tun(fd_, name, flags)) explain_attach_failure(name, before.has_value());
 
   persistent_ = before.has_value();
@@ -182,17 +184,21 @@ TapOffloads Tap::set_offloads(TapOffloads wanted) {
   return io_control(fd(), TUNSETOFFLOAD, flags) == 0 ? wanted : TapOffloads{};
 }
 
-bool Tap::set_speed(std::uint32_t mbit, bool full_duplex) {
+std::optional<LinkModes> Tap::modes() const {
   const Fd socket = open_socket_beside();
-  ethtool_cmd settings{.cmd = ETHTOOL_GSET};
-  ifreq request = request_for(current_name().value_or(""));
-  request.ifr_data = reinterpret_cast<char*>(&settings);
-  if (io_control(socket.get(), SIOCETHTOOL, &request) != 0) return false;
-  settings.cmd = ETHTOOL_SSET;
-  settings.duplex = full_duplex ? DUPLEX_FULL : DUPLEX_HALF;
-  if (mbit == 0) settings.duplex = DUPLEX_UNKNOWN;
-  ethtool_cmd_speed_set(&settings, mbit != 0 ? mbit : static_cast<std::uint32_t>(SPEED_UNKNOWN));
-  return io_control(socket.get(), SIOCETHTOOL, &request) == 0;
+  return socket ? link_modes(current_name().value_or(""), socket.get()) : std::nullopt;
+}
+
+bool Tap::set_modes(const LinkModes& modes) {
+  const Fd socket = open_socket_beside();
+  return socket && !set_link_modes(current_name().value_or(""), modes, socket.get());
+}
+
+bool Tap::set_speed(std::uint32_t mbit, bool full_duplex) {
+  LinkModes shown = modes().value_or(LinkModes{});
+  shown.mbit = mbit;
+  shown.full_duplex = full_duplex;
+  return set_modes(shown);
 }
 
 bool Tap::change(const LinkChange& change) {

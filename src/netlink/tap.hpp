@@ -6,6 +6,7 @@
 #include <string>
 #include <string_view>
 
+#include "netlink/ethtool.hpp"
 #include "netlink/link.hpp"
 #include "usbeth/fd.hpp"
 #include "usbeth/mac_address.hpp"
@@ -17,6 +18,7 @@ struct TapOptions {
   bool carrier = true;         // at the start
   bool backpressure = false;   // a full ring stops the queue, where the kernel can do that
   bool packet_info = false;    // 4 bytes of it come before each frame
+  int index = 0;               // for a new interface; by default the kernel's choice
 };
 
 // What the reader of the TAP will finish for the stack. Segmentation needs `checksum`.
@@ -30,6 +32,8 @@ struct TapOffloads {
 
 // Throws UsageError unless `name` can name an interface.
 void check_tap_name(std::string_view name);
+// Throws Error, with the remedy, unless /dev/net/tun can be opened.
+void check_tun_device();
 
 // Every call follows the interface through a rename or a move to another network namespace.
 class Tap {
@@ -51,6 +55,7 @@ class Tap {
   bool deleted() const;
   // Its settings now. Nothing if it was deleted, or moved where this process may not look.
   std::optional<Link> link() const;
+  std::optional<LinkModes> modes() const;
 
   // These need no privilege, and do nothing once the interface is deleted.
   void set_carrier(bool on);
@@ -59,7 +64,8 @@ class Tap {
   TapOffloads set_offloads(TapOffloads wanted);
 
   // These need CAP_NET_ADMIN, and return whether the kernel made the change.
-  // The speed only shows in ethtool; 0 is unknown.
+  // The first two only change what ethtool shows; a speed of 0 is unknown.
+  bool set_modes(const LinkModes& modes);
   bool set_speed(std::uint32_t mbit, bool full_duplex);
   bool change(const LinkChange& change);
 

@@ -88,7 +88,7 @@ std::map<std::string, Count> drops_between(const Sample& start, const Sample& st
 
 Meter::Meter(const std::string& interface, host::SystemFiles files)
     : files_(std::move(files)),
-      target_(find_target(interface, files_)),
+      target_(find_target_or_driver(interface, files_)),
       cores_(host::list_cores(files_)),
       packets_are_frames_(
           counts_wire_frames(files_.link_name("/sys/class/net/" + interface + "/device/driver"))),

@@ -34,20 +34,18 @@ DriverStatus ask_driver(const std::string& tap) {
   return status;
 }
 
-Target find_target(const std::string& interface, const host::SystemFiles& files) {
+namespace {
+
+bool has_interface(const std::string& name, const host::SystemFiles& files) {
   // Netlink too, because /sys may show another network namespace.
   netlink::Netlink netlink;
-  const bool exists =
-      netlink::is_interface_name(interface) &&
-      (files.exists("/sys/class/net/" + interface) || find_link(netlink, interface));
-  if (!exists) throw Error(fmt::format("there is no interface '{}'; see `ip link`", interface));
+  return netlink::is_interface_name(name) &&
+         (files.exists("/sys/class/net/" + name) || find_link(netlink, name));
+}
 
-  Target target{.interface = interface,
-                .usb_port = host::usb_port_of_interface(interface, files),
-                .controller = host::controller_of_interface(interface, files)};
-  if (target.controller) return target;
-  auto status = ask_driver(interface).texts;
-  target.usbeth = !status.empty();
+Target driver_target(const std::string& name, const host::SystemFiles& files) {
+  auto status = ask_driver(name).texts;
+  Target target{.interface = name, .usbeth = !status.empty()};
   // An emulator in usbeth's own process is on no bus.
   if (target.usbeth && status["adapter.emulated"] == "false") {
     target.usb_port = status["adapter.port"];
@@ -56,17 +54,44 @@ Target find_target(const std::string& interface, const host::SystemFiles& files)
   return target;
 }
 
-std::vector<Target> list_adapter_targets() {
-  std::vector<std::string> names = control::driven_taps();
-  for (const usb::Device& device : usb::list_devices()) {
-    if (usb::has_ethernet_interface(device)) names.push_back(device.network_interface);
+}  // namespace
+
+Target find_target(const std::string& interface, const host::SystemFiles& files) {
+  if (!has_interface(interface, files)) {
+    throw Error(fmt::format("there is no interface '{}'; see `ip link`", interface));
   }
+  Target target{.interface = interface,
+                .usb_port = host::usb_port_of_interface(interface, files),
+                .controller = host::controller_of_interface(interface, files)};
+  if (target.controller) return target;
+  Target driver = driver_target(interface, files);
+  return driver.usbeth ? driver : target;
+}
+
+Target find_target_or_driver(const std::string& name, const host::SystemFiles& files) {
+  if (!has_interface(name, files)) {
+    if (Target driver = driver_target(name, files); driver.usbeth) return driver;
+  }
+  return find_target(name, files);
+}
+
+std::vector<std::string> list_adapter_names() {
+  std::vector<std::string> names = control::list_running();
+  for (const usb::Device& device : usb::list_devices()) {
+    if (usb::has_ethernet_interface(device) && has_interface(device.network_interface, {})) {
+      names.push_back(device.network_interface);
+    }
+  }
+  return names;
+}
+
+std::vector<Target> list_adapter_targets() {
   std::vector<Target> targets;
-  for (const auto& name : names) {
+  for (const auto& name : list_adapter_names()) {
     try {
       targets.push_back(find_target(name));
     } catch (const Error& error) {
-      log::debug(error.what());  // it has just gone, or is in another network namespace
+      log::debug(error.what());  // it has no interface here
     }
   }
   return targets;

@@ -22,6 +22,12 @@ struct Target {
 // Takes a kernel driver's interface or usbeth's TAP. Throws Error if there is none of that name.
 Target find_target(const std::string& interface, const host::SystemFiles& files = {});
 
+// The same, or else a running usbeth by its own name: a capture, or a driver whose TAP has been
+// renamed or moved.
+Target find_target_or_driver(const std::string& name, const host::SystemFiles& files = {});
+// The names that this takes for adapters.
+std::vector<std::string> list_adapter_names();
+
 // The interface of every USB Ethernet adapter, and the TAP of every running usbeth.
 std::vector<Target> list_adapter_targets();
 

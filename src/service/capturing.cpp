@@ -5,7 +5,12 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "control/address.hpp"
+#include "control/server.hpp"
+#include "host/threads.hpp"
+#include "service/lockout_guard.hpp"
 #include "service/startup.hpp"
+#include "service/status.hpp"
 #include "usbeth/log.hpp"
 
 namespace usbeth::service {
@@ -25,18 +30,38 @@ Fd open_output(const std::string& path) {
   return output;
 }
 
+// Anywhere, but off the core to which the packet work is tied.
+std::vector<unsigned> cores_for_writer(std::vector<unsigned> allowed) {
+  const std::vector<unsigned> packets = host::cores_of(0);
+  if (packets.size() == 1 && allowed.size() > 1) std::erase(allowed, packets.front());
+  return allowed;
+}
+
+// What is left to do once the adapter is back with the kernel.
+struct Remainder {
+  std::unique_ptr<capture::Recorder> recorder;
+  std::uint64_t bad_frames = 0;
+  std::optional<std::uint64_t> chip_drops;
+};
+
 // The recorder comes after the datapath, so that a chip that does not start costs no file.
 class Capture : public datapath::FrameSink {
  public:
   Capture(EventLoop& loop, DrivenAdapter& adapter, const Config& config,
-          const CaptureRequest& request, Fd output, capture::Filter filter)
+          const CaptureRequest& request, Fd output, capture::Filter filter, Remainder& rest)
       : loop_(loop),
+        rest_(rest),
+        adapter_(adapter),
         request_(request),
         datapath_(loop, adapter.source(), adapter.family(), *this, config.datapath,
                   [this](const LinkState& link) { follow(link); }),
         ticker_(loop.timer([this] { tick(); })),
         deadline_(loop.timer([&loop] { loop.stop(); })),
-        lockout_guard_(start_lockout_guard(loop, adapter, datapath_)) {
+        lockout_guard_(loop, adapter.takeover(), datapath_),
+        name_(std::string(control::capture_prefix) +
+              (config.emulation ? config.emulation->wire : datapath_.device().port)),
+        server_(loop, name_,
+                [this](std::string_view asked, bool trusted) { return answer(asked, trusted); }) {
     if (request.mtu > datapath_.traits().max_mtu) {
       throw UsageError(fmt::format("--mtu {} does not suit the {}; give at most {}", request.mtu,
                                    adapter.identity().name, datapath_.traits().max_mtu));
@@ -61,12 +86,13 @@ class Capture : public datapath::FrameSink {
   }
   void flush() override {}
 
-  CaptureResult finish() {
-    const auto chip_drops = read_chip_drops();
-    const auto recorder = std::move(recorder_);
-    const capture::Totals totals = recorder->finish(datapath_.counters().rx.bad_frame, chip_drops);
-    return {totals, recorder->output_error()};
+  ~Capture() override {
+    rest_.bad_frames = datapath_.counters().rx.bad_frame;
+    rest_.recorder = std::move(recorder_);
+    rest_.recorder->publish();
   }
+
+  void finish() { rest_.chip_drops = read_chip_drops(); }
 
  private:
   static constexpr Duration tick_period = 100ms;
@@ -78,6 +104,12 @@ class Capture : public datapath::FrameSink {
   std::optional<std::uint64_t> read_chip_drops() {
     const auto counters = datapath_.chip_counters();
     return counters ? std::optional(counters->rx_missed) : std::nullopt;
+  }
+
+  std::string answer(std::string_view asked, bool trusted) {
+    obey(asked, trusted, adapter_, datapath_);
+    const capture::Totals totals = recorder_->totals(0, std::nullopt);
+    return status_json(name_, adapter_, datapath_, started_, loop_.now(), &totals);
   }
 
   void tick() {
@@ -93,12 +125,17 @@ class Capture : public datapath::FrameSink {
   }
 
   EventLoop& loop_;
+  Remainder& rest_;
+  DrivenAdapter& adapter_;
   const CaptureRequest& request_;
   std::unique_ptr<capture::Recorder> recorder_;
   datapath::Datapath datapath_;
   std::unique_ptr<EventLoop::Timer> ticker_;
   std::unique_ptr<EventLoop::Timer> deadline_;
-  std::unique_ptr<EventLoop::Timer> lockout_guard_;
+  LockoutGuard lockout_guard_;
+  std::string name_;
+  control::Server server_;
+  TimePoint started_ = loop_.now();
   bool timing_ = false;
   std::uint64_t reported_ = 0;
   TimePoint reported_at_ = loop_.now();
@@ -106,16 +143,31 @@ class Capture : public datapath::FrameSink {
 
 }  // namespace
 
-CaptureResult run_capture(Config config, const CaptureRequest& request) {
+CaptureResult run_capture(Config config, CaptureRequest request) {
   capture::Filter filter(request.filter);
   Fd output = open_output(request.output);
-  CaptureResult result;
-  with_adapter(config, [&](EventLoop& loop, DrivenAdapter& adapter) {
-    Capture capture(loop, adapter, config, request, std::move(output), std::move(filter));
-    loop.run();
-    result = capture.finish();
+  const std::vector<unsigned> allowed = host::cores_of(0);
+  MainLoop main;
+  Remainder rest;
+  std::exception_ptr failure;
+  try {
+    with_adapter(main, config, [&](DrivenAdapter& adapter) {
+      request.options.writer_cpus = cores_for_writer(allowed);
+      Capture capture(main.loop(), adapter, config, request, std::move(output), std::move(filter),
+                      rest);
+      main.loop().run();
+      capture.finish();
+    });
+  } catch (const Error&) {
+    if (!rest.recorder) throw;
+    failure = std::current_exception();
+  }
+  bool told = false;
+  const capture::Totals totals = rest.recorder->finish(rest.bad_frames, rest.chip_drops, [&] {
+    if (!std::exchange(told, true)) log::info("writing the rest; Ctrl-C drops it");
+    return main.pause(10ms);
   });
-  return result;
+  return {totals, rest.recorder->output_error(), failure};
 }
 
 }  // namespace usbeth::service

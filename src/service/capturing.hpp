@@ -1,6 +1,7 @@
 // `usbeth capture`: an adapter that feeds a capture file, with no TAP.
 #pragma once
 
+#include <exception>
 #include <functional>
 #include <optional>
 #include <string>
@@ -24,9 +25,11 @@ struct CaptureRequest {
 struct CaptureResult {
   capture::Totals totals;
   int output_error = 0;
+  std::exception_ptr failure;  // of the adapter or the hand-back, after the capture had begun
 };
 
 // Captures until a signal, the count, the time or the output's end, and gives the adapter back.
-CaptureResult run_capture(Config config, const CaptureRequest& request);
+// Then writes what is left, unless another signal comes; `output_error` is ECANCELED then.
+CaptureResult run_capture(Config config, CaptureRequest request);
 
 }  // namespace usbeth::service

@@ -6,10 +6,12 @@
 
 namespace usbeth::service {
 
-DrivenAdapter::DrivenAdapter(const Config& config, EventLoop& loop)
-    : tap_journal_(undo::tap_journal(config.tap), undo::Journal::Mode::best_effort) {
-  if (!config.emulation) {
-    takeover_.emplace(drivers::families(), config.request);
+DrivenAdapter::DrivenAdapter(Config& config, EventLoop& loop) {
+  if (!config.emulation)
+    config.tap = takeover_.emplace(drivers::families(), config.request).tap_name();
+  tap_journal_ = std::make_unique<undo::Journal>(undo::tap_journal(config.tap),
+                                                 undo::Journal::Mode::best_effort);
+  if (takeover_) {
     family_ = &takeover_->family();
     identity_ = takeover_->identity();
     return;

@@ -4,25 +4,45 @@
 
 #include "control/server.hpp"
 #include "datapath/datapath.hpp"
+#include "host/process.hpp"
 #include "host/threads.hpp"
+#include "netlink/identity.hpp"
 #include "netlink/link_watch.hpp"
 #include "netlink/tap.hpp"
+#include "service/lockout_guard.hpp"
 #include "service/startup.hpp"
 #include "service/status.hpp"
 #include "service/supervisor.hpp"
+#include "service/tap_link.hpp"
+#include "service/waiting.hpp"
 #include "usbeth/log.hpp"
 
 namespace usbeth::service {
 namespace {
 
+constexpr netlink::TapOptions tap_options{
+    .virtio_header = true, .carrier = false, .backpressure = true};
+
+std::unique_ptr<netlink::Tap> make_tap(EventLoop& loop, const std::string& name,
+                                       DrivenAdapter& adapter) {
+  undo::remember_tap(adapter.tap_journal(), name);
+  netlink::TapOptions options = tap_options;
+  if (adapter.takeover() != nullptr) options.index = adapter.takeover()->vacate(loop);
+  const double since = host::now();
+  auto tap = std::make_unique<netlink::Tap>(name, options);
+  if (options.index != 0) netlink::await_udev(options.index, since);
+  return tap;
+}
+
 // Each member needs those before it, so their order matters.
 class Driver {
  public:
-  Driver(EventLoop& loop, Config& config, DrivenAdapter& adapter)
+  Driver(EventLoop& loop, Config& config, DrivenAdapter& adapter, netlink::Tap& tap)
       : loop_(loop),
         config_(config),
         adapter_(adapter),
-        tap_(config.tap, {.virtio_header = true, .carrier = false, .backpressure = true}),
+        tap_(tap),
+        tap_link_(tap, config.datapath.chip.link),
         server_(
             loop, config.tap,
             [this](std::string_view request, bool trusted) { return answer(request, trusted); }),
@@ -31,7 +51,7 @@ class Driver {
     bring_tap_up();
     watch_.emplace(loop, tap_, [this](const netlink::LinkSettings& settings) { follow(settings); });
     follow(watch_->current());
-    lockout_guard_ = start_lockout_guard(loop, adapter, datapath_);
+    lockout_guard_.emplace(loop, adapter.takeover(), datapath_);
     log::info(fmt::format("{}: driving the {}", config.tap, describe(adapter, datapath_)));
   }
 
@@ -48,18 +68,25 @@ class Driver {
 
   void bring_tap_up() {
     takeover::Takeover* takeover = adapter_.takeover();
-    tap_.set_mac(config_.mac.value_or(station_address(adapter_, datapath_)));
-    tap_.set_speed(0, false);
-    if (takeover != nullptr)
-      lease_keeper_ = takeover->configure_tap(tap_.name(), adapter_.tap_journal());
-    const auto link = tap_.link();
-    if (link && !link->up && !tap_.change({.up = true})) {
+    const MacAddress mac = config_.mac.value_or(station_address(adapter_, datapath_));
+    const auto link = [this] { return tap_.link().value_or(netlink::Link{.up = true}); };
+    // The network's set-up, or a bond, may have chosen the address of an early TAP.
+    if (!config_.request.tap_came_first ||
+        (link().mac == early_address(config_) && link().master == 0)) {
+      tap_.set_mac(mac);
+    }
+    if (takeover != nullptr) upkeep_ = takeover->configure_tap(mac, adapter_.tap_journal());
+    if (link().up) return;
+    if (takeover != nullptr && takeover->tap_keeps_state()) {
+      log::info(
+          fmt::format("{0} is down until it is set up, as by `ip link set {0} up`", config_.tap));
+    } else if (!tap_.change({.up = true})) {
       log::warning(fmt::format("cannot bring {0} up; run: sudo ip link set {0} up", config_.tap));
     }
   }
 
   void show_link(const LinkState& link) {
-    tap_.set_speed(link.mbit, link.full_duplex);
+    datapath_.set_link_options(tap_link_.update(link));
     tap_.set_carrier(link.up);
   }
 
@@ -79,26 +106,12 @@ class Driver {
       tap_.change({.mtu = mtu_});
     }
     datapath_.configure({settings.mac, mtu_, settings.promiscuous});
+    datapath_.set_link_options(tap_link_.update(datapath_.link()));
   }
 
   std::string answer(std::string_view request, bool trusted) {
-    if (request != "stats") change(request, trusted);
-    return status_json(config_, adapter_, datapath_, started_, loop_.now());
-  }
-
-  void change(std::string_view request, bool trusted) {
-    if (!trusted) throw Error("only root and the driver's own user may change it");
-    datapath::Probes& probes = datapath_.probes();
-    if (request == "probes on" || request == "probes off") {
-      probes.on = request == "probes on";
-    } else if (request == "probes reset") {
-      probes.phases = {};
-    } else if (request.starts_with("fault ") && adapter_.emulator() != nullptr) {
-      // As lab-fault does in the lab, for tests that must first get their traffic going.
-      adapter_.emulator()->inject(emu::parse_fault_kind(request.substr(request.find(' ') + 1)));
-    } else {
-      throw Error("this driver does not know that request");
-    }
+    obey(request, trusted, adapter_, datapath_);
+    return status_json(config_.tap, adapter_, datapath_, started_, loop_.now());
   }
 
   EventLoop& loop_;
@@ -106,25 +119,87 @@ class Driver {
   DrivenAdapter& adapter_;
   TimePoint started_ = loop_.now();
   unsigned mtu_ = 1500;
-  netlink::Tap tap_;
+  netlink::Tap& tap_;
+  TapLink tap_link_;
   control::Server server_;
   datapath::Datapath datapath_;
-  std::unique_ptr<takeover::LeaseKeeper> lease_keeper_;
+  takeover::TapUpkeep upkeep_;
   std::optional<netlink::LinkWatch> watch_;
-  std::unique_ptr<EventLoop::Timer> lockout_guard_;
+  std::optional<LockoutGuard> lockout_guard_;
+};
+
+class Service {
+ public:
+  explicit Service(Config config) : config_(std::move(config)) {
+    if (config_.early) early_tap_ = make_early_tap(config_, tap_options);
+    if (early_tap_) early_link_.emplace(*early_tap_, config_.datapath.chip.link);
+  }
+
+  void run() {
+    log::RateLimit failures;
+    while (!(config_.wait || config_.early) || wait()) {
+      try {
+        return drive();
+      } catch (const UsageError&) {
+        throw;
+      } catch (const Error& error) {
+        // An early TAP has settings and an index that a new start would not have.
+        if (!early_tap_) throw;
+        failures.write(log::Level::warning, fmt::format("{}; trying again", error.what()),
+                       loop_.now());
+      }
+      report_ready();
+      if (!main_.pause(std::chrono::seconds(5))) return;
+    }
+  }
+
+ private:
+  void report_ready() {
+    if (!supervisor_) supervisor_ = std::make_unique<Supervisor>(loop_);
+  }
+
+  bool wait() {
+    std::optional<control::Server> server;
+    if (early_tap_) {
+      server.emplace(loop_, config_.tap, [this](std::string_view, bool) -> std::string {
+        throw Error(fmt::format("the driver of {} is waiting for its adapter", config_.tap));
+      });
+    }
+    return await_adapter(main_, config_.request, [this] { report_ready(); });
+  }
+
+  void drive() {
+    Config config = config_;
+    if (early_link_) config.datapath.chip.link = early_link_->update({});
+    with_adapter(main_, config, [&](DrivenAdapter& adapter) {
+      config.datapath.delivery_thread = host::cores_of(0).size() > 1;
+      auto tap = early_tap_ ? nullptr : make_tap(loop_, config.tap, adapter);
+      const Driver driver(loop_, config, adapter, early_tap_ ? *early_tap_ : *tap);
+      early_link_.reset();
+      if (early_tap_) tap = std::move(early_tap_);  // it must be gone before the hand-back
+      report_ready();
+      const auto until_stopping = std::move(supervisor_);
+      loop_.run();
+    });
+  }
+
+  Config config_;
+  MainLoop main_;
+  EventLoop& loop_ = main_.loop();
+  std::unique_ptr<Supervisor> supervisor_;
+  std::unique_ptr<netlink::Tap> early_tap_;
+  std::optional<TapLink> early_link_;
 };
 
 }  // namespace
 
 void run(Config config) {
-  netlink::check_tap_name(config.tap);
-  with_adapter(config, [&](EventLoop& loop, DrivenAdapter& adapter) {
-    config.datapath.delivery_thread = host::cores_of(0).size() > 1;
-    undo::remember_tap(adapter.tap_journal(), config.tap);
-    const Driver driver(loop, config, adapter);
-    const Supervisor supervisor(loop);
-    loop.run();
-  });
+  if (config.emulation && config.tap.empty()) {
+    config.tap = netlink::unused_name(config.emulation->wire.starts_with("tap") ? "eth" : "tap");
+  }
+  if (!config.tap.empty()) netlink::check_tap_name(config.tap);
+  config.request.tap = config.tap;
+  Service(std::move(config)).run();
 }
 
 }  // namespace usbeth::service

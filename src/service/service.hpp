@@ -17,7 +17,9 @@ struct Emulation {
 };
 
 struct Config {
-  std::string tap;
+  std::string tap;  // by default, the name of the adapter's interface
+  bool wait = false;
+  bool early = false;
   takeover::Request request;
   std::optional<Emulation> emulation;   // in place of a real adapter
   std::optional<std::string> firmware;  // a file, or "none"; by default the system's

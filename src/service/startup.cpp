@@ -2,13 +2,12 @@
 
 #include <fmt/core.h>
 
-#include <csignal>
 #include <future>
 
-#include "host/process.hpp"
 #include "service/machine.hpp"
 #include "service/placement.hpp"
 #include "service/privileges.hpp"
+#include "service/tap_link.hpp"
 #include "takeover/restore.hpp"
 #include "usb/control_pipe.hpp"
 #include "usb/memory_budget.hpp"
@@ -25,7 +24,7 @@ void check_usb_memory(const takeover::Takeover& takeover, const datapath::Option
        {options.tx_urbs, options.chip.tx_urb_size.value_or(usual.tx_urb_size)}});
 }
 
-std::unique_ptr<DrivenAdapter> make_adapter(const Config& config, EventLoop& loop) {
+std::unique_ptr<DrivenAdapter> make_adapter(Config& config, EventLoop& loop) {
   if (!config.emulation) return std::make_unique<DrivenAdapter>(config, loop);
   // The emulator's thread has the privileges of the thread that starts it, and this one still
   // needs its own.
@@ -57,17 +56,17 @@ std::optional<Firmware> choose_firmware(const Config& config, const DrivenAdapte
   }
 }
 
+// A speed that was set on the interface holds on, unless the command line gives one.
+void inherit_link_modes(LinkOptions& link, const takeover::Takeover& takeover) {
+  const auto& modes = takeover.link_modes();
+  if (link.mbit || link.full_duplex || !modes || !netlink::is_restricted(*modes)) return;
+  link = with_modes(link, *modes).value_or(link);
+}
+
 }  // namespace
 
-void with_adapter(Config& config, const std::function<void(EventLoop&, DrivenAdapter&)>& work) {
-  const auto loop = make_event_loop();
-  // Caught from before the takeover until after the hand-back, so that neither is cut short. A
-  // closed terminal must not end us either. Under nohup, the user has asked us to stay.
-  std::signal(SIGPIPE, SIG_IGN);
-  const auto stop = [&](int) { loop->stop(); };
-  const auto signals = loop->watch_signals({SIGINT, SIGTERM, SIGQUIT}, stop);
-  const auto hang_up = host::under_nohup() ? nullptr : loop->watch_signals({SIGHUP}, stop);
-
+void with_adapter(MainLoop& main, Config& config, const std::function<void(DrivenAdapter&)>& work) {
+  EventLoop& loop = main.loop();
   std::optional<undo::Journal> wire_journal;  // outlasts the emulator, which has that TAP open
   if (config.emulation) {
     takeover::restore_before_start();
@@ -75,24 +74,25 @@ void with_adapter(Config& config, const std::function<void(EventLoop&, DrivenAda
     wire_journal.emplace(undo::tap_journal(wire), undo::Journal::Mode::best_effort);
     undo::remember_tap(*wire_journal, wire);
   }
-  const auto owned_adapter = make_adapter(config, *loop);
+  const auto owned_adapter = make_adapter(config, loop);
   DrivenAdapter& adapter = *owned_adapter;
   // While the kernel's driver still has the adapter, so that a bad file changes nothing.
   std::string no_patch;
   config.datapath.chip.firmware = choose_firmware(config, adapter, no_patch);
   // Only once it runs, so that a start that fails says nothing but why.
   const auto warning =
-      loop->timer([&no_patch] { log::warning(no_patch + ", or give --firmware none"); });
+      loop.timer([&no_patch] { log::warning(no_patch + ", or give --firmware none"); });
   if (!no_patch.empty()) warning->start({});
   takeover::Takeover* takeover = adapter.takeover();
   if (takeover != nullptr) {
     fit_urbs_to_controller(config.datapath.chip, takeover->device().controller_driver);
     check_usb_memory(*takeover, config.datapath);
+    inherit_link_modes(config.datapath.chip.link, *takeover);
   }
   // After the emulator's thread has started, so that it stays free to run elsewhere.
   place_thread(config.placement, takeover != nullptr ? takeover->device().info.port : "");
   drop_privileges(takeover != nullptr ? takeover->device().node() : "");
-  work(*loop, adapter);
+  work(adapter);
   const bool tap_restored = adapter.tap_journal().undo();
   if ((takeover != nullptr && !takeover->hand_back()) || !tap_restored) {
     throw Error("not everything could be restored; see the warnings above");
@@ -104,19 +104,6 @@ MacAddress station_address(DrivenAdapter& adapter, const datapath::Datapath& dat
   const takeover::Takeover* takeover = adapter.takeover();
   if (takeover != nullptr && takeover->interface() != nullptr) return takeover->interface()->mac;
   return datapath.chip_address().value_or(substitute_address(datapath.device()));
-}
-
-std::unique_ptr<EventLoop::Timer> start_lockout_guard(EventLoop& loop, DrivenAdapter& adapter,
-                                                      const datapath::Datapath& datapath) {
-  static constexpr auto patience = std::chrono::seconds(30);
-  if (adapter.takeover() == nullptr || !adapter.takeover()->may_lock_out()) return nullptr;
-  auto timer = loop.timer([&datapath] {
-    if (datapath.counters().rx.frames != 0) return;
-    throw Error(fmt::format("nothing was received within {} s, so the takeover is undone",
-                            patience.count()));
-  });
-  timer->start(patience);
-  return timer;
 }
 
 std::string describe(const DrivenAdapter& adapter, const datapath::Datapath& datapath) {

@@ -1,24 +1,20 @@
-// What driving a TAP and capturing share: the loop, the signals, and an adapter for the duration.
+// What driving a TAP and capturing share: an adapter for the duration.
 #pragma once
 
 #include <functional>
 
 #include "datapath/datapath.hpp"
 #include "service/driven_adapter.hpp"
+#include "service/main_loop.hpp"
 
 namespace usbeth::service {
 
 // Calls `work`, which runs the loop; a signal stops that. Then gives the adapter back, and throws
 // Error if the machine could not be restored. Fills in what `config` leaves to the machine.
-void with_adapter(Config& config, const std::function<void(EventLoop&, DrivenAdapter&)>& work);
+void with_adapter(MainLoop& main, Config& config, const std::function<void(DrivenAdapter&)>& work);
 
 // The address that the adapter's interface had, or else the chip's, or else a stable substitute.
 MacAddress station_address(DrivenAdapter& adapter, const datapath::Datapath& datapath);
-
-// For a takeover that could cut the machine off: while the timer lives, the loop throws unless a
-// frame comes within 30 s. Null for any other.
-std::unique_ptr<EventLoop::Timer> start_lockout_guard(EventLoop& loop, DrivenAdapter& adapter,
-                                                      const datapath::Datapath& datapath);
 
 // Such as "RTL8153A (port 2-1, USB super speed)".
 std::string describe(const DrivenAdapter& adapter, const datapath::Datapath& datapath);

@@ -49,15 +49,33 @@ Json probe_table(const datapath::Probes& probes) {
 
 }  // namespace
 
-std::string status_json(const Config& config, const DrivenAdapter& adapter,
-                        const datapath::Datapath& datapath, TimePoint started, TimePoint now) {
+void obey(std::string_view request, bool trusted, DrivenAdapter& adapter,
+          datapath::Datapath& datapath) {
+  if (request == "stats") return;
+  if (!trusted) throw Error("only root and the driver's own user may change it");
+  datapath::Probes& probes = datapath.probes();
+  if (request == "probes on" || request == "probes off") {
+    probes.on = request == "probes on";
+  } else if (request == "probes reset") {
+    probes.phases = {};
+  } else if (request.starts_with("fault ") && adapter.emulator() != nullptr) {
+    // As lab-fault does in the lab, for tests that must first get their traffic going.
+    adapter.emulator()->inject(emu::parse_fault_kind(request.substr(request.find(' ') + 1)));
+  } else {
+    throw Error("this driver does not know that request");
+  }
+}
+
+std::string status_json(const std::string& name, const DrivenAdapter& adapter,
+                        const datapath::Datapath& datapath, TimePoint started, TimePoint now,
+                        const capture::Totals* capture) {
   const UsbDeviceInfo& device = datapath.device();
   const datapath::Options& options = datapath.options();
   const std::vector<unsigned> cpus = host::cores_of(0);
   const LinkState& link = datapath.link();
   const LinkOptions& wanted = options.chip.link;
   Json status{
-      {"tap", config.tap},
+      {"tap", name},
       {"pid", ::getpid()},
       {"uptime_s", seconds_in(now - started)},
       {"adapter",
@@ -90,6 +108,7 @@ std::string status_json(const Config& config, const DrivenAdapter& adapter,
         {"flow_control", options.chip.flow_control},
         {"speed", wanted.mbit ? Json(*wanted.mbit) : Json()},
         {"duplex", wanted.full_duplex ? Json(*wanted.full_duplex ? "full" : "half") : Json()},
+        {"link_modes", modes_offered(wanted)},
         {"eee", wanted.eee},
         {"legacy_mode", options.chip.legacy_mode}}},
       {"link", {{"up", link.up}, {"mbit", link.mbit}, {"full_duplex", link.full_duplex}}}};
@@ -97,6 +116,14 @@ std::string status_json(const Config& config, const DrivenAdapter& adapter,
   add_counters(status, named(counters));
   status["probes"] = probe_table(counters.probes);
   status["recent_recoveries"] = recovery_list(datapath, started);
+  if (const auto* replaced = adapter.takeover() ? adapter.takeover()->interface() : nullptr) {
+    status["replaces"] = {{"name", replaced->name}, {"index", replaced->index}};
+  }
+  if (capture != nullptr) {
+    status["capture"] = {{"written", capture->written},
+                         {"filtered_out", capture->filtered_out},
+                         {"output_drops", capture->output_drops}};
+  }
   if (const auto* emulator = adapter.emulator()) {
     add_counters(status["emulator"], named(emulator->counters()));
   }

@@ -1,13 +1,12 @@
 // Gives an adapter back: its USB configuration, the kernel's driver, and then the interface.
 #include <fmt/core.h>
-#include <linux/rtnetlink.h>
-
-#include <algorithm>
 
 #include "host/process.hpp"
+#include "netlink/identity.hpp"
+#include "netlink/interface_users.hpp"
 #include "netlink/namespaces.hpp"
-#include "netlink/network_manager.hpp"
 #include "undo/format.hpp"
+#include "undo/interface.hpp"
 #include "undo/revert.hpp"
 #include "usb/adapter_source.hpp"
 #include "usbeth/log.hpp"
@@ -18,8 +17,6 @@ namespace {
 // How many seconds to wait for each.
 constexpr double adapter_wait = 3;  // it may be on its way back from a reset
 constexpr double interface_wait = 10;
-constexpr double udev_wait = 5;
-constexpr double carrier_wait = 8;
 constexpr double child_wait = 90;
 
 // Returns the index, which a rename does not change.
@@ -32,50 +29,7 @@ int wait_for_interface(const usb::Device& adapter) {
     throw Error(fmt::format("no interface came back on port {}; see dmesg, and replug the adapter",
                             adapter.info.port));
   }
-  // udevd renames a new interface and resets its sysctls, and then writes its database. Anything
-  // set before that could be undone.
-  const host::SystemFiles files;
-  if (files.exists("/run/udev/control")) {
-    host::wait_until(udev_wait, [&] {
-      const auto data = files.read(fmt::format("/run/udev/data/n{}", index));
-      return data && data->find("ID_RENAMING=") == std::string::npos &&
-             data->find("ID_PROCESSING=") == std::string::npos;
-    });
-  }
   return index;
-}
-
-bool is_set_up(int index) {
-  netlink::Netlink netlink;
-  const auto link = netlink::find_link(netlink, index);
-  const auto is_routable = [](const netlink::Address& each) { return each.scope != RT_SCOPE_LINK; };
-  return link && (link->master != 0 ||
-                  std::ranges::any_of(netlink::list_addresses(netlink, index), is_routable));
-}
-
-// NetworkManager takes an interface that has addresses for somebody else's, and runs no DHCP on it.
-void reconnect(const std::string& profile, int index) {
-  netlink::Netlink netlink;
-  const auto now = [&] { return netlink::find_link(netlink, index).value_or(netlink::Link{}); };
-  host::wait_until(carrier_wait, [&] { return now().carrier; });
-  try {
-    netlink::network_manager::activate(profile, now().name);
-  } catch (const Error& error) {
-    log::warning(
-        fmt::format("NetworkManager has not connected {0} so far ({1}); if it does not, "
-                    "run: sudo nmcli device connect {0}",
-                    now().name, error.what()));
-  }
-}
-
-void restore_interface(const TakenAdapter& taken, Report& report) {
-  const int index = wait_for_interface(taken.device);
-  append(report.failed,
-         netlink::apply_network_state(*taken.network, index, netlink::Role::original));
-  if (taken.profile.empty()) return;
-  reconnect(taken.profile, index);
-  // In connecting, it removes the addresses and routes that it does not know.
-  append(report.failed, netlink::add_addresses_and_routes(*taken.network, index));
 }
 
 void hand_back(const TakenAdapter& taken, const usb::Device& now, Replay& replay) {
@@ -86,8 +40,10 @@ void hand_back(const TakenAdapter& taken, const usb::Device& now, Replay& replay
     const bool untouched =
         now.network_index == found.network_index && now.kernel_driver() == found.kernel_driver();
     if (untouched) return;
-    if (is_set_up(now.network_index)) {  // by the user or a network manager, after a replug
+    if (netlink::is_set_up(
+            now.network_index)) {  // by the user or a network manager, after a replug
       replay.report.restored.push_back(what + ", whose interface is set up already and stays so");
+      if (taken.network) check_firewall(*taken.network, now.network_index, replay.report);
       return;
     }
   }
@@ -99,8 +55,10 @@ void hand_back(const TakenAdapter& taken, const usb::Device& now, Replay& replay
                     what));
   }
   replay.mark_half_undone();
+  // A driver that was killed may have left the chip hung.
+  if (!replay.by_owner) usb::reset_if_unused(now);
   usb::restore_adapter(found);
-  if (taken.network) restore_interface(taken, replay.report);
+  if (taken.network) restore_interface(taken, wait_for_interface(found), replay.report);
   replay.report.restored.push_back(taken.network ? what + " as " + taken.network->base.link.name
                                                  : what);
 }
@@ -162,7 +120,7 @@ void rescue_adapter(const usb::Device& device, Report& report) {
   wanted.interfaces = {{device.interfaces[0].number, "the kernel"}};
   try {
     usb::restore_adapter(wanted);
-    wait_for_interface(device);
+    netlink::await_udev(wait_for_interface(device));
     report.restored.push_back(
         fmt::format("the kernel's driver on port {}, without network settings", device.info.port));
   } catch (const Error& error) {

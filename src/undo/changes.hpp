@@ -9,6 +9,7 @@
 #include <variant>
 #include <vector>
 
+#include "netlink/driver_tuning.hpp"
 #include "netlink/ethtool.hpp"
 #include "netlink/network_state.hpp"
 #include "usb/discovery.hpp"
@@ -68,12 +69,14 @@ struct TakenAdapter {
   std::optional<netlink::NetworkState> network;  // if it had an interface
   std::uint64_t network_namespace = 0;
   std::string profile;  // the UUID of NetworkManager's, if that had connected the interface
+  netlink::DriverTuning tuning;
 };
 
 // A persistent TAP is attached to. Any other TAP goes away with the process.
 struct AttachedTap {
   netlink::NetworkState network;
-  netlink::LinkSpeed speed;
+  netlink::LinkSpeed speed;  // only from older journals, which have no `modes`
+  std::optional<netlink::LinkModes> modes;
 };
 
 // A TAP is given an interface's addresses, routes and VLANs.

@@ -43,18 +43,27 @@ USBETH_FIELDS(usb::Device, info, manufacturer, speed_mbit, bus, address, configu
 USBETH_FIELDS(netlink::Attribute, type, data)
 USBETH_FIELDS(netlink::Link, index, name, alias, up, carrier, promiscuous, modes, mtu, mac,
               txqueuelen, gso_max_size, has_xdp, master, parent, parent_namespace, kind,
-              kind_settings, port_settings)
+              kind_settings, port_settings, alternative_names, group, ipv6_token, carrier_changes)
 USBETH_FIELDS(netlink::LinkSpeed, mbit, full_duplex)
 USBETH_FIELDS(netlink::Address, family, local, prefix_length, scope, flags, label_suffix, preferred,
               valid, attributes)
 USBETH_FIELDS(netlink::NextHop, interface, onlink, extra_weight, attributes)
 USBETH_FIELDS(netlink::Route, family, prefix_length, source_length, tos, protocol, scope, type,
-              table, metric, wins_tie, expires, hops, attributes)
-USBETH_FIELDS(netlink::Neighbour, family, flags, attributes)
+              table, metric, wins_tie, expires, hops, attributes, nexthop_id)
+USBETH_FIELDS(netlink::NexthopObject, id, family, protocol, hop)
+USBETH_FIELDS(netlink::Neighbour, family, flags, attributes, state)
 USBETH_FIELDS(netlink::Qdisc, handle, attributes)
-USBETH_FIELDS(netlink::InterfaceState, link, parent, bridge, ipv4_settings, ipv6_settings,
-              addresses, neighbours, qdisc)
-USBETH_FIELDS(netlink::NetworkState, base, stacked, routes, not_carried, taken_at)
+USBETH_FIELDS(netlink::TcObject, type, handle, parent, info, attributes)
+USBETH_FIELDS(netlink::Mirror, target, options)
+USBETH_FIELDS(netlink::NftHook, kind, family, table, name, interfaces, listing)
+USBETH_FIELDS(netlink::InterfaceState, link, parent, master, ipv4_settings, ipv6_settings,
+              addresses, neighbours, qdisc, traffic_control, ipv4_neighbour_settings,
+              ipv6_neighbour_settings, master_kind, master_mac, bridge_vlans, multicast_entries)
+USBETH_FIELDS(netlink::NetworkState, base, stacked, routes, not_carried, taken_at, nexthops, hooks,
+              mirrors, above)
+USBETH_FIELDS(netlink::LinkModes, supported, advertised, negotiates, mbit, full_duplex)
+USBETH_FIELDS(netlink::DriverSetting, name, value)
+USBETH_FIELDS(netlink::DriverTuning, features_on, features_off, settings, files)
 USBETH_FIELDS(FileValue, path, value)
 USBETH_FIELDS(Offload, interface, feature, value)
 USBETH_FIELDS(LinkFlag, interface, flag, value)
@@ -62,8 +71,8 @@ USBETH_FIELDS(RootQdisc, interface, value)
 USBETH_FIELDS(HasAddress, interface, address, value)
 USBETH_FIELDS(ThreadCores, thread, value)
 USBETH_FIELDS(Unmanaged, mac, value)
-USBETH_FIELDS(TakenAdapter, device, network, network_namespace, profile)
-USBETH_FIELDS(AttachedTap, network, speed)
+USBETH_FIELDS(TakenAdapter, device, network, network_namespace, profile, tuning)
+USBETH_FIELDS(AttachedTap, network, speed, modes)
 USBETH_FIELDS(ConfiguredTap, index, network)
 USBETH_FIELDS(TemporaryProfile, tap)
 USBETH_FIELDS(ManualAddresses, network)
@@ -72,6 +81,20 @@ USBETH_FIELDS(TraceInstance, path)
 USBETH_FIELDS(Entry, time, half_undone, change)
 USBETH_FIELDS(OldAdapterRecord, device, network, link_power, network_namespace, profile)
 USBETH_FIELDS(OldTapRecord, found, given, mbit, duplex)
+
+// How many members the old records have of each struct that has grown since.
+template <typename T>
+constexpr std::size_t old_members = SIZE_MAX;
+template <>
+constexpr std::size_t old_members<netlink::Link> = 18;
+template <>
+constexpr std::size_t old_members<netlink::Route> = 13;
+template <>
+constexpr std::size_t old_members<netlink::Neighbour> = 3;
+template <>
+constexpr std::size_t old_members<netlink::InterfaceState> = 8;
+template <>
+constexpr std::size_t old_members<netlink::NetworkState> = 5;
 
 // One walk over the values serves for both writing and reading.
 struct Archive {
@@ -89,7 +112,11 @@ struct Archive {
     } else {
       std::size_t left = 0;
       fields(value, [&](const char*, auto&) { ++left; });
-      if (counts_members) pass(left);
+      if (counts_members) {
+        pass(left);
+      } else {
+        left = std::min(left, old_members<T>);
+      }
       fields(value, [&](const char*, auto& member) {
         if (left == 0) return;
         --left;

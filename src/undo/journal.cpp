@@ -129,6 +129,15 @@ void Journal::record(Change change, std::optional<std::int64_t> time) {
   log::warning(problem + ", so after a crash `usbeth restore` could only give the adapter back");
 }
 
+void Journal::amend(Change change) {
+  for (Entry& entry : std::span(entries_).subspan(inherited_)) {
+    if (entry.change.index() != change.index()) continue;
+    entry.change = std::move(change);
+    save();
+    return;
+  }
+}
+
 void Journal::keep() {
   if (lock_) ::unlink(path(".lock").c_str());
   lock_.reset();

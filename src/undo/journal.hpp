@@ -65,6 +65,8 @@ class Journal {
   // Call it before the change, and make none if it throws Error. Of one setting only the first
   // value is kept. `time` is for a change that was made earlier.
   void record(Change change, std::optional<std::int64_t> time = {});
+  // Puts it in the place of the change of its kind that this object recorded.
+  void amend(Change change);
   // Undoes what this object recorded, and gives up the lock. What fails is logged and stays in the
   // file. Returns whether all went well.
   bool undo();

@@ -23,7 +23,11 @@ void reset_by_attaching(const std::string& name, const AttachedTap& attached) {
                           .carrier = false,
                           .packet_info = has_tun_flag(found, IFLA_TUN_PI)});
   tap.set_mac(found.mac);
-  tap.set_speed(attached.speed.mbit, attached.speed.full_duplex);
+  if (attached.modes) {
+    tap.set_modes(*attached.modes);
+  } else {
+    tap.set_speed(attached.speed.mbit, attached.speed.full_duplex);
+  }
 }
 
 }  // namespace
@@ -33,8 +37,8 @@ void remember_tap(Journal& journal, std::string_view name) {
   const auto link = netlink::find_link(netlink, name);
   if (!link || !has_tun_flag(*link, IFLA_TUN_PERSIST)) return;
   journal.set_aside();
-  journal.record(AttachedTap{netlink::save_network_state(link->index),
-                             netlink::link_speed(name).value_or(netlink::LinkSpeed{})});
+  journal.record(AttachedTap{.network = netlink::save_network_state(link->index),
+                             .modes = netlink::link_modes(name)});
 }
 
 void revert(const AttachedTap& tap, Replay& replay) {

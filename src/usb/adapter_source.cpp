@@ -82,6 +82,11 @@ void restore_adapter(const Device& as_found) {
   }
 }
 
+void reset_if_unused(const Device& device) {
+  if (device.claimed() || !device.kernel_driver().empty()) return;
+  libusb_reset_device(Connection(device).handle());
+}
+
 std::unique_ptr<Transport> LibusbSource::open(EventLoop& loop) {
   auto connection = std::make_unique<Connection>(locate_adapter(found_.info));
   // Opening waits for the kernel to finish with a new arrival, so only now is sysfs settled.

@@ -13,6 +13,9 @@ namespace usbeth::usb {
 // have been replugged since. Throws Error.
 void restore_adapter(const Device& as_found);
 
+// A USB reset, unless a driver or a program has the adapter. It may return under a new address.
+void reset_if_unused(const Device& device);
+
 class LibusbSource final : public AdapterSource {
  public:
   // Changes nothing. Once open() has been called, restore_adapter() is up to the caller.

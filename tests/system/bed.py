@@ -51,6 +51,9 @@ class Machine:
             raise AssertionError(f"{command} gave {done.returncode}: {done.stdout}{done.stderr}")
         return done.stdout
 
+    def shell(self, script: str) -> str:
+        return self.run("sh", "-ec", script)
+
     def ip(self, *lines: str) -> None:
         self.run("ip", "-batch", "-", stdin="\n".join(lines) + "\n")
 
@@ -75,11 +78,11 @@ class Machine:
 class Usbeth:
     """A usbeth process that drives a TAP. As a context manager, it does not outlive the block."""
 
-    def __init__(self, *options: str, tap: str = TAP) -> None:
-        self.tap = tap
+    def __init__(self, *options: str, tap: str | None = TAP) -> None:
+        self.naming = ("--tap", tap) if tap else ()
         self._log = tempfile.TemporaryFile("a+")  # noqa: SIM115 - closed by __exit__
         self.process = subprocess.Popen(
-            [BUILD / "usbeth", "--tap", tap, *options], stdin=subprocess.DEVNULL, stderr=self._log
+            [BUILD / "usbeth", *self.naming, *options], stdin=subprocess.DEVNULL, stderr=self._log
         )
 
     def __enter__(self) -> "Usbeth":
@@ -97,10 +100,15 @@ class Usbeth:
         if self.process.poll() is not None:
             raise AssertionError(f"usbeth ended with {self.process.returncode}: {self.log()}")
 
+    def wait_for(self, text: str, times: int = 1) -> None:
+        def logged() -> bool:
+            self.check_running()
+            return self.log().count(text) >= times
+
+        wait_until(f"usbeth to log '{text}' {times} times", logged)
+
     def stats(self) -> Any:
-        return json.loads(
-            Machine().run(str(BUILD / "usbeth"), "stats", "--tap", self.tap, "--json")
-        )
+        return json.loads(Machine().run(str(BUILD / "usbeth"), "stats", *self.naming, "--json"))
 
     def stop(self, signal_number: int = signal.SIGTERM) -> int:
         """Returns the exit status."""

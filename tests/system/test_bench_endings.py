@@ -123,7 +123,7 @@ class Trouble(BedTest):
         self.assertEqual(len(result["runs"]), 10)
         for run in result["runs"]:
             name = run["workload"]["name"]
-            reason = "--force" if run["driver"] == "usbeth" else reasons.get(name, "")
+            reason = "--uplink" if run["driver"] == "usbeth" else reasons.get(name, "")
             self.assertEqual(run["status"], "skipped" if reason else "ok", run)
             self.assertIn(reason, run.get("reason", ""))
 

@@ -1,6 +1,8 @@
 """`usbeth capture`, read back by tshark and tcpdump."""
 
 import json
+import os
+import re
 import subprocess
 import tempfile
 import unittest
@@ -9,7 +11,7 @@ from typing import Any
 
 import peer
 import traffic
-from bed import BUILD, BedTest, wait_until
+from bed import BUILD, PATIENCE, BedTest, Machine, wait_until
 
 CAPTURE = (str(BUILD / "usbeth"), "capture", "--quiet", "--json")
 
@@ -18,6 +20,15 @@ def tshark(path: Path, *fields: str) -> list[list[str]]:
     command = ["tshark", "-n", "-r", str(path), "-Tfields", *(f"-e{field}" for field in fields)]
     output = subprocess.run(command, check=True, capture_output=True, text=True).stdout
     return [line.split("\t") for line in output.splitlines()]
+
+
+def outer_id(pid: int) -> str:
+    """/proc may belong to an outer PID namespace."""
+    handle = os.pidfd_open(pid)
+    try:
+        return str(re.findall(r"Pid:\s(\d+)", Path(f"/proc/self/fdinfo/{handle}").read_text())[0])
+    finally:
+        os.close(handle)
 
 
 class Generated(unittest.TestCase):
@@ -68,6 +79,43 @@ class Generated(unittest.TestCase):
         done = self.capture("--generate 10 --seconds 9 -w /dev/full")
         self.assertEqual((done.returncode, json.loads(done.stdout)["written"]), (1, 0))
         self.assertIn("cannot write /dev/full: No space left", done.stderr)
+
+    def test_a_disk_that_fills_holds_whole_records_and_exactly_those_count(self) -> None:
+        script = f"""mount -t tmpfs -o size=1m none {self.folder}
+            "$@" -w {self.folder}/a.pcap; stat -c %s {self.folder}/a.pcap"""
+        options = "--generate", "9000x200", "--count", "9000"
+        command = ["unshare", "--mount", "sh", "-c", script, "-", *self.command, *options]
+        done = subprocess.run(command, capture_output=True, text=True, timeout=60)
+        self.assertIn("No space left", done.stderr)
+        line, size = done.stdout.splitlines()
+        totals, fitting = json.loads(line), (2**20 - 24) // 216
+        self.assertEqual((totals["written"], int(size)), (fitting, 24 + fitting * 216))
+        self.assertEqual(totals["written"] + totals["drops"]["output"], totals["received"])
+
+    def test_it_lets_go_of_the_adapter_before_it_drains_and_a_second_signal_ends_that(self) -> None:
+        cores = sorted(os.sched_getaffinity(0))
+        command = [*self.command, "--generate", "3000x1000", "--cpu", str(cores[0]), "-w", "-"]
+        with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
+            assert process.stdout and process.stderr
+
+            def received() -> Any:
+                done = Machine().attempt(CAPTURE[0], "stats", "--tap", "capture:feed", "--json")
+                return done.returncode == 0 and json.loads(done.stdout)["rx"]["frames"]
+
+            wait_until("every frame", lambda: received() >= 3000)
+            process.terminate()
+            self.assertTrue(any(b"writing the rest" in line for line in process.stderr))
+            self.assertEqual(BedTest.bed.link("feed"), {})
+            # Only the packet thread and the writer are left.
+            tasks = Path(f"/proc/{outer_id(process.pid)}/task").glob("*/status")
+            lists = [re.findall(r"Cpus_allowed_list:\s(.*)", task.read_text())[0] for task in tasks]
+            self.assertEqual(lists.count(str(cores[0])), 1 if len(cores) > 1 else 2, lists)
+            process.terminate()
+            self.assertEqual(process.wait(PATIENCE), 0)
+            output, totals = process.stdout.read(), json.loads(process.stderr.read())
+        self.assertEqual(len(output), 24 + totals["written"] * 1016)
+        self.assertEqual(totals["written"] + totals["drops"]["output"], totals["received"])
+        self.assertGreater(totals["drops"]["output"], 2000)
 
     def test_a_capture_that_cannot_start_leaves_an_earlier_file_alone(self) -> None:
         path = self.folder / "kept.pcap"

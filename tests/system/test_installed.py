@@ -3,6 +3,7 @@
 import json
 import sys
 import time
+from collections.abc import Callable
 from pathlib import Path
 
 import installing
@@ -68,6 +69,20 @@ class InstalledTest(BedTest):
         self.assertLessEqual(left, LEASE_SECONDS)
         self.check_online(interface)
 
+    def check_stand_in(self, name: str, check: Callable[[str], None]) -> None:
+        """With the example's options. `check` must pass during the takeover and after it."""
+        options = (EXAMPLES / "eth1.conf").read_text().rstrip()
+        write(f"/etc/usbeth/{name}.conf", f"{options} --firmware none\n")
+        index = self.bed.link(name)["ifindex"]
+        self.start(f"usbeth@{name}")
+        wait_until("the takeover", lambda: "the uplink works both ways" in unit_log())
+        self.assertEqual(self.interface(), "")
+        check(name)
+        self.system.run("systemctl", "stop", f"usbeth@{name}")
+        self.assertEqual((self.interface(), self.bed.link(name)["ifindex"]), (name, index))
+        check(name)
+        self.assertNotIn("warning: ", unit_log())
+
     def check_online(self, interface: str) -> None:
         self.bed.wait_for_ping(FAR_IPV4)
         routes = self.bed.near.ip_json("route", "show", "default")
@@ -117,6 +132,17 @@ class Networkd(InstalledTest):
         self.start_udev()
         self.start("dbus", "networkd", UNIT)
         self.check_lease_is_renewed(TAP)
+
+    def test_in_the_interfaces_place_its_own_file_keeps_the_lease(self) -> None:
+        self.serve_dhcp()
+        self.start_udev()
+        name = self.interface()
+        write(
+            f"/etc/systemd/network/{name}.network", f"[Match]\nName={name}\n[Network]\nDHCP=ipv4\n"
+        )
+        self.start("dbus", "networkd")
+        wait_until("a lease", lambda: self.lease_left(name))
+        self.check_stand_in(name, self.check_lease_is_renewed)
 
 
 class PersistentTuning(InstalledTest):
@@ -168,7 +194,7 @@ class NetworkManager(InstalledTest):
 
     def check_bench(self) -> None:
         # NetworkManager obeys only the processes that it can see.
-        options = "--force --workload tcp-rx --no-trace"
+        options = "--uplink --workload tcp-rx --no-trace"
         with running_bench(options, seconds=0.5, prefix=self.system.prefix) as rig:
             self.assertEqual([run["status"] for run in rig.finish()["runs"]], ["ok", "ok"])
 
@@ -189,6 +215,16 @@ class NetworkManager(InstalledTest):
         self.serve_dhcp()
         self.check_managed(TAP)
 
+    def test_in_the_interfaces_place_the_lease_and_dns_last(self) -> None:
+        def check(name: str) -> None:
+            self.check_managed(name)
+            self.check_lease_is_renewed(name)
+
+        self.serve_dhcp()
+        self.start_manager()
+        wait_until("a lease", lambda: self.lease_left(self.interface()), 60)
+        self.check_stand_in(self.interface(), check)
+
     def test_the_lease_and_dns_last_through_a_takeover_and_a_bench_run(self) -> None:
         self.serve_dhcp()
         self.start_manager()
@@ -204,7 +240,7 @@ class NetworkManager(InstalledTest):
         self.system.run("systemctl", "stop", UNIT)
         self.check_managed(interface)
         self.assertEqual(self.nmcli("-f NAME,DEVICE connection"), profiles)
-        self.assertNotIn("usbeth: warning", unit_log())
+        self.assertNotIn("warning: ", unit_log())
 
         self.check_bench()
         self.check_managed(interface)

@@ -15,7 +15,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from bed import BUILD, FAR_IPV4, BedTest, Usbeth, wait_until
+from bed import BUILD, FAR_IPV4, BedTest, Usbeth
 from benching import BRIEF, running_bench
 
 USBETH = str(BUILD / "usbeth")
@@ -23,8 +23,8 @@ NET = Path("/sys/class/net/eth0")
 RULE, COPY = Path("/etc/udev/rules.d/90-usbeth-tune.rules"), Path("/lib/udev/usbeth-tune")
 STATE = """
 # An interface that is down shows its default qdisc as noop, until it next comes up.
-ip -d -o link | sed -E 's/^[0-9]+: //; s/NO-CARRIER,|,LOWER_UP|,M-DOWN|state [A-Z]+//g
-  /^tap0/s/qdisc noop/qdisc fq_codel/' | sort
+ip -d -o link | sed -E 's/NO-CARRIER,|,LOWER_UP|,M-DOWN|state [A-Z]+//g
+  /: tap0:/s/qdisc noop/qdisc fq_codel/' | sort
 ip -o address | sed -E '/ fe80:/d; s/^[0-9]+: //; s/ tentative//' | sort
 ip route show table all | sed -E '/fe80:|ff00:/d; s/ linkdown//' | sort
 tc qdisc show dev eth0; ethtool -k eth0; ethtool -k tap0 | cut -d' ' -f1,2; ethtool tap0
@@ -121,12 +121,16 @@ class EveryStep(KillTest):
             "ip tuntap add tap0 mode tap; ip address add 192.0.2.1/24 dev tap0",
             "ip link del tap0",
         )
-        self.check([USBETH, "--tap", "tap0", "--force"])
+        self.check([USBETH, "--tap", "tap0", "--uplink"])
+
+    def test_the_driver_in_the_interfaces_place(self) -> None:
+        self.configure_a_router()
+        self.check([USBETH, "--uplink"])
 
     def test_restore_itself(self) -> None:
         def kill_a_driver() -> None:
-            with Usbeth("--force") as usbeth:
-                wait_until("usbeth to start", lambda: "driving" in usbeth.log())
+            with Usbeth("--uplink", tap=None) as usbeth:
+                usbeth.wait_for("driving")
                 usbeth.stop(signal.SIGKILL)
 
         self.configure_a_router()
@@ -148,10 +152,10 @@ class EveryStep(KillTest):
 
 class Sample(EveryStep):
     def choose(self, steps: list[str]) -> list[int]:
-        """Four that are spread out, and the last of each kind that has lost settings before."""
+        """Two that are spread out, and the last of each kind that has lost settings before."""
         last = {step: index for index, step in enumerate(steps)}
         known = [last[step] for step in ("RTM_NEWROUTE", "RTM_NEWLINK", "kill") if step in last]
-        return sorted({*known, *(len(steps) * fifth // 5 for fifth in (1, 2, 3, 4))})
+        return sorted({*known, *(len(steps) * third // 3 for third in (1, 2))})
 
 
 class Cures(KillTest):

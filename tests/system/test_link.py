@@ -30,3 +30,23 @@ class Cable(LinkTest):
                 self.lab.plug_cable(speed)
                 self.check_speed()
                 traffic.exchange_streams(self.bed, FAR_IPV4, 300_000)
+
+
+class Ethtool(LinkTest):
+    def test_what_is_set_on_the_tap_reaches_the_chip(self) -> None:
+        usbeth = self.bed.usbeth
+        assert usbeth
+
+        def check(words: str, mbit: int, full_duplex: bool = True) -> None:
+            self.bed.near.run("ethtool", "-s", self.bed.interface, *words.split())
+            link = {"up": True, "mbit": mbit, "full_duplex": full_duplex}
+            wait_until(f"'{words}'", lambda: usbeth.stats()["link"].items() >= link.items())
+            self.bed.wait_for_ping(FAR_IPV4)
+
+        check("autoneg off speed 10 duplex half", 10, False)
+        self.assertIn("Auto-negotiation: off", self.bed.near.run("ethtool", self.bed.interface))
+        check("autoneg on advertise 0x00a", 100)
+        check("autoneg off speed 2500", 100)
+        usbeth.wait_for("the chip has no such link mode")
+        check("autoneg on", 1000)
+        self.check_speed()

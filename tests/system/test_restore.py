@@ -64,13 +64,6 @@ class Driver(Usbeth):
             stderr=self._log,
         )
 
-    def wait_for(self, text: str, times: int = 1) -> None:
-        def logged() -> bool:
-            self.check_running()
-            return self.log().count(text) >= times
-
-        wait_until(f"usbeth to log '{text}' {times} times", logged)
-
     def privileges(self) -> list[tuple[int, ...]]:
         """For each thread."""
         keys = "CapEff", "CapPrm", "CapBnd", "CapInh", "CapAmb", "NoNewPrivs"

@@ -49,17 +49,14 @@ class TakeoverTest(BedTest):
         }
 
     @contextlib.contextmanager
-    def taken(self, *options: str, stop: int = signal.SIGTERM) -> Iterator[Usbeth]:
-        with Usbeth(*options) as usbeth:
-
-            def driving() -> bool:
-                usbeth.check_running()
-                return "driving" in usbeth.log()
-
-            wait_until("usbeth to start", driving)
+    def taken(
+        self, *options: str, stop: int = signal.SIGTERM, tap: str | None = TAP, status: int = 0
+    ) -> Iterator[Usbeth]:
+        with Usbeth(*options, tap=tap) as usbeth:
+            usbeth.wait_for("driving")
             try:
                 yield usbeth
-                self.assertEqual(usbeth.stop(stop), 0)
+                self.assertEqual(usbeth.stop(stop), status)
             finally:
                 print(usbeth.log(), end="", file=sys.stderr)
 
@@ -234,7 +231,7 @@ class Guards(TakeoverTest):
             self.bed.near.run("nsenter", "--net", "-t", str(box.pid), "ip", "link", "del", "box0")
         self.assertIn("macvtap vtap0 and macvlan box0 in another network namespace", line)
 
-    def test_an_ssh_connection_needs_force_and_then_survives(self) -> None:
+    def test_an_ssh_connection_needs_uplink_and_then_survives(self) -> None:
         client = f"exec 3<>/dev/tcp/{NEAR_IPV4}/22; exec cat <&3 >&3"
         with (
             socket.create_server((NEAR_IPV4, 22)) as server,
@@ -244,30 +241,34 @@ class Guards(TakeoverTest):
             with server.accept()[0] as session:
                 session.settimeout(30)
                 self.assertIn(f"an SSH connection with {FAR_IPV4}", self.refusal("--chip", "r8153"))
-                with self.taken("--chip", "r8153", "--force"):
+                with self.taken("--chip", "r8153", "--uplink"):
                     session.sendall(b"a")
                     self.assertEqual(session.recv(1), b"a")
                 session.sendall(b"b")
                 self.assertEqual(session.recv(1), b"b")
 
-    def test_a_forced_takeover_is_undone_only_if_nothing_is_received(self) -> None:
+    def test_taking_an_uplink_is_undone_unless_its_gateway_answers(self) -> None:
         for metric, gateway in enumerate((FAR_IPV4, OTHER_FAR_IPV4)):
             route = f"default via {gateway} metric {metric}"
             self.change(f"route add {route}", f"route del {route}")
         self.assertIn(
-            "eth0 carries the default route; add --force", self.refusal("--chip", "r8153")
+            "eth0 carries the default route; add --uplink", self.refusal("--chip", "r8153")
         )
-        self.lab.pull_cable()
-        self.addCleanup(self.lab.plug_cable, 1000)
+        # This gateway is heard all the time, but does not hear.
+        self.bed.far.ip("link set wire arp off")
+        self.addCleanup(self.bed.far.ip, "link set wire arp on")
+        self.enterContext(self.bed.far.background("ping", "-bqc200", "-i0.3", "198.18.0.255"))
         before = self.settings("eth0")
 
-        with self.taken("--chip", "ax88179", "--force") as heard:
-            self.bed.wait_for_ping(OTHER_FAR_IPV4)
+        with self.taken("--chip", "ax88179", "--uplink") as heard:
+            heard.wait_for("the uplink works both ways")
             started = time.monotonic()
-            done = self.bed.near.attempt(USBETH, "--chip", "r8153", "--tap", "tap1", "--force")
+            with Usbeth("--chip", "r8153", "--uplink", tap="eth0") as deaf:
+                deaf.wait_for("link up")
+                wait_until("a broadcast", lambda: deaf.stats()["rx"]["frames"])
+                self.assertEqual(deaf.process.wait(60), 1)
+                self.assertIn(f"{FAR_IPV4} did not answer within 30 s", deaf.log())
             self.assertGreater(time.monotonic() - started, 30)
-            self.assertEqual(done.returncode, 1)
-            self.assertIn("nothing was received within 30 s", done.stderr)
             self.assertEqual(self.settings("eth0"), before)
             heard.check_running()
 

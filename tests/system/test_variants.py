@@ -191,7 +191,7 @@ class Variants(BedTest):
 
             wait_until("usbeth's carrier", has_carrier)
             if "--mac" in options:
-                address = Path(f"/sys/class/net/{usbeth.tap}/address").read_text()
+                address = Path(f"/sys/class/net/tap{slot.port}/address").read_text()
                 self.assertEqual(address.strip(), options[-1])
             self.check_traffic(slot)
             stats, state = usbeth.stats(), slot.emulator()

@@ -29,6 +29,7 @@ class AdapterExam {
     permissions();
     if (interface_.empty()) return;
     link();
+    firewall();
     steering();
     queue();
     pause_frames();
@@ -51,9 +52,10 @@ class AdapterExam {
     const std::string driver = usbeth_ ? "usbeth" : device_.kernel_driver();
     const std::string what = fmt::format("{} ({})", name, format_usb_id(device_.info.id));
     if (adapter_.family && (driver == "cdc_ether" || driver == "r8153_ecm")) {
-      exam_.add(Level::note, "chip", fmt::format("{}, driven by the generic {}", what, driver),
-                "every frame takes a transfer of its own, and nothing is offloaded",
-                "sudo modprobe r8152, and replug it; or let usbeth drive: sudo usbeth --tap tap0");
+      exam_.add(
+          Level::note, "chip", fmt::format("{}, driven by the generic {}", what, driver),
+          "every frame takes a transfer of its own, and nothing is offloaded",
+          "sudo modprobe r8152, and replug it; or let usbeth drive: sudo usbeth --chip r8153");
     } else if (!driver.empty() || device_.claimed()) {
       exam_.ok("chip",
                fmt::format("{}, driven by {}", what, driver.empty() ? "a program" : driver));
@@ -195,10 +197,23 @@ class AdapterExam {
       exam_.add(half ? Level::problem : Level::note, "link",
                 fmt::format("the link runs at {} Mbit/s, {} duplex", *mbit, half ? "half" : "full"),
                 "no driver can go faster than that",
-                "use a gigabit port that negotiates, and a cable with all eight wires");
+                live("link_restricted") == "yes"
+                    ? "it is set to offer no more; run: sudo ethtool -s " +
+                          host::quote(interface_) + " autoneg on advertise 0x2f"
+                    : "use a gigabit port that negotiates, and a cable with all eight wires");
     } else if (mbit) {
       exam_.ok("link", fmt::format("the link runs at {} Mbit/s", *mbit));
     }
+  }
+
+  void firewall() {
+    const std::string replaced = live("rules_name");
+    if (replaced.empty()) return;
+    exam_.add(Level::problem, "firewall",
+              fmt::format("firewall or policy rules name {}, but its traffic uses {}", replaced,
+                          interface_),
+              "those rules no longer apply, so what they blocked may get in",
+              "start usbeth without --tap, so that the TAP is called " + replaced);
   }
 
   void steering() {

@@ -66,7 +66,7 @@ class InterruptExam {
     if (*busy < 85 || host::number_in(rate) < 1000U) return exam_.ok("interrupt-load", fact);
     exam_.add(Level::problem, "interrupt-load", fact,
               "that core sets the limit, however idle the others are",
-              "sudo usbeth tune; or let usbeth drive: sudo usbeth --tap tap0");
+              "sudo usbeth tune; or let usbeth drive: sudo usbeth --uplink");
   }
 
   void placement(unsigned cpu) {

@@ -11,6 +11,7 @@
 #include "host/process.hpp"
 #include "host/threads.hpp"
 #include "netlink/ethtool.hpp"
+#include "netlink/firewall_rules.hpp"
 #include "netlink/qdisc.hpp"
 #include "observe/target.hpp"
 #include "usb/selection.hpp"
@@ -42,11 +43,19 @@ void gather_interface(LiveFacts& live, const observe::Target& target) {
   const auto note = [&](const char* name, const std::string& value) {
     if (!value.empty()) live[target.usb_port + "." + name] = value;
   };
+  const auto modes = netlink::link_modes(target.interface);
+  if (modes && netlink::is_restricted(*modes)) note("link_restricted", "yes");
   if (target.usbeth) {
     auto status = observe::ask_driver(target.interface).texts;
     note("tap", target.interface);
     note("firmware", status["adapter.firmware"]);
     note("rx_missed", status["chip.rx_missed"]);
+    const std::string& replaced = status["replaces.name"];
+    if (!replaced.empty() && replaced != target.interface &&
+        (!netlink::rules_that_name(replaced, target.interface).empty() ||
+         netlink::firewall_uses_index(status["replaces.index"]))) {
+      note("rules_name", replaced);
+    }
     return;
   }
   note("firmware", netlink::driver_info(target.interface).value_or(netlink::DriverInfo{}).firmware);

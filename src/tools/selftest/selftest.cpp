@@ -66,9 +66,9 @@ class Selftest {
     const auto mirror = start_mirror(request_);
     std::string trouble;
     try {
-      service::with_adapter(config_, [this](EventLoop& loop, service::DrivenAdapter& adapter) {
-        test(loop, adapter);
-      });
+      service::MainLoop main;
+      service::with_adapter(main, config_,
+                            [&](service::DrivenAdapter& adapter) { test(main.loop(), adapter); });
     } catch (const Error& error) {
       if (outcome_.items.empty() || dynamic_cast<const UsageError*>(&error) != nullptr) throw;
       trouble = error.what();

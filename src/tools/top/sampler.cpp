@@ -84,8 +84,8 @@ void Sampler::find_again() {
   meter_.reset();
   try {
     if (port_.empty()) return attach(interface_);
-    for (const observe::Target& target : observe::list_adapter_targets()) {
-      if (target.usb_port == port_) return attach(target.interface);
+    for (const auto& name : observe::list_adapter_names()) {
+      if (observe::find_target_or_driver(name).usb_port == port_) return attach(name);
     }
   } catch (const Error&) {
     meter_.reset();  // it has gone again
@@ -93,10 +93,12 @@ void Sampler::find_again() {
 }
 
 Reading Sampler::next() {
-  // A persistent TAP outlasts its driver.
-  const bool left = meter_ && meter_->target().usbeth && !port_.empty() &&
-                    std::ranges::count(control::driven_taps(), interface_) == 0;
-  if (!meter_ || left || ::if_nametoindex(interface_.c_str()) != index_) {
+  // The name and the index tell nothing: they pass between a kernel's interface and a TAP, and a
+  // persistent TAP outlasts its driver.
+  const bool changed_hands =
+      meter_ && !port_.empty() &&
+      meter_->target().usbeth != (std::ranges::count(control::list_running(), interface_) != 0);
+  if (!meter_ || changed_hands || ::if_nametoindex(interface_.c_str()) != index_) {
     find_again();
     return {interface_};
   }

@@ -1,0 +1,50 @@
+// The neighbour tables of ARP and IPv6, and a bridge's forwarding entries, which share their form.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "netlink/netlink.hpp"
+
+namespace usbeth::netlink {
+
+// An entry that the user made.
+struct Neighbour {
+  std::uint8_t family = 0;
+  std::uint8_t flags = 0;
+  Attributes attributes;       // its IP and MAC addresses, or in a bridge its MAC address and VLAN
+  std::uint16_t state = 0x80;  // NUD_PERMANENT
+  bool managed() const { return state == 0; }
+};
+
+// Permanent, managed and proxy entries, and if asked a bridge's static ones.
+std::vector<Neighbour> list_neighbours(Netlink& netlink, int index, bool in_bridge);
+std::string describe(const Neighbour& neighbour);
+// Throws NetlinkError.
+void add_neighbour(Netlink& netlink, int index, const Neighbour& neighbour);
+
+// A host on an interface's own network.
+struct NeighbourAddress {
+  std::string interface;
+  std::vector<std::uint8_t> ip;
+  bool operator==(const NeighbourAddress&) const = default;
+};
+
+// Has the kernel send ARP requests or neighbour solicitations. Only an answer to one of those makes
+// an entry reachable, so that proves the way out as well as the way in.
+class NeighbourProbe {
+ public:
+  // Leaves out those with a permanent entry, which the kernel never asks.
+  explicit NeighbourProbe(std::vector<NeighbourAddress> hosts);
+
+  const std::vector<NeighbourAddress>& hosts() const { return hosts_; }
+  // Whether one of them has answered. If not, it asks again.
+  bool answered();
+
+ private:
+  std::vector<NeighbourAddress> hosts_;
+  bool asked_ = false;
+};
+
+}  // namespace usbeth::netlink

@@ -1,0 +1,28 @@
+// The link as `ethtool` shows and sets it on the TAP. The kernel only stores what either side
+// writes there, so whatever differs from the last that usbeth wrote is the user's wish.
+#pragma once
+
+#include <optional>
+
+#include "netlink/tap.hpp"
+#include "usbeth/chip.hpp"
+
+namespace usbeth::service {
+
+// `options` with the speeds of `modes`, or nothing if the chips have no such speed.
+std::optional<LinkOptions> with_modes(LinkOptions options, const netlink::LinkModes& modes);
+
+class TapLink {
+ public:
+  TapLink(netlink::Tap& tap, const LinkOptions& options);
+
+  // Shows that state. Returns what the chip should offer, by the user's latest word.
+  const LinkOptions& update(const LinkState& link);
+
+ private:
+  netlink::Tap& tap_;
+  LinkOptions options_;
+  std::optional<netlink::LinkModes> shown_;
+};
+
+}  // namespace usbeth::service

@@ -1,0 +1,127 @@
+#include "service/waiting.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "drivers/families.hpp"
+#include "host/process.hpp"
+#include "netlink/identity.hpp"
+#include "service/machine.hpp"
+#include "takeover/restore.hpp"
+#include "usbeth/log.hpp"
+
+namespace usbeth::service {
+namespace {
+
+std::vector<usb::Adapter> adapters_for(const takeover::Request& request) {
+  const auto families = drivers::families();
+  return usb::find_adapters(usb::list_devices(), families,
+                            takeover::selector_of(request, families));
+}
+
+class Readiness {
+ public:
+  explicit Readiness(const takeover::Request& request) : request_(request) {}
+
+  // In words; empty if nothing is. What a takeover would refuse is left for that to say.
+  std::string missing() {
+    const auto adapters = adapters_for(request_);
+    if (adapters.empty()) return without_end("the adapter");
+    const usb::Device& device = adapters.front().device;
+    if (adapters.size() > 1 || device.claimed()) return {};
+    if (device.network_index == 0) return for_seconds(3, "the kernel's driver");
+    if (std::exchange(settled_, device.network_index) != device.network_index) {
+      netlink::await_udev(device.network_index);
+    }
+    netlink::Netlink netlink;
+    const auto link = netlink::find_link(netlink, device.network_index);
+    if (!link || request_.tap_came_first) return {};
+    return netlink::is_set_up(link->index) ? missing_answer(*link) : missing_profile(*link);
+  }
+
+ private:
+  std::string without_end(std::string what) {
+    since_ = host::now();
+    return what;
+  }
+
+  std::string for_seconds(double patience, const std::string& what) const {
+    return host::now() - since_ < patience ? what : "";
+  }
+
+  // The TAP gets a copy of NetworkManager's profile, which that chooses only once there is a link.
+  std::string missing_profile(const netlink::Link& link) {
+    if (!netlink::network_manager::is_running()) return {};
+    if (link.up && !link.carrier) return without_end("a link on " + link.name);
+    if (netlink::network_manager::active_profile(link, true)) return {};
+    return for_seconds(10, "NetworkManager");
+  }
+
+  // Otherwise the lockout guard would undo the takeover.
+  std::string missing_answer(const netlink::Link& link) {
+    const auto users = netlink::find_interface_users(link.index);
+    if (!users.any() || !(request_.consent.uplink || request_.consent.force)) return {};
+    if (!link.carrier) return without_end("a link on " + link.name);
+    if (!probe_ || probed_ != users.first_hops) {
+      probed_ = users.first_hops;
+      probe_.emplace(probed_);
+    }
+    if (probe_->hosts().empty() || probe_->answered()) return {};
+    return without_end("an answer from " + netlink::format_ip(probe_->hosts().front().ip));
+  }
+
+  const takeover::Request& request_;
+  double since_ = host::now();
+  int settled_ = 0;  // the index of the interface that udev has finished with
+  std::vector<netlink::NeighbourAddress> probed_;
+  std::optional<netlink::NeighbourProbe> probe_;
+};
+
+}  // namespace
+
+MacAddress early_address(const Config& config) {
+  return config.mac.value_or(substitute_address({.port = config.tap}));
+}
+
+std::unique_ptr<netlink::Tap> make_early_tap(Config& config, netlink::TapOptions options) {
+  // A killed predecessor's interface must get its name back before a bare TAP could take it.
+  for (const auto& [device, family] : adapters_for(config.request)) {
+    if (!device.claimed()) takeover::restore_before_start(device.info.port);
+  }
+  netlink::Netlink netlink;
+  const auto has_interface = [](const usb::Adapter& each) {
+    return each.device.network_index != 0;
+  };
+  if (config.tap.empty()) {
+    if (std::ranges::any_of(adapters_for(config.request), has_interface)) return nullptr;
+    config.tap = netlink::unused_name("eth");
+  }
+  if (netlink::find_link(netlink, config.tap)) return nullptr;
+  const double since = host::now();
+  auto tap = std::make_unique<netlink::Tap>(config.tap, options);
+  netlink::await_udev(tap->index(), since);
+  tap->set_mac(early_address(config));
+  config.request.tap = config.tap;
+  config.request.tap_came_first = true;
+  return tap;
+}
+
+bool await_adapter(MainLoop& main, const takeover::Request& request,
+                   const std::function<void()>& on_wait) {
+  constexpr auto period = std::chrono::milliseconds(500);
+  Readiness readiness(request);
+  std::string told;
+  // A first pause is not worth a word: a probe needs one.
+  for (bool first = true;; first = false) {
+    const std::string missing = readiness.missing();
+    if (missing.empty()) return true;
+    if (!first) {
+      if (std::exchange(told, missing) != missing) log::info("waiting for " + missing);
+      on_wait();
+    }
+    if (!main.pause(period)) return false;
+  }
+}
+
+}  // namespace usbeth::service

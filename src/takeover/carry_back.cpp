@@ -1,0 +1,49 @@
+#include "takeover/carry_back.hpp"
+
+#include <algorithm>
+
+namespace usbeth::takeover {
+namespace {
+
+void use_addresses_and_routes_of(const netlink::NetworkState& found, netlink::NetworkState& now) {
+  // All lifetimes must count from one moment.
+  const auto backdate = [passed = now.taken_at - found.taken_at](netlink::Lifetime& lifetime) {
+    if (lifetime) *lifetime += static_cast<std::uint32_t>(passed);
+  };
+  for (auto& stacked : now.stacked) {
+    for (auto& address : stacked.addresses) {
+      backdate(address.preferred);
+      backdate(address.valid);
+    }
+  }
+  for (auto& route : now.routes) backdate(route.expires);
+  now.taken_at = found.taken_at;
+
+  const auto is_direct = [&](const netlink::Route& route) {
+    return std::ranges::count(route.hops, found.base.link.name, &netlink::NextHop::interface) != 0;
+  };
+  now.base.addresses = found.base.addresses;
+  std::erase_if(now.routes, is_direct);
+  std::ranges::copy_if(found.routes, std::back_inserter(now.routes), is_direct);
+}
+
+}  // namespace
+
+netlink::NetworkState CarryBack::operator()(netlink::NetworkState now) const {
+  if (now.base.link.name != given.name) return found;
+  if (!whole) {
+    netlink::NetworkState state = found;
+    state.hooks = std::move(now.hooks);
+    return state;
+  }
+  const auto keep_unless_changed = [&](auto member) {
+    if (now.base.link.*member == given.*member) now.base.link.*member = found.base.link.*member;
+  };
+  keep_unless_changed(&netlink::Link::mac);
+  keep_unless_changed(&netlink::Link::txqueuelen);
+  keep_unless_changed(&netlink::Link::gso_max_size);
+  if (managed) use_addresses_and_routes_of(found, now);
+  return now;
+}
+
+}  // namespace usbeth::takeover

@@ -1,0 +1,121 @@
+#include "undo/interface.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "host/process.hpp"
+#include "netlink/firewall_rules.hpp"
+#include "netlink/identity.hpp"
+#include "netlink/network_manager.hpp"
+#include "usbeth/log.hpp"
+
+namespace usbeth::undo {
+namespace {
+
+constexpr double carrier_wait = 8;  // seconds
+
+netlink::Link link_now(int index) {
+  netlink::Netlink netlink;
+  return netlink::find_link(netlink, index).value_or(netlink::Link{});
+}
+
+bool firewall_uses(int index) {
+  const std::string holder = link_now(index).name;
+  return netlink::firewall_uses_index(holder.empty() ? std::to_string(index) : holder);
+}
+
+// Before udev has told a network manager of the interface. Returns the index that it has now.
+int restore_index(const netlink::Link& found, int index, Report& report) {
+  if (index != found.index && netlink::can_change_index()) {
+    try {
+      netlink::Netlink netlink;
+      const double since = host::now();
+      netlink::change_index(netlink, index, found.index);
+      netlink::await_udev(found.index, since);
+      return found.index;
+    } catch (const Error& error) {
+      const std::string problem = fmt::format("cannot give {} its index {} again: {}", found.name,
+                                              found.index, error.what());
+      if (firewall_uses(found.index)) {
+        throw Error(problem + "; the firewall uses that index, so the interface is left down");
+      }
+      report.failed.push_back(problem);
+    }
+  } else if (index != found.index && firewall_uses(found.index)) {
+    report.failed.push_back(found.name + " has a new index; load the firewall's rules again");
+  }
+  netlink::await_udev(index);
+  return index;
+}
+
+// A driver that has just started may lose carrier once more, and the nexthops with it.
+Strings restore_carrier_state(const netlink::NetworkState& state, int index) {
+  constexpr double settling = 1.5, spanning_tree = 35;
+  Strings problems;
+  for (int tries = 0; tries < 3 && state.needs_carrier(); ++tries) {
+    const auto count = [&] { return netlink::carrier_count(state, index); };
+    if (host::wait_until(carrier_wait, [&] { return link_now(index).carrier; })) {
+      host::wait_until(spanning_tree, [&] { return count().has_value(); }, 0.1);
+    }
+    const auto before = count();
+    problems = netlink::add_carrier_state(state, index);
+    host::pause(settling);
+    if (count() == before) break;
+  }
+  return problems;
+}
+
+// NetworkManager takes an interface that has addresses for somebody else's, and runs no DHCP on it.
+void reconnect(const std::string& profile, int index) {
+  host::wait_until(carrier_wait, [&] { return link_now(index).carrier; });
+  try {
+    netlink::network_manager::activate(profile, link_now(index).name);
+  } catch (const Error& error) {
+    log::warning(
+        fmt::format("NetworkManager has not connected {0} so far ({1}); if it does not, "
+                    "run: sudo nmcli device connect {0}",
+                    link_now(index).name, error.what()));
+  }
+}
+
+}  // namespace
+
+void check_firewall(const netlink::NetworkState& state, int index, Report& report) {
+  const netlink::Link &found = state.base.link, now = link_now(index);
+  const auto hooked = netlink::list_nft_hooks();
+  const auto is_missing = [&](const netlink::NftHook& wanted) {
+    return std::ranges::none_of(hooked, [&](const netlink::NftHook& each) {
+      return describe(each) == describe(wanted) &&
+             std::ranges::count(each.interfaces, now.name) != 0;
+    });
+  };
+  const auto is_on_base = [&](const netlink::NftHook& hook) {
+    return std::ranges::count(hook.interfaces, found.name) != 0 && is_missing(hook);
+  };
+  if (std::ranges::any_of(state.hooks, is_on_base) ||
+      (index != found.index && firewall_uses(found.index)) ||
+      (now.name != found.name && !netlink::rules_that_name(found.name, now.name).empty())) {
+    report.failed.push_back(fmt::format(
+        "some firewall rules for {} do not apply to the new interface {}; load them again",
+        found.name, now.name));
+  }
+}
+
+void restore_interface(const TakenAdapter& taken, int index, Report& report) {
+  const netlink::NetworkState& state = *taken.network;
+  index = restore_index(state.base.link, index, report);
+  append(report.failed, netlink::apply_network_state(state, index, netlink::Role::original));
+  // Once it is up, as a driver may reset its chip then.
+  append(report.failed, netlink::apply_driver_tuning(taken.tuning, link_now(index).name));
+  append(report.failed, restore_carrier_state(state, index));
+  for (const auto& each : netlink::compare_network_state(state, index, netlink::Role::original)) {
+    log::warning("after the hand-back, " + each);
+  }
+  if (taken.profile.empty()) return;
+  reconnect(taken.profile, index);
+  // In connecting, it removes the addresses and routes that it does not know.
+  append(report.failed, netlink::add_addresses_and_routes(state, index));
+}
+
+}  // namespace usbeth::undo
