@@ -11,13 +11,17 @@ if(TARGET usbeth-lab)
   foreach(plan bench care installed kills restore takeover trace unknown-chip variants)
     usbeth_python_test(lab.${plan} lab run.py ${plan} r8153)
   endforeach()
+  # `scripts/soak router` runs all of these two, on both chips and both kernels.
+  usbeth_python_test(lab.port lab run.py port-sample r8153)
+  usbeth_python_test(lab.boot lab run.py boot-6.1 ax88179)
   add_library(kill_at_step MODULE kill_at_step.cpp)
   target_compile_options(kill_at_step PRIVATE -U_FORTIFY_SOURCE)
   usbeth_python_test(lab.bench-workloads lab test_bench_workloads.py)
   # These keep one core busy at most, and count no frames.
   set_tests_properties(lab.installed lab.kills lab.restore lab.takeover lab.unknown-chip lab.variants
-                       lab.registers.ax88179 lab.registers.r8153
+                       lab.registers.ax88179 lab.registers.r8153 lab.port lab.boot
                        PROPERTIES RUN_SERIAL OFF)
+  set_tests_properties(lab.port PROPERTIES COST 200)  # the longest starts first
 endif()
 
 # These wait far more than they work, so they run side by side.

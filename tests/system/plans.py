@@ -52,6 +52,15 @@ LEASES = ("test_installed.NetworkManager", "test_installed.Networkd")
 USUAL_LEASE = f"{LEASES[0]}.test_the_lease_and_dns_last_through_a_takeover_and_a_bench_run"
 VARIANTS = "test_variants.Variants"
 THREE_CORES = "--cpus 3 --serial-cpus"  # for the interrupt, the NAPI thread and RPS
+PORT = ("test_carried", "test_refusals.Losses", "test_refusals.AnotherName", "test_endings")
+PORT_SAMPLE = (
+    "test_carried.Kinds",
+    "test_carried.Later.test_it_does_so_after_a_kill_too",
+    "test_refusals.Losses.test_a_pppoe_session_on_a_vlan",
+    "test_refusals.AnotherName.test_a_policy_rule",
+    "test_endings.Endings",
+)
+TWO = "--chip ax88179 --timeout 1200"
 UNKNOWN_CHIP = "test_takeover.UnknownChip"
 
 # Linux caps ax88179_178a's MTU at 1500.
@@ -87,6 +96,11 @@ PLANS = {
     "board": in_lab("--board pi4", usbeth("test_traffic.Megabytes")),
     "bulk-board": in_lab("--board pi4", kernel(TRAFFIC), usbeth(TRAFFIC, BULK)),
     "takeover": in_lab("--chip ax88179", kernel(*TAKEOVER, "test_selftest.TwoPorts")),
+    "port-sample": in_lab(TWO, kernel(*PORT_SAMPLE, "test_router")),
+    "port-6.12": in_lab(f"{TWO} --kernel 6.12", kernel(*PORT, "test_refusals.Tcx", "test_router")),
+    "port-6.1": in_lab(f"{TWO} --kernel 6.1", kernel(*PORT, "test_router")),
+    "boot-6.12": in_lab(f"{TWO} --kernel 6.12", kernel("test_boot")),
+    "boot-6.1": in_lab(f"{TWO} --kernel 6.1", kernel("test_boot")),
     "restore": in_lab("--chip ax88179 --timeout 300", kernel("test_restore")),
     "kills": in_lab(
         f"{THREE_CORES} --timeout 850", kernel("test_kills.Sample", "test_kills.Cures")
@@ -122,6 +136,7 @@ PLANS = {
                 CARD,
                 JUMBO,
                 SPEED,
+                "test_link.Ethtool",
                 RECEIVE,
                 "test_stack.Firewall",
                 "test_controls.Probes",

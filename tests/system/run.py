@@ -40,7 +40,7 @@ def enter_bed(plan: Plan, chip: str) -> None:
     os.execvp(prefix[0], [*prefix, sys.executable, "-B", *sys.argv, "--inside"])
 
 
-def run_stage(bed: Bed, stage: Stage, pattern: str) -> unittest.TestResult:
+def run_stage(bed: Bed, stage: Stage, pattern: str, fail_fast: bool) -> unittest.TestResult:
     loader = unittest.TestLoader()
     loader.testNamePatterns = [f"*{pattern}*"]
     tests = loader.loadTestsFromNames(
@@ -54,7 +54,7 @@ def run_stage(bed: Bed, stage: Stage, pattern: str) -> unittest.TestResult:
         return unittest.TestResult()
     driver = "the kernel's driver" if stage.usbeth is None else " ".join(["usbeth", *stage.usbeth])
     print(f"== {bed.chip} on {driver}", file=sys.stderr)
-    runner = unittest.TextTestRunner(resultclass=TimedResult)  # type: ignore[arg-type]
+    runner = unittest.TextTestRunner(failfast=fail_fast, resultclass=TimedResult)  # type: ignore[arg-type]
     with contextlib.nullcontext() if stage.usbeth is None else bed.driven_by_usbeth(*stage.usbeth):
         result = runner.run(tests)
     for test, reason in result.skipped:
@@ -68,6 +68,7 @@ def main() -> int:
     parser.add_argument("chip", choices=["ax88179", "r8153"])
     parser.add_argument("--driver", choices=["kernel", "usbeth"], help="only this one's stages")
     parser.add_argument("-k", default="", metavar="TEXT", help="only tests whose name has it")
+    parser.add_argument("-f", action="store_true", help="end a stage at its first failure")
     parser.add_argument("--inside", action="store_true", help=argparse.SUPPRESS)
     options = parser.parse_args()
     plan = PLANS[options.plan]
@@ -76,7 +77,7 @@ def main() -> int:
 
     BedTest.bed = EmulatedBed(options.chip) if plan.lab is None else LabBed(options.chip)
     results = [
-        run_stage(BedTest.bed, stage, options.k)
+        run_stage(BedTest.bed, stage, options.k, options.f)
         for stage in plan.stages
         if options.driver in (None, "kernel" if stage.usbeth is None else "usbeth")
     ]
