@@ -9,7 +9,6 @@
 #include "host/cpus.hpp"
 #include "host/fields.hpp"
 #include "host/threads.hpp"
-#include "netlink/link.hpp"
 #include "observe/target.hpp"
 #include "rig/path.hpp"
 #include "rig/traffic.hpp"
@@ -23,13 +22,6 @@ constexpr double carrier_seconds = 30;
 constexpr double hand_back_seconds = 90;
 
 }  // namespace
-
-netlink::NetworkState state_of(const std::string& interface) {
-  netlink::Netlink netlink;
-  const auto link = netlink::find_link(netlink, interface);
-  if (!link) throw Error(interface + " has gone; replug the adapter");
-  return netlink::save_network_state(link->index);
-}
 
 Strings DriverTurn::differences() const {
   Strings all = differences_before_tuning_;

@@ -58,9 +58,6 @@ class DriverTurn {
   std::optional<Child> usbeth_;
 };
 
-// Throws Error if the interface has gone.
-netlink::NetworkState state_of(const std::string& interface);
-
 // On the lab's board iperf3 is pinned, by default to the last cores, so that runs repeat.
 Step with_iperf_cores(Step step);
 

@@ -95,6 +95,10 @@ netlink::Address read_address(const std::string& text) {
   return address;
 }
 
+netlink::NetworkState state_of(const std::string& interface) {
+  return netlink::save_network_state(require_link(interface).index);
+}
+
 bool has_carrier(const std::string& interface) {
   netlink::Netlink netlink;
   const auto link = netlink::find_link(netlink, interface);

@@ -8,6 +8,7 @@
 
 #include "host/command_prefix.hpp"
 #include "netlink/ip.hpp"
+#include "netlink/network_state.hpp"
 #include "rig/subject.hpp"
 #include "undo/journal.hpp"
 
@@ -15,6 +16,9 @@ namespace usbeth::rig {
 
 // Reads "192.168.1.5/24". Throws UsageError.
 netlink::Address read_address(const std::string& text);
+
+// Throws Error if the interface has gone.
+netlink::NetworkState state_of(const std::string& interface);
 
 bool has_carrier(const std::string& interface);
 // Whether NetworkManager has connected it.

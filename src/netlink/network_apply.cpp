@@ -205,7 +205,7 @@ class StateWriter {
     const auto now = find_link(netlink_, index_of(name));
     if (!now || now->name == name || rules_that_name(name, now->name).empty()) return;
     set(*now, "state", {.up = false});
-    throw FirewallError(fmt::format(
+    throw Error(fmt::format(
         "cannot rename {0} to {1}, which firewall or policy rules name, so it is left down; free "
         "that name, and run `usbeth restore`",
         now->name, name));
@@ -219,7 +219,7 @@ class StateWriter {
         load_hook(hook, name, now.name);
       } catch (const Error& error) {
         set(now, "state", {.up = false});
-        throw FirewallError(
+        throw Error(
             fmt::format("cannot hook {} on {}: {}", describe(hook), now.name, error.what()));
       }
     }

@@ -80,18 +80,13 @@ enum class Role {
   tap,
 };
 
-// The firewall would not apply to the interface, which was therefore left down.
-class FirewallError : public Error {
- public:
-  using Error::Error;
-};
-
 // Gives the state to an interface, with or without carrier. Does as much as it can, and returns
 // a line for each thing that it could not do. What has expired meanwhile is left out, and so are
-// nexthop objects and their routes. Throws FirewallError.
+// nexthop objects and their routes. Throws Error, and leaves the interface down, if the firewall
+// would not apply to it.
 std::vector<std::string> apply_network_state(const NetworkState& state, int index, Role role);
 
-// What the kernel deletes when carrier goes: those, and managed neighbours.
+// What the kernel deletes when carrier goes: nexthop objects, their routes and managed neighbours.
 std::vector<std::string> add_carrier_state(const NetworkState& state, int index);
 
 // Changes whenever the interface, or one above it that has such state, loses carrier. Empty while

@@ -84,16 +84,15 @@ void reconnect(const std::string& profile, int index) {
 void check_firewall(const netlink::NetworkState& state, int index, Report& report) {
   const netlink::Link &found = state.base.link, now = link_now(index);
   const auto hooked = netlink::list_nft_hooks();
-  const auto is_missing = [&](const netlink::NftHook& wanted) {
-    return std::ranges::none_of(hooked, [&](const netlink::NftHook& each) {
-      return describe(each) == describe(wanted) &&
+  const auto is_lost = [&](const netlink::NftHook& saved) {
+    const auto is_back = [&](const netlink::NftHook& each) {
+      return describe(each) == describe(saved) &&
              std::ranges::count(each.interfaces, now.name) != 0;
-    });
+    };
+    return std::ranges::count(saved.interfaces, found.name) != 0 &&
+           std::ranges::none_of(hooked, is_back);
   };
-  const auto is_on_base = [&](const netlink::NftHook& hook) {
-    return std::ranges::count(hook.interfaces, found.name) != 0 && is_missing(hook);
-  };
-  if (std::ranges::any_of(state.hooks, is_on_base) ||
+  if (std::ranges::any_of(state.hooks, is_lost) ||
       (index != found.index && firewall_uses(found.index)) ||
       (now.name != found.name && !netlink::rules_that_name(found.name, now.name).empty())) {
     report.failed.push_back(fmt::format(
