@@ -62,7 +62,7 @@ int capture_frames(CaptureArguments arguments) {
   const service::CaptureResult result = service::run_capture(arguments.driver.finish(), request);
   print_totals(arguments, result.totals);
   if (result.failure) std::rethrow_exception(result.failure);
-  // A reader that has seen enough closes the pipe, and a user who has sends a second signal.
+  // It is no failure if the reader closed the pipe, or a second signal dropped the rest.
   if (result.output_error != 0 && result.output_error != EPIPE &&
       result.output_error != ECANCELED) {
     throw Error(fmt::format("cannot write {}: {}", printable(request.output),

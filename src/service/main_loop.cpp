@@ -7,7 +7,7 @@
 namespace usbeth::service {
 
 MainLoop::MainLoop() {
-  // A closed terminal must not kill us either. Under nohup, the user has asked us to stay.
+  // A closed terminal or pipe must not kill us. Under nohup, the user has asked us to stay.
   std::signal(SIGPIPE, SIG_IGN);
   const auto stop = [this](int) {
     signalled_ = true;

@@ -16,7 +16,8 @@ class TapLink {
  public:
   TapLink(netlink::Tap& tap, const LinkOptions& options);
 
-  // Shows that state. Returns what the chip should offer, by the user's latest word.
+  // Shows that state. Returns what the chip should offer, after any `ethtool -s` since the last
+  // call.
   const LinkOptions& update(const LinkState& link);
 
  private:

@@ -24,7 +24,7 @@ class Readiness {
  public:
   explicit Readiness(const takeover::Request& request) : request_(request) {}
 
-  // In words; empty if nothing is. What a takeover would refuse is left for that to say.
+  // What to wait for, or empty to go ahead. Reasons to refuse are left to the takeover.
   std::string missing() {
     const auto adapters = adapters_for(request_);
     if (adapters.empty()) return without_end("the adapter");
@@ -112,7 +112,7 @@ bool await_adapter(MainLoop& main, const takeover::Request& request,
   constexpr auto period = std::chrono::milliseconds(500);
   Readiness readiness(request);
   std::string told;
-  // A first pause is not worth a word: a probe needs one.
+  // The first pause is not logged, because even a gateway that is up needs it to answer the probe.
   for (bool first = true;; first = false) {
     const std::string missing = readiness.missing();
     if (missing.empty()) return true;

@@ -88,7 +88,7 @@ void Takeover::inspect_interface() {
                     "your own with --tap",
                     link->name));
   }
-  // The name that the kernel has just given it means nothing.
+  // Firewall rules are written for the early TAP, not for the name that the kernel has just chosen.
   is_newcomer_ = request_.tap_came_first && !netlink::is_set_up(link->index);
   Inspection found = inspect(*link, is_newcomer_ ? "" : tap_, adopts_, request_.consent);
   for (const auto& each : found.warnings) log::warning(each);

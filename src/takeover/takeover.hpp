@@ -77,8 +77,8 @@ class Takeover final : private AdapterSource {
   // address, `mac`. Throws Error if the firewall would not apply to the TAP.
   TapUpkeep configure_tap(const MacAddress& mac, undo::Journal& journal);
 
-  // Blocks for under a minute, logs what it could not restore, and returns whether all went well.
-  // An adapter that has been unplugged is no failure.
+  // Blocks until the interface is back, logs what it could not restore, and returns whether all
+  // went well. An adapter that has been unplugged is no failure.
   bool hand_back() { return journal_.undo(); }
 
  private:

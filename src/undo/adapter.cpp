@@ -40,8 +40,8 @@ void hand_back(const TakenAdapter& taken, const usb::Device& now, Replay& replay
     const bool untouched =
         now.network_index == found.network_index && now.kernel_driver() == found.kernel_driver();
     if (untouched) return;
-    if (netlink::is_set_up(
-            now.network_index)) {  // by the user or a network manager, after a replug
+    // The user or a network manager may have set it up after a replug.
+    if (netlink::is_set_up(now.network_index)) {
       replay.report.restored.push_back(what + ", whose interface is set up already and stays so");
       if (taken.network) check_firewall(*taken.network, now.network_index, replay.report);
       return;
