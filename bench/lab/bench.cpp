@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <array>
 
 #include "lab/board/installation.hpp"
 #include "lab/files.hpp"
@@ -55,6 +56,18 @@ RunOptions with_bench_command(RunOptions options, const std::filesystem::path& u
     offer("--server6", without_length(network.far_ipv6));
     offer("--far", network.far_tool);
     if (count > 1) offer("--route-to", without_length(networks.at((i + 1) % count).far_ipv4));
+  }
+  const auto mentions = [&](std::string_view text) {
+    return std::ranges::any_of(
+        given, [&](const std::string& word) { return word.find(text) != word.npos; });
+  };
+  options.far_jumbo = mentions("mtu=");
+  const bool has_neighbour = has_option(given, "--neighbour");
+  const bool wants_neighbour = mentions("neighbour-") || mentions("--workload=all") ||
+                               !std::ranges::search(given, std::array{"--workload", "all"}).empty();
+  options.disk |= has_neighbour || wants_neighbour;
+  if (wants_neighbour && !has_neighbour) {
+    options.command.emplace_back("--neighbour=dd if=/dev/sda of=/dev/null bs=1M iflag=direct");
   }
   if (!options.bench_output.empty()) {
     options.command.push_back("--output=" + options.bench_output.string());

@@ -89,6 +89,7 @@ Fd make_initramfs(const fs::path& kernel, const RunOptions& options, const Board
     add_file("lab/usbeth", beside_this_program("usbeth").string());
     if (!options.board->interrupt_moves) add_file("lab/interrupt-stays", "");
   }
+  if (options.disk) add_file("lab/disk", "");
   if (!has_cached_symbols(kernel)) add_file("lab/wants-symbols", "");
   add_file("lab/kernel", kernel.string());
   add_file("lab/directory", fs::current_path().string());

@@ -29,7 +29,8 @@ Examples:
 
 constexpr const char* bench_footer =
     R"(Every other option goes to usbeth bench; see its --help. Each adapter is given its far end's
-servers and prefix, and with two, each routes to the other's far end.
+servers and prefix, and with two, each routes to the other's far end. The neighbour workloads get
+a --disk to read.
 
 Example:
   usbeth-lab bench --board pi4 --chip ax88179 --chip r8153 --preset quick --output result.json)";
@@ -122,6 +123,7 @@ std::optional<RunOptions> parse_command_line(const std::vector<std::string>& arg
   run.add_option("--cpus", cpus, "The guest's cores (default 1, or all of the board's)")
       ->check(CLI::Range(1, 16));
   run.add_option("--usb", usb, "The port's speed: super (default) or high")->type_name("SPEED");
+  run.add_flag("--disk", options.disk, "Plug a USB disk, /dev/sda, into the same controller");
   run.add_option("--link-speed", adapter.link_speed,
                  "The far end's best: 10, 100 or 1000 (default)")
       ->type_name("MBIT");

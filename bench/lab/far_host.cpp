@@ -58,7 +58,7 @@ constexpr const char* start_servers = R"(
 
 }  // namespace
 
-FarHost::FarHost(const Network& network, const Board* board) : board_(board) {
+FarHost::FarHost(const Network& network, const Board* board, bool jumbo) : board_(board) {
   if (::unshare(CLONE_NEWNET) < 0) throw_errno("cannot make a network namespace for the far end");
   namespace_.reset(::open("/proc/self/ns/net", O_RDONLY | O_CLOEXEC));
   if (!namespace_) throw_errno("cannot open the far end's network namespace");
@@ -69,6 +69,7 @@ FarHost::FarHost(const Network& network, const Board* board) : board_(board) {
   if (board != nullptr) {
     script.append(pc_set_up).append(has_backpressure() ? backpressure_set_up : long_ring_set_up);
   }
+  if (jumbo) script += "ip link set wire mtu 9194\n";
   script += start_servers;
   const pid_t set_up = spawn(
       [&] {

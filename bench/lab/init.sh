@@ -123,8 +123,15 @@ done
 mount -o remount,bind,ro,nosuid /new
 
 # Switching a tracepoint patches the kernel's code, and on x86 QEMU 7.2 can leave another core
-# running the half-patched form, which is an oops. With usbmon loaded, usbeth needs no tracepoint.
+# running the half-patched form, which is an oops. With usbmon loaded, `usbeth trace --source
+# usbmon` needs no tracepoint.
 [ "$(nproc)" = 1 ] || [ -e /lab/board-root ] || chroot /new /sbin/modprobe usbmon
+
+if [ -e /lab/disk ]; then
+  chroot /new /sbin/modprobe sd_mod
+  chroot /new /sbin/modprobe usb-storage delay_use=0
+  wait_for "the disk" test -b /dev/sda
+fi
 
 hostname lab
 ip link set lo up

@@ -24,6 +24,8 @@ struct RunOptions {
   bool count_instructions = false;
   bool kvm = false;
   bool log_registers = false;
+  bool disk = false;       // a USB disk on the adapters' controller
+  bool far_jumbo = false;  // the far ends take frames of any size
   std::chrono::seconds timeout{600};
   std::vector<std::filesystem::path> shares;  // absolute, without links
   std::filesystem::path console_file;
@@ -53,6 +55,7 @@ inline constexpr std::array networks{
 
 // How QEMU and the guest name an adapter and a shared folder.
 constexpr std::size_t usb_port(std::size_t adapter) { return adapter + 1; }
+inline constexpr std::size_t disk_port = networks.size() + 1;
 inline std::string share_tag(std::size_t share) { return "share" + std::to_string(share); }
 
 // The guest's programs are all this one, under other names.

@@ -99,6 +99,12 @@ std::vector<std::string> qemu_command(const RunOptions& options,
     add("-device", fmt::format("usb-redir,chardev={},bus=xhci.0,port={},suppress-remote-wake=off",
                                networks[i].interface, usb_port(i)));
   }
+  if (options.disk) {
+    // It has no delay: an idle QEMU would round that up to 1 ms, so traffic would speed the disk
+    // up.
+    add("-blockdev", "null-co,node-name=disk,size=68719476736");
+    add("-device", fmt::format("usb-storage,drive=disk,bus=xhci.0,port={}", disk_port));
+  }
   return command;
 }
 

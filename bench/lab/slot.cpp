@@ -119,7 +119,7 @@ Slot::Slot(EventLoop& loop, Fd socket, CompletionGate& gate, const RunOptions& o
     : network(networks.at(index)),
       settings(options.adapters.at(index)),
       logs_registers(options.log_registers),
-      far(network, board),
+      far(network, board, options.far_jumbo),
       server(loop, std::move(socket), far.wire(), gate, server_settings(*this, options, board)) {}
 
 std::string emulator_report(const Slots& adapters, const std::vector<std::string>& arguments) {

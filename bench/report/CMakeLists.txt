@@ -1,4 +1,5 @@
-usbeth_module(report USES usbeth::result PRIVATE Boost::headers nlohmann_json::nlohmann_json)
+usbeth_module(report USES usbeth::result
+              PRIVATE usbeth::tune Boost::headers nlohmann_json::nlohmann_json)
 # A report is made once, from little data; optimising it would cost minutes on a small board.
 target_compile_options(usbeth_report PRIVATE -O0 -Wno-overlength-strings)
 if(USBETH_UNIT_TESTS_ONLY)
@@ -16,8 +17,9 @@ endif()
 file(READ page.html layout)
 file(READ page.css style)
 file(READ page.js script)
+file(READ saving.js saving)
 file(READ ${USBETH_CHART_JS} chart_js)
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS
-             page.html page.css page.js ${USBETH_CHART_JS})
+             page.html page.css page.js saving.js ${USBETH_CHART_JS})
 configure_file(page.hpp.in generated/report/page.hpp @ONLY)
 target_include_directories(usbeth_report PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/generated)

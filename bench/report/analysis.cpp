@@ -24,21 +24,6 @@ std::string label_boards(std::span<const Input> inputs) {
   return boards.empty() ? "" : fmt::format("The board is a model: {}.", listed(boards));
 }
 
-std::string label_emulation(std::span<const Input> inputs) {
-  if (std::ranges::none_of(inputs, is_emulated)) return "";
-  const bool mixed = !std::ranges::all_of(inputs, is_emulated);
-  const bool counted = std::ranges::any_of(
-      inputs, [](const Input& input) { return input.result.instructions_counted; });
-  return joined(
-      {mixed ? "Partly emulated: the figures so marked come from emulated adapters, and do not "
-               "predict hardware."
-             : "Emulated: these figures come from emulated adapters, and do not predict hardware.",
-       label_boards(inputs),
-       counted ? "Where instructions were counted, rates and times mean nothing and are left out."
-               : ""},
-      " ");
-}
-
 Strings list_failures(const std::vector<Cell>& cells) {
   Groups<Strings, Groups<std::string, std::size_t>> causes;
   for (const Cell& cell : cells) {
@@ -57,7 +42,28 @@ Strings list_failures(const std::vector<Cell>& cells) {
   return sentences;
 }
 
+// The pairs are in the order of their cells.
+const Pair* pair_of(const Cell& cell, const std::vector<Pair>& pairs) {
+  const auto found = std::ranges::lower_bound(pairs, &cell, {}, &Pair::cell);
+  return found != pairs.end() && found->cell == &cell ? &*found : nullptr;
+}
+
 }  // namespace
+
+std::string label_emulation(std::span<const Input> inputs) {
+  if (std::ranges::none_of(inputs, is_emulated)) return "";
+  const bool mixed = !std::ranges::all_of(inputs, is_emulated);
+  const bool counted = std::ranges::any_of(
+      inputs, [](const Input& input) { return input.result.instructions_counted; });
+  return joined(
+      {mixed ? "Partly emulated: the figures so marked come from emulated adapters, and do not "
+               "predict hardware."
+             : "Emulated: these figures come from emulated adapters, and do not predict hardware.",
+       label_boards(inputs),
+       counted ? "Where instructions were counted, rates and times mean nothing and are left out."
+               : ""},
+      " ");
+}
 
 Analysis::Analysis(std::span<const Input> results, const Options& options)
     : inputs(results),
@@ -84,11 +90,15 @@ Analysis::Analysis(std::span<const Input> results, const Options& options)
   }
   warnings = write_warnings(*this);
   verdict = write_verdict(*this);
+  answer = write_answer(*this);
+  method = describe_method(cells);
 }
 
-const Pair* Analysis::driver_pair(const Cell& cell) const {
-  const auto found = std::ranges::lower_bound(drivers, &cell, {}, &Pair::cell);
-  return found != drivers.end() && found->cell == &cell ? &*found : nullptr;
+const Pair* Analysis::driver_pair(const Cell& cell) const { return pair_of(cell, drivers); }
+
+bool Analysis::departs_from_default(const Cell& cell) const {
+  const Pair* pair = pair_of(cell, points);
+  return pair != nullptr && pair->against_default();
 }
 
 }  // namespace usbeth::report

@@ -13,6 +13,8 @@ namespace usbeth::report {
 namespace {
 
 constexpr double full_core_pct = 90;
+// Bursts fill such a core part of the time.
+constexpr double nearly_full_core_pct = 80;
 constexpr double full_wire_pct = 95;
 // An emulated wire may be unpaced, and then the link's speed limits nothing.
 constexpr double overfull_wire_pct = 102;
@@ -23,8 +25,7 @@ constexpr double hot_celsius = 80;
 enum class Limit { none, target, wire };
 
 Limit limit_of(const Cell& cell, const std::string& way) {
-  const double share = cell.median(way + "_ceiling_pct").value_or(0);
-  if (share >= full_wire_pct && share <= overfull_wire_pct) return Limit::wire;
+  if (fills_wire(cell.median(way + "_ceiling_pct").value_or(0))) return Limit::wire;
   const auto target = cell.median(way + "_target_mbit");
   return target > 0 && cell.median(way + "_mbit") >= 0.95 * *target ? Limit::target : Limit::none;
 }
@@ -42,22 +43,44 @@ Limit limit_of(const Cell& cell) {
   return limit;
 }
 
-Bottleneck find_full_core(const Cell& cell) {
-  const auto& window = cell.first.run->window;
-  if (cell.median("interrupt_core_pct") >= full_core_pct) {
-    const auto cpu = window ? result::interrupt_cpu(*window) : std::nullopt;
-    return {"interrupt-core", cpu ? fmt::format("the interrupt's core (CPU{}) is full", *cpu)
-                                  : "the interrupt's core is full"};
-  }
-  if (cell.median("busiest_core_pct") < full_core_pct) return {};
-  if (!window || window->cpus.empty()) return {"core", "one core is full"};
-  const auto busy = [&](const result::CpuTime& core) {
-    return cell.median(fmt::format("cpu{}_busy_pct", core.cpu));
+// ", mostly with iperf3", if one thing takes half of its busy time.
+std::string main_use(const Cell& cell, unsigned cpu) {
+  const auto share = [&](const char* kind) {
+    return cell.median(fmt::format("cpu{}_{}_pct", cpu, kind)).value_or(0);
   };
-  return {"core", fmt::format("CPU{} is full", std::ranges::max(window->cpus, {}, busy).cpu)};
+  const double half = share("busy") / 2;
+  if (share("irq") > half) return ", mostly with interrupts";
+  if (share("irq") + share("softirq") > half) return ", mostly with softirq";
+  const auto processes = cell.processes_on(cpu);
+  return !processes.empty() && processes[0].second > half ? ", mostly with " + processes[0].first
+                                                          : "";
+}
+
+Bottleneck find_full_core(const Cell& cell, double least_pct) {
+  const auto& window = cell.first.run->window;
+  const bool interrupted = cell.median("interrupt_core_pct") >= least_pct;
+  const double load =
+      cell.median(interrupted ? "interrupt_core_pct" : "busiest_core_pct").value_or(0);
+  if (load < least_pct) return {};
+  std::optional<unsigned> cpu = window ? result::interrupt_cpu(*window) : std::nullopt;
+  if (const auto cpus = cell.cpus(); !interrupted && !cpus.empty()) {
+    cpu = std::ranges::max(
+        cpus, {}, [&](unsigned each) { return cell.median(fmt::format("cpu{}_busy_pct", each)); });
+  }
+  std::string core = interrupted ? "the interrupt's core" : "one core";
+  if (cpu) core = interrupted ? fmt::format("{} (CPU{})", core, *cpu) : fmt::format("CPU{}", *cpu);
+  return {
+      interrupted ? "interrupt-core" : "core",
+      fmt::format("{} is {}{}", core,
+                  load >= full_core_pct ? "full" : fmt::format("nearly full ({})", percent(load)),
+                  cpu ? main_use(cell, *cpu) : "")};
 }
 
 }  // namespace
+
+bool fills_wire(double ceiling_pct) {
+  return ceiling_pct >= full_wire_pct && ceiling_pct <= overfull_wire_pct;
+}
 
 bool ran_hot(const Cell& cell) {
   if (const auto throttled = cell.median("throttled"))
@@ -88,11 +111,16 @@ Bottleneck find_bottleneck(const Cell& cell) {
   }
   if (cell.median("under_voltage") > 0) return {"power", "under-voltage slows the CPU"};
   if (ran_hot(cell)) return {"heat", "heat slows the CPU"};
-  if (Bottleneck core = find_full_core(cell); !core.kind.empty()) return core;
+  for (const double least_pct : {full_core_pct, nearly_full_core_pct}) {
+    if (Bottleneck core = find_full_core(cell, least_pct); !core.kind.empty()) return core;
+  }
   if (cell.median("pause_frames") > 0) return {"pause", "PAUSE frames hold the sender back"};
-  if (cell.find("busiest_core_pct") == nullptr) return {};
+  const auto busiest = cell.median("busiest_core_pct");
+  if (!busiest) return {};
   return {"elsewhere",
-          "neither a core nor the wire is full, so look at the adapter, the path or the far end"};
+          fmt::format("neither a core nor the wire is full (the busiest core is at {}), "
+                      "so look at the adapter, the path or the far end",
+                      percent(*busiest))};
 }
 
 }  // namespace usbeth::report

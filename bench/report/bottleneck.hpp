@@ -15,6 +15,9 @@ struct Bottleneck {
 // What kept the cell's rate from being higher.
 Bottleneck find_bottleneck(const Cell& cell);
 
+// `ceiling_pct` is one direction's share of what the link can carry.
+bool fills_wire(double ceiling_pct);
+
 // Whether the clock was cut in most runs, as far as the samples show.
 bool ran_hot(const Cell& cell);
 

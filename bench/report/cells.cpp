@@ -7,6 +7,7 @@
 #include <filesystem>
 #include <set>
 
+#include "report/setup.hpp"
 #include "report/wording.hpp"
 #include "result/file.hpp"
 #include "result/metrics.hpp"
@@ -30,9 +31,9 @@ result::Settings parameters_of(const result::Run& run) {
 std::string device_of(const result::Result& result, const std::string& name) {
   const result::AdapterSetup* adapter = result::find_adapter(result, name);
   if (adapter == nullptr || adapter->chip.empty()) return name;
-  const bool twin =
-      std::ranges::count(result.adapters, adapter->chip, &result::AdapterSetup::chip) > 1;
-  return twin ? fmt::format("{} ({})", adapter->chip, name) : adapter->chip;
+  const std::string chip = result::chip_name(*adapter);
+  const bool twin = std::ranges::count(result.adapters, chip, result::chip_name) > 1;
+  return twin ? fmt::format("{} ({})", chip, name) : chip;
 }
 
 // A file is named without its folder, unless two would then read the same.
@@ -51,11 +52,19 @@ std::vector<std::string> source_names(std::span<const Input> inputs) {
   return names;
 }
 
+std::string label_of(const Sample& sample) {
+  const std::string& driver = sample.run->driver;
+  // A sweep of the steering has its own column.
+  const bool tuned = driver == "kernel" && !steering_of(sample, !sample.run->sweep).empty();
+  return tuned ? driver + " (tuned)" : driver;
+}
+
 Cell start_cell(std::string source, const Sample& sample) {
   const result::Run& run = *sample.run;
   Cell cell{.source = std::move(source),
             .device = device_of(*sample.result, run.adapter),
             .driver = run.driver,
+            .label = label_of(sample),
             .series = run.workload.name,
             .sweep = run.sweep,
             .first = sample};
@@ -140,7 +149,57 @@ std::optional<double> Cell::median(std::string_view metric) const {
 
 std::string_view Cell::headline() const {
   if (counted()) return "instructions_per_byte";
-  return find("rtt_p99_ms") != nullptr ? "rtt_p99_ms" : "total_mbit";
+  if (find("rtt_p99_ms") != nullptr) return "rtt_p99_ms";
+  // For so few bytes the work is all in their number.
+  constexpr unsigned small_frame = 256;
+  const bool small = first.run->workload.payload_bytes.value_or(small_frame) < small_frame;
+  return small && find("packets_per_s") != nullptr ? "packets_per_s" : "total_mbit";
+}
+
+std::optional<double> Cell::shown(std::string_view metric) const {
+  if (metric != "total_mbit" || find(metric) == nullptr) return median(metric);
+  return median("tx_mbit").value_or(0) + median("rx_mbit").value_or(0);
+}
+
+result::Settings Cell::settings() const {
+  result::Settings all = parameters_of(*first.run);
+  if (sweep) all[sweep->parameter] = sweep->value;
+  return all;
+}
+
+std::vector<unsigned> Cell::cpus() const {
+  std::vector<unsigned> numbers;
+  if (!first.run->window) return numbers;
+  for (const result::CpuTime& core : first.run->window->cpus) numbers.push_back(core.cpu);
+  return numbers;
+}
+
+std::vector<std::pair<std::string, double>> Cell::processes_on(unsigned cpu) const {
+  std::map<std::string, double> shares;
+  for (const Sample& sample : good) {
+    if (!sample.run->window || counted()) continue;
+    const auto& cores = sample.run->window->cpus;
+    const auto core = std::ranges::find(cores, cpu, &result::CpuTime::cpu);
+    if (core == cores.end()) continue;
+    double all = 0;
+    for (const auto& [name, seconds] : core->processes) all += seconds;
+    // A thread that moved here brings the time that it spent elsewhere.
+    const double fit = all > core->busy_seconds ? core->busy_seconds / all : 1;
+    for (const auto& [name, seconds] : core->processes) {
+      shares[name] += quotient(100 * fit * seconds, core->total_seconds).value_or(0) /
+                      static_cast<double>(good.size());
+    }
+  }
+  std::vector<std::pair<std::string, double>> ranked(shares.begin(), shares.end());
+  std::ranges::sort(ranked, {},
+                    [](const auto& each) { return std::pair(-each.second, each.first); });
+  return ranked;
+}
+
+const result::InterruptTrace* Cell::interrupts() const {
+  if (traced.empty()) return nullptr;
+  const auto& trace = traced.front().run->trace;
+  return trace && trace->interrupts ? &*trace->interrupts : nullptr;
 }
 
 std::string_view Cell::status() const {
@@ -154,7 +213,7 @@ std::string_view Cell::status() const {
 
 std::string Cell::point() const { return sweep ? sweep->parameter + "=" + sweep->value : ""; }
 std::string Cell::test() const { return joined({workload, point()}, " "); }
-std::string Cell::who() const { return joined({subject, driver}, ", "); }
+std::string Cell::who() const { return joined({subject, label}, ", "); }
 const result::AdapterSetup* Cell::adapter() const {
   return result::find_adapter(*first.result, first.run->adapter);
 }
@@ -165,11 +224,15 @@ std::vector<Cell> pool(std::span<const Input> inputs) {
   std::map<Key, std::size_t> ranks;
   const auto rank = [&](const Key& key) { return ranks.emplace(key, ranks.size()).first->second; };
   std::map<std::array<std::size_t, 4>, Cell> ordered;
+  std::set<Key> tests;
   for (std::size_t i = 0; i < inputs.size(); ++i) {
     const result::Result& result = inputs[i].result;
     for (const result::Run& run : result.runs) {
       const Sample sample{&result, &run};
       Cell fresh = start_cell(sources[i], sample);
+      // iperf3 may print one test twice, and both ends print it.
+      const Key test{fresh.source, run.cookie, std::string(result::status_name(run.status))};
+      if (!run.cookie.empty() && !tests.insert(test).second) continue;
       const std::array place{rank({"series", fresh.series}),
                              rank({"point", fresh.series, fresh.point()}),
                              rank({"subject", fresh.source, fresh.device, kind_of(result)}),

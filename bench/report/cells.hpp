@@ -4,6 +4,7 @@
 #include <map>
 #include <span>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "report/report.hpp"
@@ -22,6 +23,7 @@ struct Cell {
   std::string device;   // the chip, or else the interface
   std::string subject;  // the device, and as much of the source as tells it from the others
   std::string driver;
+  std::string label;     // the driver for people: "kernel (tuned)" if the machine was tuned already
   std::string series;    // the workload with every parameter but the swept one
   std::string workload;  // the workload with the parameters that tell it from the others
   std::optional<result::SweepPoint> sweep;
@@ -33,6 +35,8 @@ struct Cell {
 
   const Summary* find(std::string_view metric) const;
   std::optional<double> median(std::string_view metric) const;
+  // The median as tables show it: a total is the sum of the directions' medians.
+  std::optional<double> shown(std::string_view metric) const;
   // The figure that the cell is judged by.
   std::string_view headline() const;
   // "ok" if any run was; otherwise "failed", "interrupted" or "skipped".
@@ -41,6 +45,11 @@ struct Cell {
   std::string test() const;   // workload and point
   std::string who() const;    // subject and driver
   const result::AdapterSetup* adapter() const;
+  result::Settings settings() const;  // the workload's parameters, and the point
+  // Percent of that core by process, the busiest first.
+  std::vector<std::pair<std::string, double>> processes_on(unsigned cpu) const;
+  std::vector<unsigned> cpus() const;
+  const result::InterruptTrace* interrupts() const;
   // The run counted instructions, so its rates and times mean nothing.
   bool counted() const { return first.result->instructions_counted; }
 };

@@ -3,9 +3,13 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
 #include <cmath>
+#include <tuple>
 
 #include "report/groups.hpp"
+#include "report/sweeps.hpp"
+#include "report/tables.hpp"
 #include "result/metrics.hpp"
 
 namespace usbeth::report {
@@ -14,38 +18,7 @@ namespace {
 // More than a chart has pixels for; a day's soak is averaged down to this.
 constexpr std::size_t most_points = 400;
 
-using Cells = std::vector<const Cell*>;
-
 double as_real(std::uint64_t count) { return static_cast<double>(count); }
-
-// Gives each driver a colour; plain iperf3 files have none, so each file gets one.
-class Palette {
- public:
-  Series series(const Cell& cell, const std::string& suffix = "") {
-    const std::string& name = cell.driver.empty() ? cell.subject : cell.driver;
-    return {joined({name, suffix}, " "), colours_.emplace(name, colours_.size()).first->second,
-            suffix == "RX"};
-  }
-
- private:
-  std::map<std::string, std::size_t> colours_;
-};
-
-double category(Chart& chart, const std::string& name) {
-  const auto found = std::ranges::find(chart.categories, name);
-  const auto index = static_cast<double>(found - chart.categories.begin());
-  if (found == chart.categories.end()) chart.categories.push_back(name);
-  return index;
-}
-
-// Adds to the series of that label, which is made when first needed.
-void plot(Chart& chart, Series series, const std::vector<Point>& points) {
-  if (points.empty()) return;
-  const auto found = std::ranges::find(chart.series, series.label, &Series::label);
-  auto& all =
-      (found != chart.series.end() ? *found : chart.series.emplace_back(std::move(series))).points;
-  all.insert(all.end(), points.begin(), points.end());
-}
 
 const result::Run& median_run(const Cell& cell) {
   const double median = cell.median("total_mbit").value_or(0);
@@ -105,158 +78,237 @@ std::vector<Point> round_trip_shares(const Cell& cell) {
   return points;
 }
 
-Chart cumulative_chart(const char* x_title, const char* y_title) {
-  return {.type = "cumulative", .x_title = x_title, .y_title = y_title, .logarithmic = true};
+// The figures to draw for a cell: in duplex each direction apart.
+std::vector<std::pair<std::string, std::string>> ways_of(const Cell& cell) {
+  if (cell.headline() == "total_mbit" && cell.find("tx_mbit") != nullptr &&
+      cell.find("rx_mbit") != nullptr) {
+    return {{"tx_mbit", "TX"}, {"rx_mbit", "RX"}};
+  }
+  return {{std::string(cell.headline()), ""}};
+}
+
+std::string unit_of(const Cell& cell) {
+  const Measure& measure = measure_of(cell.headline());
+  return std::string(measure.unit) + (measure.metric == "rtt_p99_ms" ? ", p99 round trip" : "");
+}
+
+// Charts with the same unit get the same scale.
+void share_scales(std::vector<Chart>& charts) {
+  std::map<std::string, std::pair<double, double>> ranges;
+  for (const Chart& chart : charts) {
+    const bool across = chart.type == "cumulative";
+    auto& [least, most] =
+        ranges.try_emplace(chart.unit, across ? INFINITY : 0, chart.most).first->second;
+    for (const Series& series : chart.series) {
+      for (const Point& point : chart.most == 0 ? series.points : std::vector<Point>{}) {
+        const double value = across ? point.front() : point.back();
+        least = std::min(least, value);
+        most = std::max(most, value);
+      }
+    }
+  }
+  for (Chart& chart : charts) std::tie(chart.least, chart.most) = ranges.at(chart.unit);
 }
 
 class ChartBuilder {
  public:
-  explicit ChartBuilder(const Analysis& analysis) {
+  explicit ChartBuilder(const Analysis& analysis) : analysis_(analysis) {
     for (const Cell& cell : analysis.cells) {
       palette_.series(cell);
       if (cell.good.empty() && cell.traced.empty()) continue;
-      const std::string subject = cell.driver.empty() ? "" : cell.subject;
-      panels_[joined({subject, cell.test()}, ": ")].push_back(&cell);
-      if (cell.sweep) {
-        curves_[fmt::format("{} by {}", joined({subject, cell.workload}, ": "),
-                            cell.sweep->parameter)]
-            .push_back(&cell);
-      } else {
-        tests_[fmt::format("{}: {}", cell.test(), measure_of(cell.headline()).name)].push_back(
-            &cell);
-      }
+      panels_[title_of(cell, cell.test())].push_back(&cell);
+      if (!cell.sweep && !cell.good.empty())
+        headlines_[title_of(cell, unit_of(cell))].push_back(&cell);
     }
   }
 
   std::vector<Gallery> build() {
-    const auto each = [&](const auto& groups, const Chart& blank,
-                          void (ChartBuilder::*draw)(Chart&, const Cell&)) {
-      std::vector<Chart> charts;
-      for (const auto& [title, cells] : groups) {
-        Chart chart = blank;
-        chart.title = title;
-        for (const Cell* cell : cells) (this->*draw)(chart, *cell);
-        if (!chart.series.empty()) charts.push_back(std::move(chart));
-      }
-      return charts;
-    };
+    const std::vector<Chart> sweeps = sweep_charts();
+    const std::string timeline_note =
+        "A few milliseconds of a traced run. Tracing adds work, and usbeth merges frames into "
+        "fewer, larger packets.";
+    const std::string cores_note =
+        "IRQ marks the core that takes the controller's interrupts. " + cpu_time_note(analysis_);
+    auto [timelines, other_timelines] = by_core(timeline_chart, "tcp-rx");
+    auto [core_times, other_core_times] = by_core(core_time_chart, "");
     return {
-        {"Chip by driver", "Medians; both directions together in duplex.",
-         each(tests_, {.type = "bar"}, &ChartBuilder::draw_headline)},
-        {"Sweep curves", "Medians at each point.",
-         each(curves_, {.type = "line"}, &ChartBuilder::draw_sweep)},
+        {"Chip by driver", "Medians, with the range of the runs.",
+         each(headlines_, {.type = "bar"}, &ChartBuilder::draw_headline), false},
+        {"What each core does, moment by moment", timeline_note, timelines, false},
+        {"Where each core's time goes", cores_note, core_times, false},
+        {"Sweep curves", "Medians at each point.", sweeps, sweeps.size() > 4},
+        {"More timelines", timeline_note, other_timelines},
+        {"More of each core's time", cores_note, other_core_times},
         {"Throughput over time",
          "The run nearest the median. In iperf3's own files, TX shows what was sent.",
-         each(panels_, {.type = "line", .x_title = "seconds", .y_title = "Mbit/s"},
+         each(panels_, {.type = "line", .x_title = "seconds", .unit = "Mbit/s"},
               &ChartBuilder::draw_time)},
-        {"Load on each core",
-         "One full core can hold the rate down while the average looks idle. IRQ marks the core "
-         "that takes the controller's interrupts.",
-         each(panels_, {.type = "bar"}, &ChartBuilder::draw_cores)},
+        {"Delay from interrupt to packet",
+         "Of received URBs, until their first packet enters the stack.",
+         each(panels_, {.type = "cumulative", .unit = "µs"}, &ChartBuilder::draw_delays)},
         {"Frames per URB",
          "Estimated from the traced URBs' sizes and the mean size of a frame. Further right means "
          "fewer completions for the same traffic.",
-         each(panels_, cumulative_chart("frames per URB", "% of URBs with at most"),
+         each(panels_, {.type = "cumulative", .unit = "frames per URB"},
               &ChartBuilder::draw_frames)},
-        {"URB completion times",
-         "From submission to completion. An RX URB waits for traffic, so a deep queue lengthens "
-         "its time.",
-         each(panels_, cumulative_chart("µs", "% of URBs within"),
-              &ChartBuilder::draw_completions)},
         {"Round-trip times", "All runs together.",
-         each(panels_, cumulative_chart("ms", "% of pings within"),
-              &ChartBuilder::draw_round_trips)},
+         each(panels_, {.type = "cumulative", .unit = "ms"}, &ChartBuilder::draw_round_trips)},
     };
   }
 
  private:
-  void draw_headline(Chart& chart, const Cell& cell) {
-    const auto value = cell.median(cell.headline());
-    if (!value) return;
-    chart.y_title = measure_of(cell.headline()).unit;
-    plot(chart, palette_.series(cell),
-         {{category(chart, cell.driver.empty() ? "" : cell.subject), *value}});
+  using Panels = Groups<std::string, Panel>;
+
+  static std::string title_of(const Cell& cell, const std::string& topic) {
+    return joined({cell.driver.empty() ? "" : cell.subject, topic}, ": ");
   }
 
-  void draw_sweep(Chart& chart, const Cell& cell) {
-    chart.x_title = cell.sweep->parameter;
-    if (cell.good.empty()) return;
-    chart.y_title = measure_of(cell.headline()).unit;
-    const bool duplex = cell.headline() == "total_mbit" && cell.find("tx_mbit") != nullptr &&
-                        cell.find("rx_mbit") != nullptr;
-    const auto draw = [&](std::string_view metric, const char* suffix) {
-      if (const auto value = cell.median(metric))
-        plot(chart, palette_.series(cell, suffix), {{category(chart, cell.sweep->value), *value}});
-    };
-    draw(duplex ? "tx_mbit" : cell.headline(), duplex ? "TX" : "");
-    if (duplex) draw("rx_mbit", "RX");
+  std::vector<Chart> each(const Panels& panels, const Chart& blank,
+                          void (ChartBuilder::*draw)(Chart&, const Cell&)) {
+    std::vector<Chart> charts;
+    for (const auto& [title, cells] : panels) {
+      Chart chart = blank;
+      chart.title = title;
+      for (const Cell* cell : cells) (this->*draw)(chart, *cell);
+      if (!chart.series.empty()) charts.push_back(std::move(chart));
+    }
+    return charts;
+  }
+
+  // One for each adapter, and the rest. The one is of that workload, or else of the answer's test.
+  std::pair<std::vector<Chart>, std::vector<Chart>> by_core(Chart (*draw)(const Panel&, Palette&),
+                                                            const std::string& workload) {
+    const Cell* quoted = analysis_.answer.figure;
+    Groups<std::string, std::vector<std::pair<int, Chart>>> by_subject;
+    for (const auto& [title, cells] : panels_) {
+      const Cell& cell = *cells.front();
+      if (analysis_.departs_from_default(cell)) continue;
+      Chart chart = draw(cells, palette_);
+      chart.title = title;
+      const int rank = cell.test() == workload
+                           ? 2
+                           : static_cast<int>(quoted != nullptr && quoted->test() == cell.test());
+      if (!chart.series.empty()) by_subject[cell.subject].emplace_back(rank, std::move(chart));
+    }
+    std::pair<std::vector<Chart>, std::vector<Chart>> parts;
+    for (const auto& [subject, charts] : by_subject) {
+      const auto chief = std::ranges::max_element(charts, {}, &std::pair<int, Chart>::first);
+      for (const auto& each : charts)
+        (&each == &*chief ? parts.first : parts.second).push_back(each.second);
+    }
+    return parts;
+  }
+
+  std::vector<Chart> sweep_charts() {
+    Groups<std::string, Chart> charts;
+    for (const Curve& curve : curves_of(analysis_)) {
+      const Cell& point = *curve.points.front().cell;
+      const std::string& parameter = point.sweep.value().parameter;
+      const std::string title = fmt::format("{} by {}", title_of(point, point.workload), parameter);
+      Chart& chart = charts[title];
+      if (chart.title.empty()) {
+        // The default has no place along the values, so with it the points are bars.
+        chart = {title, curve.has_default() ? "bar" : "line", parameter, unit_of(point)};
+      }
+      draw_point(chart, *curve.reference,
+                 curve.has_default() ? "default" : curve.reference->sweep.value().value);
+      for (const Pair& pair : curve.points)
+        draw_point(chart, *pair.cell, pair.cell->sweep.value().value);
+    }
+    std::vector<Chart> all;
+    for (const auto& [title, chart] : charts) all.push_back(chart);
+    return all;
+  }
+
+  void draw_point(Chart& chart, const Cell& cell, const std::string& place) {
+    for (const auto& [metric, way] : ways_of(cell)) {
+      const Summary* runs = cell.find(metric);
+      if (runs == nullptr) continue;
+      if (chart.type == "line") {
+        chart.plot(palette_.series(cell, way), {{chart.category(place), runs->median}});
+      } else {
+        chart.plot(palette_.series(cell), {{chart.category(joined({place, way}, " ")), runs->median,
+                                            runs->least, runs->most}});
+      }
+    }
+  }
+
+  void draw_headline(Chart& chart, const Cell& cell) {
+    chart.unit = unit_of(cell);
+    draw_point(chart, cell, cell.test());
   }
 
   void draw_time(Chart& chart, const Cell& cell) {
     if (cell.good.empty() || cell.sweep || cell.counted()) return;
     const result::Run& run = median_run(cell);
-    if (run.tx) plot(chart, palette_.series(cell, run.rx ? "TX" : ""), rate_over_time(*run.tx));
-    if (run.rx) plot(chart, palette_.series(cell, run.tx ? "RX" : ""), rate_over_time(*run.rx));
-  }
-
-  void draw_cores(Chart& chart, const Cell& cell) {
-    const auto& window = cell.first.run->window;
-    if (!window || cell.sweep) return;
-    chart.y_title = cell.counted() ? "instructions per byte" : "% busy";
-    const auto interrupted = result::interrupt_cpu(*window);
-    std::vector<Point> points;
-    for (std::size_t i = 0; i < window->cpus.size(); ++i) {
-      const unsigned cpu = window->cpus[i].cpu;
-      if (i == chart.categories.size()) chart.categories.push_back(fmt::format("CPU{}", cpu));
-      if (cpu == interrupted) chart.categories[i] = fmt::format("CPU{} (IRQ)", cpu);
-      const auto value = cell.median(
-          fmt::format("cpu{}_{}", cpu, cell.counted() ? "instructions_per_byte" : "busy_pct"));
-      if (value) points.push_back({as_real(i), *value});
-    }
-    plot(chart, palette_.series(cell), points);
-  }
-
-  template <typename Points>
-  void draw_trace(Chart& chart, const Cell& cell, Points points_of) {
-    if (cell.traced.empty()) return;
-    const result::UrbTrace& trace = *cell.traced.front().run->trace;
-    if (trace.tx) plot(chart, palette_.series(cell, "TX"), points_of(*trace.tx));
-    if (trace.rx) plot(chart, palette_.series(cell, "RX"), points_of(*trace.rx));
+    if (run.tx) chart.plot(palette_.series(cell, run.rx ? "TX" : ""), rate_over_time(*run.tx));
+    if (run.rx) chart.plot(palette_.series(cell, run.tx ? "RX" : ""), rate_over_time(*run.rx));
   }
 
   void draw_frames(Chart& chart, const Cell& cell) {
-    draw_trace(chart, cell, [](const result::EndpointTrace& endpoint) {
-      if (endpoint.frames.value_or(0) == 0 || endpoint.bytes == 0) return std::vector<Point>();
-      std::vector<Point> points =
-          cumulative(endpoint.size_bytes, as_real(endpoint.bytes) / as_real(*endpoint.frames));
+    if (cell.traced.empty()) return;
+    const result::UrbTrace& trace = cell.traced.front().run->trace.value();
+    for (const auto& [way, endpoint] : {std::pair{"TX", trace.tx}, {"RX", trace.rx}}) {
+      if (!endpoint || endpoint->frames.value_or(0) == 0 || endpoint->bytes == 0) continue;
+      std::vector<Point> points = cumulative(
+          endpoint->size_bytes, as_real(endpoint->bytes) / as_real(endpoint->frames.value_or(1)));
       // A URB smaller than the mean frame still holds a frame.
       for (Point& point : points) point[0] = std::max(point[0], 1.0);
-      return points;
-    });
+      chart.plot(palette_.series(cell, way), points);
+    }
   }
 
-  void draw_completions(Chart& chart, const Cell& cell) {
-    if (!cell.counted())
-      draw_trace(chart, cell, [](const result::EndpointTrace& endpoint) {
-        return cumulative(endpoint.completion_us, 1);
-      });
+  void draw_delays(Chart& chart, const Cell& cell) {
+    if (cell.counted() || cell.interrupts() == nullptr) return;
+    chart.plot(palette_.series(cell), cumulative(cell.interrupts()->to_stack_ns, 1000));
   }
 
   void draw_round_trips(Chart& chart, const Cell& cell) {
-    if (!cell.counted()) plot(chart, palette_.series(cell), round_trip_shares(cell));
+    if (!cell.counted()) chart.plot(palette_.series(cell), round_trip_shares(cell));
   }
 
+  const Analysis& analysis_;
   Palette palette_;
-  Groups<std::string, Cells> tests_;   // every adapter and driver
-  Groups<std::string, Cells> panels_;  // every driver of one adapter
-  Groups<std::string, Cells> curves_;  // those, at every point of a sweep
+  Panels headlines_;  // every test of one adapter that has one unit
+  Panels panels_;     // every driver of one adapter and test
 };
 
 }  // namespace
 
+Series Palette::series(const Cell& cell, const std::string& suffix) {
+  // Okabe and Ito's colours, which colour-blind readers can tell apart.
+  constexpr std::array colours{"#e69f00", "#0072b2", "#009e73", "#d55e00",
+                               "#56b4e9", "#cc79a7", "#888888"};
+  constexpr std::array drivers{"kernel", "usbeth", "kernel-tuned", "kernel-no-tso",
+                               "usbeth-single"};
+  const std::string& name = cell.driver.empty() ? cell.subject : cell.label;
+  auto index = static_cast<std::size_t>(std::ranges::find(drivers, cell.driver) - drivers.begin());
+  if (index == drivers.size()) index += others_.emplace(name, others_.size()).first->second;
+  return {joined({name, suffix}, " "), colours.at(index % colours.size()), suffix == "RX"};
+}
+
+void Chart::plot(Series more, const std::vector<Point>& points) {
+  if (points.empty()) return;
+  const auto found = std::ranges::find(series, more.label, &Series::label);
+  auto& all = (found != series.end() ? *found : series.emplace_back(std::move(more))).points;
+  all.insert(all.end(), points.begin(), points.end());
+}
+
+double Chart::category(const std::string& name) {
+  const auto found = std::ranges::find(categories, name);
+  return found != categories.end() ? static_cast<double>(found - categories.begin())
+                                   : add_row(name);
+}
+
+double Chart::add_row(std::string name) {
+  categories.push_back(std::move(name));
+  return static_cast<double>(categories.size() - 1);
+}
+
 std::vector<Gallery> make_charts(const Analysis& analysis) {
   std::vector<Gallery> galleries = ChartBuilder(analysis).build();
   std::erase_if(galleries, [](const Gallery& gallery) { return gallery.charts.empty(); });
+  for (Gallery& gallery : galleries) share_scales(gallery.charts);
   return galleries;
 }
 

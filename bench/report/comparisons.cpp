@@ -2,23 +2,12 @@
 
 #include <fmt/core.h>
 
+#include <set>
+
 #include "report/wording.hpp"
 
 namespace usbeth::report {
 namespace {
-
-// Pairs each cell with the first measured one of the same key.
-template <typename KeyOf>
-std::vector<Pair> pair_with_first(const std::vector<Cell>& cells, KeyOf key_of) {
-  std::map<Strings, const Cell*> firsts;
-  std::vector<Pair> pairs;
-  for (const Cell& cell : cells) {
-    if (cell.good.empty()) continue;
-    const auto [first, fresh] = firsts.emplace(key_of(cell), &cell);
-    if (!fresh) pairs.push_back({&cell, first->second});
-  }
-  return pairs;
-}
 
 // Few or scattered runs give an interval that says little, so for a figure that is usually steady
 // it is enough that even the best run is worse than the baseline's worst.
@@ -41,7 +30,10 @@ std::optional<Ratio> Pair::ratio(std::string_view metric) const {
   const Summary* mine = cell->find(metric);
   const Summary* theirs = reference->find(metric);
   if (mine == nullptr || theirs == nullptr) return {};
-  return ratio_of(*mine, *theirs);
+  Ratio ratio = ratio_of(*mine, *theirs);
+  ratio.of_medians =
+      quotient(cell->shown(metric).value_or(0), reference->shown(metric).value_or(0));
+  return ratio;
 }
 
 std::vector<Pair> pair_drivers(const std::vector<Cell>& cells) {
@@ -67,15 +59,43 @@ std::vector<Pair> pair_drivers(const std::vector<Cell>& cells) {
 }
 
 std::vector<Pair> pair_adapters(const std::vector<Cell>& cells) {
-  return pair_with_first(cells, [](const Cell& cell) {
-    return Strings{cell.driver, cell.series, cell.point(), cell.counted() ? "counted" : ""};
-  });
+  std::map<Strings, const Cell*> firsts;
+  std::vector<Pair> pairs;
+  for (const Cell& cell : cells) {
+    if (cell.good.empty()) continue;
+    const Strings key{cell.driver, cell.series, cell.point(), cell.counted() ? "counted" : ""};
+    const auto [first, fresh] = firsts.emplace(key, &cell);
+    if (!fresh) pairs.push_back({&cell, first->second});
+  }
+  return pairs;
 }
 
 std::vector<Pair> pair_points(const std::vector<Cell>& cells) {
-  return pair_with_first(cells, [](const Cell& cell) {
-    return Strings{cell.subject, cell.driver, cell.series, cell.sweep ? cell.sweep->parameter : ""};
-  });
+  const auto all_but = [](const Cell& cell, const std::string& parameter) {
+    Strings key{parameter, cell.subject, cell.driver, cell.first.run->workload.name};
+    for (const auto& [name, value] : cell.settings()) {
+      if (name != parameter) append(key, {name, value});
+    }
+    return key;
+  };
+  std::set<std::string> parameters;
+  for (const Cell& cell : cells) {
+    if (cell.sweep) parameters.insert(cell.sweep->parameter);
+  }
+  std::map<Strings, const Cell*> references;
+  for (const Cell& cell : cells) {
+    for (const std::string& parameter : parameters) {
+      const bool is_point = cell.sweep && cell.sweep->parameter == parameter;
+      if (!is_point && !cell.good.empty()) references.emplace(all_but(cell, parameter), &cell);
+    }
+  }
+  std::vector<Pair> pairs;
+  for (const Cell& cell : cells) {
+    if (!cell.sweep || cell.good.empty()) continue;
+    const auto [reference, fresh] = references.emplace(all_but(cell, cell.sweep->parameter), &cell);
+    if (!fresh) pairs.push_back({&cell, reference->second});
+  }
+  return pairs;
 }
 
 std::vector<Pair> pair_with_baseline(const std::vector<Cell>& cells,

@@ -35,10 +35,13 @@ std::string html_list(std::string_view kind, std::string_view heading, const Str
                      html_text(heading), items);
 }
 
-std::string html_table(const Table& table) {
-  if (table.rows.empty()) return "";
-  std::string text = fmt::format("<h2>{}</h2>\n{}<div class='scroll'><table>\n<thead><tr>",
-                                 html_text(table.title), html_note("note", table.note));
+std::string html_section(std::string_view title, const std::string& body, bool folded) {
+  if (!folded) return fmt::format("<section>\n<h2>{}</h2>\n{}</section>\n", html_text(title), body);
+  return fmt::format("<details>\n<summary>{}</summary>\n{}</details>\n", html_text(title), body);
+}
+
+std::string html_table(const Table& table, bool folded) {
+  std::string text = html_note("note", table.note) + "<div class='scroll'><table>\n<thead><tr>";
   if (!table.rows.front().group.empty()) text += "<th>Workload</th>";
   for (const Column& column : table.columns) {
     text += fmt::format("<th class='{}'>{}</th>", column.numeric ? "number" : "",
@@ -47,7 +50,8 @@ std::string html_table(const Table& table) {
   text += "</tr></thead>\n<tbody>\n";
   std::string_view group;
   for (const Row& row : table.rows) {
-    const bool starts = row.group != group;
+    const bool starts =
+        group.empty() && row.group.empty() ? !row.entries[0].text.empty() : row.group != group;
     group = row.group;
     text += starts ? "<tr class='first'>" : "<tr>";
     if (!table.rows.front().group.empty())
@@ -63,34 +67,51 @@ std::string html_table(const Table& table) {
     }
     text += "</tr>\n";
   }
-  return text + "</tbody>\n</table></div>\n";
+  return html_section(table.title, text + "</tbody>\n</table></div>\n", folded);
 }
 
 std::string html_gallery(const Gallery& gallery, std::string_view mark) {
-  std::string text = fmt::format("<h2>{}</h2>\n{}<div class='gallery'>\n", html_text(gallery.title),
-                                 html_note("note", gallery.note));
+  std::string text = html_note("note", gallery.note) + "<div class='gallery'>\n";
   for (const Chart& chart : gallery.charts) {
     text += fmt::format(
-        "<figure><figcaption>{0}{1}</figcaption><div><canvas role='img' aria-label='{0}' "
+        "<figure class='{3}'><figcaption>{0}{1}</figcaption><div><canvas role='img' "
+        "aria-label='{0}' "
         "data-chart='{2}'></canvas></div></figure>\n",
-        html_text(chart.title), mark, html_text(to_json(chart)));
+        html_text(chart.title), mark, html_text(to_json(chart)), chart.type);
   }
-  return text + "</div>\n";
+  return html_section(gallery.title, text + "</div>\n", gallery.folded);
+}
+
+// A command is set apart, to be copied.
+std::string html_answer(const Answer& answer) {
+  std::string text = "<section class='answer'>\n";
+  for (const std::string& sentence : answer.sentences) {
+    const auto [words, command] = Answer::parts_of(sentence);
+    text += fmt::format("<p>{}{}</p>\n", html_text(words),
+                        command.empty() ? "" : " <code>" + html_text(command) + "</code>");
+  }
+  return text + "</section>\n";
 }
 
 std::string html_article(const Analysis& analysis) {
   const Tables tables = make_tables(analysis);
-  std::string text = html_note("emulated", analysis.emulation);
-  if (!analysis.verdict.empty()) text += "<h2>Verdict</h2>\n";
-  for (const Passage& passage : analysis.verdict)
-    text += html_list("verdict", passage.heading, passage.sentences);
+  std::string text = html_answer(analysis.answer) + html_note("emulated", analysis.emulation);
+  for (const Table& table : tables.leading) text += html_table(table, false);
+  text += html_list("method", "Method", analysis.method);
   text += html_list("warnings", "Warnings", analysis.warnings);
-  for (const Table& table : tables.results) text += html_table(table);
   text += html_list("warnings", "Runs without figures", analysis.failures);
-  for (const Gallery& gallery : make_charts(analysis))
-    text += html_gallery(gallery, analysis.all_emulated ? " (emulated)" : "");
-  for (const Table& table : tables.details) text += html_table(table);
-  return text + html_table(tables.setup);
+  std::string more_charts, findings;
+  for (const Gallery& gallery : make_charts(analysis)) {
+    (gallery.folded ? more_charts : text) +=
+        html_gallery(gallery, analysis.all_emulated ? " (emulated)" : "");
+  }
+  text += "<h2>In detail</h2>\n";
+  for (const Table& table : tables.results) text += html_table(table, true);
+  for (const Passage& passage : analysis.verdict)
+    findings += html_list("verdict", passage.heading, passage.sentences);
+  if (!findings.empty()) text += html_section("Findings, test by test", findings, true);
+  for (const Table& table : tables.details) text += html_table(table, true);
+  return text + more_charts;
 }
 
 }  // namespace
@@ -98,7 +119,8 @@ std::string html_article(const Analysis& analysis) {
 std::string to_html(const Analysis& analysis) {
   return fmt::format(fmt::runtime(page::layout), fmt::arg("title", html_text(title_of(analysis))),
                      fmt::arg("style", page::style), fmt::arg("article", html_article(analysis)),
-                     fmt::arg("chart_js", page::chart_js), fmt::arg("script", page::script));
+                     fmt::arg("chart_js", page::chart_js), fmt::arg("script", page::script),
+                     fmt::arg("saving", page::saving));
 }
 
 }  // namespace usbeth::report

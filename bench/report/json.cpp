@@ -4,6 +4,7 @@
 #include "report/bottleneck.hpp"
 #include "report/charts.hpp"
 #include "report/formats.hpp"
+#include "report/setup.hpp"
 #include "result/file.hpp"
 
 namespace usbeth::report {
@@ -28,6 +29,7 @@ Json identity_of(const Cell& cell) {
 
 Json json_of(const Ratio& ratio) {
   return {{"ratio", or_null(ratio.value)},
+          {"ratio_of_medians", or_null(ratio.of_medians)},
           {"low", or_null(ratio.low)},
           {"high", or_null(ratio.high)},
           {"difference", difference_name(ratio.difference)}};
@@ -49,6 +51,13 @@ Json json_of(const Cell& cell) {
         {{"status", result::status_name(sample.run->status)}, {"reason", sample.run->reason}});
   }
   json["bottleneck"] = or_null(std::string(find_bottleneck(cell).kind));
+  json["steering"] = steering_of(cell.first);
+  json["processes"] = Json::array();
+  for (const unsigned cpu : cell.cpus()) {
+    for (const auto& [name, pct] : cell.processes_on(cpu)) {
+      json["processes"].push_back({{"cpu", cpu}, {"name", name}, {"pct", pct}});
+    }
+  }
   json["metrics"] = Json::object();
   for (const auto& [metric, summary] : cell.metrics) {
     add_member(json["metrics"], metric,
@@ -81,9 +90,15 @@ Json json_of(const Chart& chart) {
   }
   Strings categories;
   for (const std::string& category : chart.categories) categories.push_back(plain(category));
-  return {{"type", chart.type},       {"x", plain(chart.x_title)},
-          {"y", chart.y_title},       {"logarithmic", chart.logarithmic},
-          {"categories", categories}, {"series", all}};
+  Json headings = Json::array();
+  for (const Heading& heading : chart.headings) {
+    headings.push_back(
+        {{"row", heading.row}, {"text", plain(heading.text)}, {"colour", heading.colour}});
+  }
+  return {{"type", chart.type},   {"x", plain(chart.x_title)},
+          {"unit", chart.unit},   {"least", chart.least},
+          {"most", chart.most},   {"categories", categories},
+          {"headings", headings}, {"series", all}};
 }
 
 }  // namespace
@@ -103,6 +118,8 @@ std::string to_json(const Analysis& analysis) {
   const Json report{{"format", "usbeth-report"},
                     {"format_version", 1},
                     {"emulated", !analysis.emulation.empty()},
+                    {"answer", analysis.answer.sentences},
+                    {"method", analysis.method},
                     {"verdict", verdict},
                     {"warnings", analysis.warnings},
                     {"regressions", analysis.regressions},

@@ -59,7 +59,6 @@ std::string markdown_list(std::string_view heading, const Strings& sentences) {
 }
 
 std::string markdown_table(const Table& table) {
-  if (table.rows.empty()) return "";
   const bool grouped = !table.rows.front().group.empty();
   std::string text = fmt::format("\n## {}\n\n", table.title);
   if (!table.note.empty()) text += table.note + "\n\n";
@@ -83,15 +82,18 @@ std::string markdown_table(const Table& table) {
 std::string to_markdown(const Analysis& analysis) {
   const Tables tables = make_tables(analysis);
   std::string text = fmt::format("# {}\n", markdown_text(title_of(analysis)));
+  text += fmt::format("\n{}\n", markdown_text(joined(analysis.answer.sentences, " ")));
   if (!analysis.emulation.empty())
     text += fmt::format("\n**{}**\n", markdown_text(analysis.emulation));
+  for (const Table& table : tables.leading) text += markdown_table(table);
+  text += markdown_list("Method", analysis.method);
+  text += markdown_list("Warnings", analysis.warnings);
+  text += markdown_list("Runs without figures", analysis.failures);
+  for (const Table& table : tables.results) text += markdown_table(table);
   for (const Passage& passage : analysis.verdict)
     text += markdown_list(passage.heading, passage.sentences);
-  text += markdown_list("Warnings", analysis.warnings);
-  for (const Table& table : tables.results) text += markdown_table(table);
-  text += markdown_list("Runs without figures", analysis.failures);
   for (const Table& table : tables.details) text += markdown_table(table);
-  return text + markdown_table(tables.setup);
+  return text;
 }
 
 }  // namespace usbeth::report

@@ -1,4 +1,4 @@
-// Turns results into a report: a verdict in words, tables, and in HTML charts.
+// Turns results into a report: an answer in words, tables, and in HTML charts.
 #pragma once
 
 #include <optional>
@@ -20,7 +20,7 @@ struct Options {
   Format format = Format::table;
   bool colour = false;
   unsigned columns = 100;
-  bool brief = false;  // the table format: one table of the main figures, and the verdict
+  bool brief = false;  // the table format: only the answer and the main figures
   std::optional<Input> baseline;
   double tolerance_pct = 5;  // a smaller loss against the baseline is no regression
 };
@@ -33,7 +33,6 @@ struct Report {
 // The table, with the width and colour that suit standard output.
 Options options_for_stdout();
 
-// The table ends with the verdict: driver against driver, then chip against chip.
 Report make_report(const std::vector<Input>& inputs, const Options& options);
 
 }  // namespace usbeth::report

@@ -1,5 +1,7 @@
 #include "report/setup.hpp"
 
+#include <algorithm>
+
 #include "report/groups.hpp"
 #include "report/wording.hpp"
 #include "result/metrics.hpp"
@@ -60,7 +62,35 @@ void add_driver(std::vector<Fact>& facts, const result::DriverSetup& setup) {
   add_settings(facts, setup.details, "", Scope::same_driver);
 }
 
+const result::DriverSetup* driver_setup_of(const Sample& sample) {
+  const auto& setups = sample.result->drivers;
+  const auto found = std::ranges::find_if(setups, [&](const result::DriverSetup& setup) {
+    return setup.adapter == sample.run->adapter && setup.driver == sample.run->driver;
+  });
+  return found != setups.end() ? &*found : nullptr;
+}
+
+std::string value_in(const result::Settings& settings, const std::string& name) {
+  const auto found = settings.find(name);
+  return found != settings.end() ? found->second : "";
+}
+
 }  // namespace
+
+Strings steering_of(const Sample& sample, bool with_own) {
+  static const result::Settings none;
+  const result::DriverSetup* setup = driver_setup_of(sample);
+  const result::Settings& found = setup != nullptr ? setup->details : none;
+  const result::Settings& own = with_own ? sample.run->placement : none;
+  const std::string cores = value_in(own, "rps"), mask = value_in(found, "rps_cpus");
+  Strings parts;
+  if (!cores.empty() && cores != "none") parts.push_back("RPS on CPU " + cores);
+  if (cores.empty() && mask.find_first_not_of("0,") != mask.npos)
+    parts.push_back("RPS mask " + mask);
+  if (value_in(found, "threaded_napi") == "1") parts.emplace_back("threaded NAPI");
+  if (own.contains("interrupt")) parts.push_back("the interrupt on CPU" + own.at("interrupt"));
+  return parts;
+}
 
 std::vector<Fact> facts_of(const Sample& sample) {
   const result::Result& result = *sample.result;
@@ -69,9 +99,7 @@ std::vector<Fact> facts_of(const Sample& sample) {
                           {"usbeth", result.usbeth_version, Scope::none}};
   add_machine(facts, result.machine);
   if (const auto* adapter = result::find_adapter(result, run.adapter)) add_adapter(facts, *adapter);
-  for (const result::DriverSetup& setup : result.drivers) {
-    if (setup.adapter == run.adapter && setup.driver == run.driver) add_driver(facts, setup);
-  }
+  if (const auto* setup = driver_setup_of(sample)) add_driver(facts, *setup);
   facts.push_back({"run length", amount(run.workload.seconds, "s"), Scope::workload});
   add_settings(facts, run.placement, "placement of ", Scope::same_driver);
   std::erase_if(facts, [](const Fact& fact) { return fact.value.empty(); });

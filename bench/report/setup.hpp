@@ -3,6 +3,7 @@
 #include <string>
 #include <vector>
 
+#include "base/strings.hpp"
 #include "report/cells.hpp"
 
 namespace usbeth::report {
@@ -19,5 +20,9 @@ struct Fact {
 
 // What is known of the machine, adapter and driver that a run had.
 std::vector<Fact> facts_of(const Sample& sample);
+
+// What moved packet work off the interrupt's core, such as "threaded NAPI": on the machine as it
+// was, and if wanted by the run's own settings too.
+Strings steering_of(const Sample& sample, bool with_own = true);
 
 }  // namespace usbeth::report

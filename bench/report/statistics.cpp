@@ -44,6 +44,11 @@ Summary summarise(std::vector<double> values) {
   return {std::move(values), boost::math::statistics::median(scratch), least, most};
 }
 
+std::optional<double> quotient(double dividend, double divisor) {
+  const double value = dividend / divisor;
+  return std::isfinite(value) ? std::optional(value) : std::nullopt;
+}
+
 Ratio ratio_of(const Summary& subject, const Summary& reference) {
   // A zero has no logarithm. The plain values can still tell which is higher.
   const bool logarithms = subject.least > 0 && reference.least > 0;
@@ -51,7 +56,7 @@ Ratio ratio_of(const Summary& subject, const Summary& reference) {
   const Estimate b = estimate(reference.values, logarithms);
   const double gap = a.mean - b.mean;
 
-  Ratio ratio;
+  Ratio ratio{.of_medians = quotient(subject.median, reference.median)};
   if (const double value = logarithms ? std::exp(gap) : a.mean / b.mean; std::isfinite(value))
     ratio.value = value;
   if (a.freedom < 1 || b.freedom < 1) return ratio;

@@ -19,16 +19,19 @@ Summary summarise(std::vector<double> values);
 enum class Difference { higher, lower, unclear, too_few_runs };
 
 struct Ratio {
-  std::optional<double> value;  // none against a reference of 0
+  std::optional<double> value;  // of the geometric means; none against a reference of 0
   std::optional<double> low;    // the 95% confidence interval
   std::optional<double> high;
   Difference difference = Difference::too_few_runs;
+  // What people are shown, so that it follows from the figures beside it.
+  std::optional<double> of_medians;
 
   bool clear() const { return difference == Difference::higher || difference == Difference::lower; }
   // The runs scatter so widely that they could hide a large difference.
   bool inconclusive() const { return !clear() && low && (*high > 1.5 || *low < 1 / 1.5); }
 };
 
+std::optional<double> quotient(double dividend, double divisor);  // if it is finite
 Ratio ratio_of(const Summary& subject, const Summary& reference);
 
 }  // namespace usbeth::report

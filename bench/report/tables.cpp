@@ -3,72 +3,17 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
 #include <cmath>
-#include <functional>
 #include <set>
+#include <utility>
 
-#include "report/bottleneck.hpp"
+#include "report/fields.hpp"
 #include "report/groups.hpp"
 #include "report/setup.hpp"
 
 namespace usbeth::report {
 namespace {
-
-// A column, and how a cell fills it.
-struct Field {
-  Column column;
-  std::function<Entry(const Cell&)> fill;
-};
-
-void drop_empty_columns(Table& table) {
-  for (std::size_t i = table.columns.size(); i-- > 0;) {
-    if (std::ranges::any_of(table.rows,
-                            [&](const Row& row) { return !row.entries[i].text.empty(); }))
-      continue;
-    const auto place = static_cast<std::ptrdiff_t>(i);
-    table.columns.erase(table.columns.begin() + place);
-    for (Row& row : table.rows) row.entries.erase(row.entries.begin() + place);
-  }
-}
-
-Table tabulate(const Analysis& analysis, std::string title, std::string note,
-               const std::vector<Field>& fields) {
-  Table table{std::move(title), std::move(note), {{"Adapter"}, {"Driver"}}};
-  for (const Field& field : fields) table.columns.push_back(field.column);
-  for (const Cell& cell : analysis.cells) {
-    Row row{cell.test(), {{cell.subject}, {cell.driver}}};
-    for (const Field& field : fields) row.entries.push_back(field.fill(cell));
-    if (std::any_of(row.entries.begin() + 2, row.entries.end(),
-                    [](const Entry& entry) { return !entry.text.empty(); })) {
-      table.rows.push_back(std::move(row));
-    }
-  }
-  drop_empty_columns(table);
-  return table;
-}
-
-// Where the counters give no URB figure, a traced run may.
-std::optional<double> median_or_traced(const Cell& cell, const std::string& metric) {
-  const auto value = cell.median(metric);
-  return value ? value : cell.median("traced_" + metric);
-}
-
-Field median_field(std::string heading, const std::string& metric) {
-  return {{std::move(heading), true}, [metric](const Cell& cell) -> Entry {
-            const auto value = median_or_traced(cell, metric);
-            if (!value) return {};
-            return {number(metric.ends_with("core_pct") ? std::round(*value) : *value)};
-          }};
-}
-
-Entry spread_entry(const Cell& cell, std::string_view metric) {
-  return {cell.find(metric) != nullptr ? with_spread(*cell.find(metric)) : ""};
-}
-
-Field spread_field(std::string heading, std::string_view metric) {
-  return {{std::move(heading), true},
-          [metric](const Cell& cell) { return spread_entry(cell, metric); }};
-}
 
 Entry ratio_entry(const Pair* pair, std::string_view metric) {
   const auto ratio = pair != nullptr ? pair->ratio(metric) : std::nullopt;
@@ -80,7 +25,7 @@ Entry ratio_entry(const Pair* pair, std::string_view metric) {
 
 std::string against_reference(const Analysis& analysis) {
   std::set<std::string> names;
-  for (const Pair& pair : analysis.drivers) names.insert(pair.reference->driver);
+  for (const Pair& pair : analysis.drivers) names.insert(pair.reference->label);
   return "Against " + (names.size() == 1 ? *names.begin() : "the first driver");
 }
 
@@ -121,9 +66,17 @@ Table main_table(const Analysis& analysis, bool brief) {
     if (!entry.text.empty() && cell.headline() == "rtt_p99_ms") entry.text.insert(0, "p99 ");
     return entry;
   };
+  const auto rate = [](std::string heading, std::string_view metric) -> Field {
+    return {{std::move(heading), true}, [metric](const Cell& cell) {
+              const bool small_frames = cell.headline() == "packets_per_s";
+              return small_frames == (metric == "packets_per_s") ? spread_entry(cell, metric)
+                                                                 : Entry();
+            }};
+  };
   std::vector<Field> fields{{{"Runs", true}, runs_entry},
-                            spread_field("TX Mbit/s", "tx_mbit"),
-                            spread_field("RX Mbit/s", "rx_mbit"),
+                            rate("TX Mbit/s", "tx_mbit"),
+                            rate("RX Mbit/s", "rx_mbit"),
+                            rate("Packets/s", "packets_per_s"),
                             median_field("p99 ms", "rtt_p99_ms"),
                             spread_field("Instr./byte", "instructions_per_byte"),
                             when_counted("IRQs/MiB", "interrupts_per_mib")};
@@ -132,30 +85,42 @@ Table main_table(const Analysis& analysis, bool brief) {
     fields.push_back(median_field("IRQs/s", "interrupts_per_s"));
     fields.push_back({{"Frames per URB", true}, frames_per_urb_entry});
   } else {
-    fields.insert(fields.begin() + 3, {{"Wire %", true}, wire_entry});
+    fields.insert(fields.begin() + 4, {{"Wire %", true}, wire_entry});
   }
   fields.push_back({{against_reference(analysis)}, versus});
-  return tabulate(analysis, "Results",
-                  "Medians ± half the range of the runs; ratios with 95% confidence intervals. TX "
-                  "is from the board.",
-                  fields);
+  return tabulate(
+      analysis, "Results",
+      "Medians ± half the range of the runs. Ratios are of the medians, both directions "
+      "together, with 95% confidence intervals.",
+      fields);
 }
 
 std::string with_unit(const Cell& cell, const Measure& measure) {
-  const auto value = cell.median(measure.metric);
+  const auto value = cell.shown(measure.metric);
   return value ? fmt::format("{} {}", number(*value), measure.unit) : std::string(cell.status());
 }
 
 Table pair_table(std::string title, const std::vector<Pair>& pairs,
-                 std::string (*name_reference)(const Cell&)) {
-  Table table{std::move(title), "", {{"Adapter"}, {"Driver"}, {"Against"}, {"Ratio"}}};
+                 std::string (*name_reference)(const Pair&)) {
+  Table table{
+      std::move(title),
+      "",
+      {{"Adapter"}, {"Driver"}, {"Figure", true}, {"Against"}, {"Its figure", true}, {"Ratio"}}};
   for (const Pair& pair : pairs) {
     const Cell& cell = *pair.cell;
-    const Entry ratio = ratio_entry(&pair, cell.headline());
+    const Measure& measure = measure_of(cell.headline());
+    const Entry ratio = ratio_entry(&pair, measure.metric);
     if (ratio.text.empty()) continue;
-    table.rows.push_back(
-        {fmt::format("{}, {}", cell.test(), measure_of(cell.headline()).name),
-         {{cell.subject}, {cell.driver}, {name_reference(*pair.reference)}, ratio}});
+    const auto figure = [&](const Cell* each) {
+      return Entry{number(each->shown(measure.metric).value_or(0))};
+    };
+    table.rows.push_back({fmt::format("{}, {} in {}", cell.test(), measure.name, measure.unit),
+                          {{cell.subject},
+                           {cell.label},
+                           figure(&cell),
+                           {name_reference(pair)},
+                           figure(pair.reference),
+                           ratio}});
   }
   drop_empty_columns(table);
   return table;
@@ -176,7 +141,7 @@ Table baseline_table(const Analysis& analysis) {
     }
     table.rows.push_back({cell.test(),
                           {{cell.subject},
-                           {cell.driver},
+                           {cell.label},
                            {std::string(measure.name)},
                            {before ? number(*before) : ""},
                            {with_unit(cell, measure)},
@@ -186,67 +151,81 @@ Table baseline_table(const Analysis& analysis) {
   return table;
 }
 
-// For a count that is of interest only where it is not zero.
-Field count_field(std::string heading, std::string_view metric) {
-  return {{std::move(heading), true}, [metric](const Cell& cell) {
-            return Entry{cell.median(metric) > 0 ? number(*cell.median(metric)) : ""};
-          }};
-}
-
-Entry drops_entry(const Cell& cell) {
-  constexpr std::string_view prefix = "drops_";
-  Strings places;
-  for (const auto& [metric, summary] : cell.metrics) {
-    if (metric.starts_with(prefix) && summary.median > 0)
-      places.push_back(number(summary.median) + " " + metric.substr(prefix.size()));
+// Those of its settings that some of the others do not share.
+std::string own_settings(const Cell& cell, const std::vector<const Cell*>& others) {
+  Strings own;
+  for (const auto& setting : cell.settings()) {
+    const auto shares_it = [&](const Cell* other) {
+      return std::ranges::count(other->settings(), setting) != 0;
+    };
+    if (setting.first == "throttle-mbit" || std::ranges::all_of(others, shares_it)) continue;
+    own.push_back(setting.first + "=" + setting.second);
   }
-  return {joined(places, ", ")};
+  return joined(own, " ");
 }
 
-Field sum_field(std::string heading, std::string_view suffix) {
-  return {{std::move(heading), true}, [suffix](const Cell& cell) {
-            const auto tx = cell.median("tx" + std::string(suffix));
-            const auto rx = cell.median("rx" + std::string(suffix));
-            return Entry{tx || rx ? number(tx.value_or(0) + rx.value_or(0)) : ""};
-          }};
+// The table of the Raspberry Pi articles.
+Table throughput_table(const Analysis& analysis) {
+  static const std::map<std::string, std::size_t> columns{
+      {"tcp-tx", 0}, {"tcp-rx", 0}, {"tcp-duplex", 1}, {"tcp-throttled", 2}};
+  std::vector<const Cell*> cells;
+  for (const Cell& cell : analysis.cells) {
+    const bool plain_or_by_clock = !cell.sweep || cell.sweep->parameter == "cpu-mhz";
+    if (plain_or_by_clock && columns.contains(cell.first.run->workload.name))
+      cells.push_back(&cell);
+  }
+  Groups<Strings, std::map<std::string, std::array<Entry, 3>>> rows;
+  for (const Cell* each : cells) {
+    const Cell& cell = *each;
+    for (const std::string way : {"tx", "rx"}) {
+      if (cell.find(way + "_mbit") == nullptr) continue;
+      auto& entries = rows[{own_settings(cell, cells), cell.subject, cell.label}][way];
+      entries.at(columns.at(cell.first.run->workload.name)) = spread_entry(cell, way + "_mbit");
+    }
+  }
+  Table table{
+      "Throughput, Mbit/s",
+      "Medians ± half the range of the runs. TX is from the board. Half duplex is one direction "
+      "at a time.",
+      {{"Adapter"},
+       {"Driver"},
+       {"Setting"},
+       {"Way"},
+       {"Half duplex", true},
+       {"Full duplex", true},
+       {"Throttled duplex", true}}};
+  for (const auto& [key, ways] : rows) {
+    bool first = true;
+    for (const auto& [way, title] : {std::pair{"tx", "TX"}, {"rx", "RX"}}) {
+      if (!ways.contains(way)) continue;
+      Row& row = table.rows.emplace_back();
+      row.entries = {{key[1]}, {key[2]}, {key[0]}};
+      if (!std::exchange(first, false)) row.entries = std::vector<Entry>(3);
+      row.entries.push_back({title});
+      row.entries.insert(row.entries.end(), ways.at(way).begin(), ways.at(way).end());
+    }
+  }
+  drop_empty_columns(table);
+  return table;
 }
 
-std::vector<Table> detail_tables(const Analysis& analysis) {
-  return {
-      tabulate(analysis, "CPU and interrupts",
-               "Cores per Gbit/s is the busy time of all cores, for each Gbit delivered.",
-               {median_field("Busiest core %", "busiest_core_pct"),
-                median_field("IRQ core %", "interrupt_core_pct"),
-                median_field("Cores per Gbit/s", "cores_per_gbit"),
-                median_field("IRQ core instr./byte", "interrupt_core_instructions_per_byte"),
-                median_field("IRQs/s", "interrupts_per_s"),
-                median_field("IRQs per packet", "interrupts_per_packet"),
-                {{"Limit"},
-                 [](const Cell& cell) { return Entry{std::string(find_bottleneck(cell).kind)}; }}}),
-      tabulate(analysis, "URBs",
-               "Completion times are medians, from submission, in a separate traced run.",
-               {median_field("URBs/s", "urbs_per_s"),
-                median_field("TX frames per URB", "tx_frames_per_urb"),
-                median_field("RX frames per URB", "rx_frames_per_urb"),
-                median_field("TX bytes per URB", "tx_bytes_per_urb"),
-                median_field("RX bytes per URB", "rx_bytes_per_urb"),
-                median_field("TX done in µs", "tx_completion_p50_us"),
-                median_field("RX done in µs", "rx_completion_p50_us")}),
-      tabulate(analysis, "Loss and fairness", "Jain's index is 1 when all streams get the same.",
-               {sum_field("Offered Mbit/s", "_offered_mbit"),
-                median_field("Delivered packets/s", "packets_per_s"),
-                median_field("Lost %", "loss_pct"),
-                median_field("Retransmits", "retransmits"),
-                median_field("Jain", "jain"),
-                count_field("PAUSE", "pause_frames"),
-                {{"Drops"}, drops_entry}}),
-      tabulate(analysis, "Round trips", "",
-               {spread_field("p50 ms", "rtt_p50_ms"), spread_field("p99 ms", "rtt_p99_ms"),
-                median_field("Lost %", "rtt_loss_pct")}),
-      tabulate(analysis, "Clock and heat", "",
-               {median_field("Lowest MHz", "lowest_mhz"),
-                median_field("Highest °C", "highest_celsius")}),
+Table neighbour_table(const Analysis& analysis) {
+  const auto cost = [](const char* beside, const char* alone) -> Field {
+    return {{"Cost", true}, [=](const Cell& cell) {
+              const auto pct = cost_pct(cell, beside, alone);
+              return Entry{pct ? percent(*pct) : ""};
+            }};
   };
+  const auto together = [](const Cell& cell) {
+    return cell.find("alone_mbit") != nullptr ? spread_entry(cell, "total_mbit") : Entry();
+  };
+  return tabulate(analysis, "Beside a neighbour", "Each alone, and then both together.",
+                  {spread_field("Traffic alone, Mbit/s", "alone_mbit"),
+                   {{"Together", true}, together},
+                   cost("total_mbit", "alone_mbit"),
+                   spread_field("Neighbour alone, MB/s", "neighbour_alone_mb_per_s"),
+                   spread_field("Together", "neighbour_mb_per_s"),
+                   cost("neighbour_mb_per_s", "neighbour_alone_mb_per_s")});
 }
 
 // A fact that every adapter shares is given once.
@@ -273,17 +252,24 @@ Table setup_table(const Analysis& analysis) {
 }  // namespace
 
 Tables make_tables(const Analysis& analysis, bool brief) {
-  if (brief) return {.results = {main_table(analysis, true)}};
-  Tables tables{setup_table(analysis),
-                {main_table(analysis, false),
-                 pair_table("Adapter against adapter", analysis.adapters,
-                            [](const Cell& cell) { return cell.subject; }),
-                 baseline_table(analysis)},
-                detail_tables(analysis)};
-  tables.details.push_back(
-      pair_table("Sweeps", analysis.points, [](const Cell& cell) { return cell.point(); }));
-  for (auto* list : {&tables.results, &tables.details})
+  Tables tables{
+      .leading = {throughput_table(analysis), neighbour_table(analysis), baseline_table(analysis)},
+      .results = {main_table(analysis, brief)}};
+  if (!brief) {
+    tables.results.push_back(pair_table("Adapter against adapter", analysis.adapters,
+                                        [](const Pair& pair) { return pair.reference->subject; }));
+    tables.results.push_back(pair_table("Sweeps", analysis.points, [](const Pair& pair) {
+      return pair.against_default() ? "the default" : pair.reference->point();
+    }));
+    tables.details = detail_tables(analysis);
+    tables.details.push_back(setup_table(analysis));
+  }
+  for (auto* list : {&tables.leading, &tables.results, &tables.details})
     std::erase_if(*list, [](const Table& table) { return table.rows.empty(); });
+  if (tables.leading.empty() && !tables.results.empty()) {
+    tables.leading.push_back(std::move(tables.results.front()));
+    tables.results.erase(tables.results.begin());
+  }
   return tables;
 }
 

@@ -8,14 +8,17 @@ namespace usbeth::report {
 
 using table::Column, table::Entry, table::Row, table::Table, table::Tone;
 
-// A table with nothing to show has no rows.
+// None of them is empty.
 struct Tables {
-  Table setup;
-  std::vector<Table> results;  // the main one first
+  std::vector<Table> leading;  // they follow the answer
+  std::vector<Table> results;
   std::vector<Table> details;
 };
 
-// When brief, there is no set-up and no detail, and the first result has the chief of the details.
+// When brief, there are no details, and the one table of results has the chief of them.
 Tables make_tables(const Analysis& analysis, bool brief = false);
+
+// How far the split of a core's time can be trusted.
+std::string cpu_time_note(const Analysis& analysis);
 
 }  // namespace usbeth::report

@@ -1,4 +1,3 @@
-// What is printed last stays on the screen, so the order is set-up, details, results, verdict.
 #include <algorithm>
 
 #include "base/wrap.hpp"
@@ -37,8 +36,18 @@ class Screen {
     for (const std::string& sentence : sentences) prose(sentence, style, "- ");
   }
 
+  void answer(const Analysis& analysis) {
+    text_ += '\n';
+    for (const std::string& sentence : analysis.answer.sentences) {
+      const auto [words, command] = Answer::parts_of(sentence);
+      prose(words, bold);
+      // On one line however long, so that it can be copied.
+      if (!command.empty()) text_ += "  " + plain(command) + '\n';
+    }
+    if (!analysis.emulation.empty()) prose(analysis.emulation, yellow);
+  }
+
   void add(Table table, bool emulated) {
-    if (table.rows.empty()) return;
     text_ += '\n';
     prose(table.title + (emulated ? " (emulated)" : ""), bold);
     if (!table.note.empty()) prose(table.note, faint);
@@ -63,15 +72,17 @@ std::string to_terminal(const Analysis& analysis, const Options& options) {
   const bool emulated = analysis.all_emulated;
   Screen screen(options);
   screen.prose(title_of(analysis), bold);
-  if (!analysis.emulation.empty()) screen.prose(analysis.emulation, yellow);
-  if (analysis.cells.empty()) screen.prose("There are no runs.");
-  if (!options.brief) screen.add(tables.setup, false);
-  for (const Table& table : tables.details) screen.add(table, emulated);
-  for (const Table& table : tables.results) screen.add(table, emulated);
-  screen.passage("Runs without figures", analysis.failures, red);
+  screen.answer(analysis);
+  for (const Table& table : tables.leading) screen.add(table, emulated);
+  screen.passage("Method", analysis.method);
   screen.passage("Warnings", analysis.warnings, yellow);
+  screen.passage("Runs without figures", analysis.failures, red);
+  for (const Table& table : tables.results) screen.add(table, emulated);
+  if (options.brief) return std::move(screen).text();
   for (const Passage& passage : analysis.verdict)
     screen.passage(passage.heading + (emulated ? " (emulated)" : ""), passage.sentences);
+  for (const Table& table : tables.details) screen.add(table, emulated);
+  screen.answer(analysis);  // again, as only the end stays on the screen
   return std::move(screen).text();
 }
 

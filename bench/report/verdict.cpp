@@ -6,6 +6,7 @@
 #include "report/analysis.hpp"
 #include "report/bottleneck.hpp"
 #include "report/groups.hpp"
+#include "report/sweeps.hpp"
 
 namespace usbeth::report {
 namespace {
@@ -117,7 +118,7 @@ Strings to_sentences(const OutcomeGroups& groups) {
 Strings judge_drivers(const Analysis& analysis) {
   OutcomeGroups groups;
   for (const Pair& pair : analysis.drivers)
-    count(groups, pair, {"On " + pair.cell->subject, pair.cell->driver, pair.reference->driver});
+    count(groups, pair, {"On " + pair.cell->subject, pair.cell->label, pair.reference->label});
   return to_sentences(groups);
 }
 
@@ -128,29 +129,24 @@ Strings judge_adapters(const Analysis& analysis) {
   for (const Pair& pair : analysis.adapters) {
     if (is_variant(*pair.cell) && !only_variants) continue;
     count(groups, pair,
-          {pair.cell->driver.empty() ? "Side by side" : "Under " + pair.cell->driver,
+          {pair.cell->driver.empty() ? "Side by side" : "Under " + pair.cell->label,
            pair.cell->subject, pair.reference->subject});
   }
   return to_sentences(groups);
 }
 
 Strings judge_sweeps(const Analysis& analysis) {
-  Groups<const Cell*, std::vector<Pair>> curves;
-  for (const Pair& pair : analysis.points) {
-    if (!is_variant(*pair.cell) && pair.ratio(pair.reference->headline()))
-      curves[pair.reference].push_back(pair);
-  }
   Strings sentences;
-  for (const auto& [first, pairs] : curves) {
-    const Measure& measure = measure_of(first->headline());
-    const Pair best = std::ranges::max(pairs, {}, [&](const Pair& pair) {
-      return *pair.cell->median(measure.metric) * (measure.higher_is_better ? 1 : -1);
-    });
-    sentences.push_back(fmt::format(
-        "{}, {}: {} {} at {}; the best other point, {}, gives {}: {}.", first->who(),
-        first->workload, number(*first->median(measure.metric)), measure.unit, first->point(),
-        best.cell->sweep ? best.cell->sweep->value : "", number(*best.cell->median(measure.metric)),
-        judged(*best.ratio(measure.metric))));
+  for (const Curve& curve : curves_of(analysis)) sentences.push_back(curve.sentence() + ".");
+  return sentences;
+}
+
+Strings judge_neighbours(const Analysis& analysis) {
+  Strings sentences;
+  for (const Cell& cell : analysis.cells) {
+    if (const std::string costs = neighbour_costs(cell); !costs.empty()) {
+      sentences.push_back(fmt::format("{}, {}: {}.", cell.who(), cell.test(), costs));
+    }
   }
   return sentences;
 }
@@ -195,6 +191,24 @@ Strings judge_against_baseline(const Analysis& analysis) {
 
 }  // namespace
 
+std::optional<double> cost_pct(const Cell& cell, std::string_view beside, std::string_view alone) {
+  const auto share = quotient(cell.shown(beside).value_or(0), cell.median(alone).value_or(0));
+  return share ? std::optional(100 * (1 - *share)) : std::nullopt;
+}
+
+std::string neighbour_costs(const Cell& cell) {
+  const auto traffic = cost_pct(cell, "total_mbit", "alone_mbit");
+  const auto neighbour = cost_pct(cell, "neighbour_mb_per_s", "neighbour_alone_mb_per_s");
+  if (!traffic) return "";
+  const auto effect = [](std::string_view who, std::string_view whom, double cost) {
+    return cost > -0.5 ? fmt::format("{} costs {} {}", who, whom, percent(cost))
+                       : fmt::format("{} speeds {} up by {}", who, whom, percent(-cost));
+  };
+  return joined({effect("the neighbour", "the traffic", *traffic),
+                 neighbour ? effect("the traffic", "it", *neighbour) : ""},
+                ", and ");
+}
+
 std::vector<Passage> write_verdict(const Analysis& analysis) {
   const bool chips = std::ranges::all_of(analysis.adapters, [](const Pair& pair) {
     return pair.cell->device != pair.reference->device && !pair.cell->driver.empty();
@@ -202,6 +216,7 @@ std::vector<Passage> write_verdict(const Analysis& analysis) {
   std::vector<Passage> verdict{
       {"Driver against driver", judge_drivers(analysis)},
       {"What limits the rate", name_limits(analysis)},
+      {"Beside a neighbour", judge_neighbours(analysis)},
       {"Sweeps", judge_sweeps(analysis)},
       {chips ? "Chip against chip" : "Result against result", judge_adapters(analysis)},
       {analysis.regressions.empty() ? "Against the baseline" : "Regressions",

@@ -84,7 +84,14 @@ void warn_of_conditions(Warnings& warnings, const Cell& cell) {
     warnings[fmt::format("{}: the driver had to recover the adapter during {}.", cell.who(),
                          cell.test())];
   if (ever("traced_lost_events"))
-    warnings[fmt::format("{}: a trace lost events, so its URB counts are too low.", cell.who())];
+    warnings[fmt::format("{}: a trace lost events, so its counts are too low.", cell.who())];
+  // An idle controller has a few interrupts a second.
+  if (const auto rate = cell.median("neighbour_interrupts_per_s"); rate && *rate < 50) {
+    warnings[fmt::format(
+        "Alone, the neighbour raised next to no interrupts on the controller of {}. It may use "
+        "another, or read from the cache; for dd, add iflag=direct.",
+        cell.subject)];
+  }
   if (ever("traced_errors"))
     warnings[fmt::format("{}: URBs ended in errors during {}.", cell.who(), cell.test())];
 }

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <array>
 #include <cmath>
 
@@ -15,6 +16,7 @@ constexpr auto measures = std::to_array<Measure>({
     {"total_mbit", "rate", "Mbit/s", true, "is faster", "is slower"},
     {"tx_mbit", "TX rate", "Mbit/s", true, "sends faster", "sends slower"},
     {"rx_mbit", "RX rate", "Mbit/s", true, "receives faster", "receives slower"},
+    {"packets_per_s", "packet rate", "packets/s", true, "delivers more packets", "delivers fewer packets"},
     {"rtt_p99_ms", "p99 round trip", "ms", false, "has a shorter p99 round trip", "has a longer p99 round trip"},
     {"cores_per_gbit", "CPU time", "cores per Gbit/s", false, "needs less CPU per byte", "needs more CPU per byte"},
     {"instructions_per_byte", "work", "instructions per byte", false, "runs fewer instructions per byte", "runs more instructions per byte"},
@@ -50,12 +52,18 @@ std::string listed(const Strings& parts) {
   return joined({parts.begin(), parts.end() - 1}, ", ") + " and " + parts.back();
 }
 
+std::string counted(std::size_t count, std::string_view thing) {
+  return fmt::format("{} {}{}", count, thing, count == 1 ? "" : "s");
+}
+
 std::string number(double value) {
   const double size = std::abs(value);
   if (size >= 1e12 || (size < 0.001 && size > 0)) return fmt::format("{:.1e}", value);
   if (size >= 99.95 || value == std::round(value)) return fmt::format("{:.0f}", value);
   return fmt::format("{:.{}f}", value, size >= 9.995 ? 1 : size >= 0.9995 ? 2 : 3);
 }
+
+std::string percent(double value) { return number(std::round(value) + 0.0) + "%"; }
 
 std::string with_spread(const Summary& summary) {
   if (summary.values.size() < 2 || summary.median <= 0) return number(summary.median);
@@ -64,17 +72,18 @@ std::string with_spread(const Summary& summary) {
 }
 
 std::string times(const Ratio& ratio) {
-  return ratio.value ? factor(*ratio.value) + "×" : "against 0";
+  return ratio.of_medians ? factor(*ratio.of_medians) + "×" : "against 0";
 }
 
 std::string judged(const Ratio& ratio) {
   if (ratio.difference == Difference::too_few_runs) return times(ratio) + " (one run)";
-  if (ratio.inconclusive()) {
-    return fmt::format("inconclusive ({}× to {}×)", factor(*ratio.low), factor(*ratio.high));
-  }
-  if (!ratio.clear()) return (ratio.value ? times(ratio) + " " : "") + "no clear difference";
-  if (!ratio.low) return times(ratio);
-  return fmt::format("{} ({}–{})", times(ratio), factor(*ratio.low), factor(*ratio.high));
+  // The interval is of the means, and must not leave out the ratio that it follows.
+  const double shown = ratio.of_medians.value_or(ratio.value.value_or(0));
+  const std::string low = factor(std::min(ratio.low.value_or(shown), shown));
+  const std::string high = factor(std::max(ratio.high.value_or(shown), shown));
+  if (ratio.inconclusive()) return fmt::format("inconclusive ({}× to {}×)", low, high);
+  if (!ratio.clear()) return (ratio.of_medians ? times(ratio) + " " : "") + "no clear difference";
+  return ratio.low ? fmt::format("{} ({}–{})", times(ratio), low, high) : times(ratio);
 }
 
 const Measure& measure_of(std::string_view metric) {

@@ -13,9 +13,13 @@ namespace usbeth::report {
 std::string joined(const Strings& parts, std::string_view between);
 // "a, b and c"
 std::string listed(const Strings& parts);
+// "1 run", "3 runs"
+std::string counted(std::size_t count, std::string_view thing);
 
 // Three significant digits, or the whole part: "0.125", "73.6", "17536".
 std::string number(double value);
+// "89%"
+std::string percent(double value);
 // "736 ±2%", where the spread is half the range of the repeats.
 std::string with_spread(const Summary& summary);
 // "1.29×"

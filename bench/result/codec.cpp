@@ -25,24 +25,32 @@ USBETH_FIELDS(AdapterSetup, name, chip, chip_version, product, usb_id, usb_port,
               pcie_max_payload, other_devices, server, server_iperf3_version, details)
 USBETH_FIELDS(DriverSetup, adapter, driver, firmware, offloads, details)
 USBETH_FIELDS(Workload, name, protocol, ipv6, streams, payload_bytes, seconds, warm_up_seconds,
-              parameters)
+              parameters, zero_copy)
 USBETH_FIELDS(SweepPoint, parameter, value)
 USBETH_FIELDS(Interval, start, seconds, bytes)
 USBETH_FIELDS(Flow, bytes, seconds, packets, stream_bits_per_second, intervals,
               intervals_from_sender, retransmits, target_bits_per_second, offered_bytes,
               offered_packets, lost_packets, jitter_ms)
 USBETH_FIELDS(RoundTrips, samples_ms, sent)
-USBETH_FIELDS(CpuTime, cpu, busy_seconds, total_seconds, controller_interrupts, instructions)
+USBETH_FIELDS(CpuTime, cpu, busy_seconds, total_seconds, controller_interrupts, instructions,
+              irq_seconds, softirq_seconds, system_seconds, user_seconds, processes)
 USBETH_FIELDS(Traffic, packets, bytes, frames, urbs, pause_frames)
 USBETH_FIELDS(Window, seconds, cpus, tx, rx, urbs, urb_source, drops, recoveries)
 USBETH_FIELDS(HealthSample, at, cpu_mhz, celsius, throttled, under_voltage)
 USBETH_FIELDS(Bucket, low, high, count)
 USBETH_FIELDS(EndpointTrace, urbs, bytes, frames, errors, size_bytes, completion_us)
-USBETH_FIELDS(UrbTrace, source, seconds, lost_events, tx, rx)
+USBETH_FIELDS(CoreSteps, cpu, interrupts, completions, packets, processed)
+USBETH_FIELDS(Track, cpu, kind, name, starts_ns, durations_ns)
+USBETH_FIELDS(Timeline, length_ns, cpus, tracks)
+USBETH_FIELDS(InterruptTrace, count, lost_events, threaded, interrupts_without_urb,
+              completions_without_interrupt, urbs_without_packet, cpus, duration_ns,
+              urbs_per_interrupt, to_completion_ns, completion_to_stack_ns, to_stack_ns, timeline)
+USBETH_FIELDS(UrbTrace, source, seconds, lost_events, tx, rx, interrupts)
+USBETH_FIELDS(Neighbour, command, traffic_alone, alone, beside, interrupts_alone)
 USBETH_FIELDS(Run, adapter, driver, workload, sweep, repeat, status, reason, tx, rx, round_trips,
-              window, health, placement, trace)
+              window, health, placement, trace, neighbour, driver_options, cookie)
 USBETH_FIELDS(Result, usbeth_version, label, started, command, complete, emulated,
-              instructions_counted, board, machine, adapters, drivers, runs)
+              instructions_counted, board, machine, adapters, drivers, runs, advice)
 
 using Written = nlohmann::ordered_json;
 

@@ -27,6 +27,7 @@ Result from_iperf3(std::vector<Iperf3Output> tests) {
   for (Iperf3Output& test : tests) {
     Run& run = result.runs.emplace_back();
     run.adapter = test.title;
+    run.cookie = std::move(test.cookie);
     run.workload = std::move(test.workload);
     if (run.workload.name.empty()) run.workload.name = "iperf3";
     run.status = test.failure.empty() ? Status::ok : Status::failed;

@@ -158,6 +158,7 @@ Iperf3Output read_test(const Json& test) {
   output.version = string_of(member(start, "version"));
   if (output.version.starts_with("iperf ")) output.version.erase(0, 6);
   output.title = string_of(member(test, "title"));
+  output.cookie = string_of(member(start, "cookie"));
   output.workload = workload_of(asked);
   for (const Json& connection : elements(member(start, "connected"))) {
     const std::string address = string_of(member(connection, "remote_host"));

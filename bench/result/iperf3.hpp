@@ -13,6 +13,7 @@ struct Iperf3Output {
   std::string failure;  // why there are no figures; empty after a good run
   std::string version;  // "3.12"
   std::string title;
+  std::string cookie;  // the same wherever one test is printed
   Workload workload;
   std::optional<Flow> to_server;
   std::optional<Flow> from_server;  // with -R or --bidir

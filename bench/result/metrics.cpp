@@ -8,6 +8,9 @@
 #include <cmath>
 #include <limits>
 
+#include "host/fields.hpp"
+#include "observe/cpu_shares.hpp"
+
 namespace usbeth::result {
 namespace {
 
@@ -21,12 +24,16 @@ double real(const std::optional<Count>& count) { return count ? real(*count) : u
 double plus(double a, double b) { return std::isnan(a) ? b : std::isnan(b) ? a : a + b; }
 
 // The highest rate of payload that the link can carry.
-double ceiling_mbit(const AdapterSetup* adapter, const Workload& workload) {
+double ceiling_mbit(const AdapterSetup* adapter, const Run& run) {
+  const Workload& workload = run.workload;
   constexpr double fcs_preamble_and_gap = 24;
   constexpr double ethernet_header = 14;
   constexpr double shortest_frame = 60;
   if (adapter == nullptr) return unknown;
-  const double mtu = adapter->mtu.value_or(1500);
+  const auto set = run.placement.find("mtu");
+  const auto own =
+      set != run.placement.end() ? host::number_in<unsigned>(set->second) : adapter->mtu;
+  const double mtu = own.value_or(1500);
   const double ip_header = workload.ipv6 ? 40 : 20;
   double payload = real(workload.payload_bytes);
   double frame = payload;
@@ -58,23 +65,35 @@ double percentile(const Histogram& histogram, double share) {
   return unknown;
 }
 
+double mean(const Histogram& histogram) {
+  double sum = 0;
+  double count = 0;
+  for (const Bucket& bucket : histogram) {
+    sum += real(bucket.count) * (bucket.low + bucket.high) / 2;
+    count += real(bucket.count);
+  }
+  return sum / count;
+}
+
 class MetricsBuilder {
  public:
   MetricsBuilder(const Result& result, const Run& run)
       : run_(run),
         counted_(result.instructions_counted),
         on_board_(!result.board.empty()),
-        ceiling_mbit_(ceiling_mbit(find_adapter(result, run.adapter), run.workload)) {}
+        ceiling_mbit_(ceiling_mbit(find_adapter(result, run.adapter), run)) {}
 
   Metrics derive() && {
     if (run_.trace) {
       if (run_.trace->tx) add_trace("tx", *run_.trace->tx);
       if (run_.trace->rx) add_trace("rx", *run_.trace->rx);
+      if (run_.trace->interrupts) add_interrupts(*run_.trace->interrupts);
       return std::move(metrics_);
     }
     if (run_.tx) add_flow("tx", *run_.tx);
     if (run_.rx) add_flow("rx", *run_.rx);
     if (run_.round_trips) add_round_trips(*run_.round_trips);
+    if (run_.neighbour) add_neighbour(*run_.neighbour);
     if (run_.window) {
       add_cpus(*run_.window);
       add_counters(*run_.window);
@@ -152,6 +171,11 @@ class MetricsBuilder {
       const double instructions = real(cpu.instructions) / bytes_in(cpu.total_seconds);
       const double interrupts = real(cpu.controller_interrupts);
       set(name + "busy_pct", busy_pct);
+      const observe::CpuShares shares = shares_of(cpu);
+      for (std::size_t i = 0; i < shares.size(); ++i) {
+        set(fmt::format("{}{}_pct", name, observe::cpu_time_kinds.at(i)),
+            timed(shares.at(i).value_or(unknown)));
+      }
       set(name + per_byte, ns_per_byte);
       set(name + "instructions_per_byte", instructions);
       set(name + "interrupts_per_s", timed(interrupts / window.seconds));
@@ -215,6 +239,32 @@ class MetricsBuilder {
     set("traced_lost_events", real(run_.trace->lost_events));
   }
 
+  void add_interrupts(const InterruptTrace& trace) {
+    set("traced_interrupts_per_s", timed(real(trace.count) / run_.trace->seconds));
+    set("traced_urbs_per_interrupt", mean(trace.urbs_per_interrupt));
+    set("traced_interrupt_time_pct",
+        timed(mean(trace.duration_ns) * 1e-7 * real(trace.count) / run_.trace->seconds));
+    for (const auto& [name, histogram] : {std::pair{"interrupt", &trace.duration_ns},
+                                          {"interrupt_to_completion", &trace.to_completion_ns},
+                                          {"completion_to_stack", &trace.completion_to_stack_ns},
+                                          {"interrupt_to_stack", &trace.to_stack_ns}}) {
+      set(fmt::format("traced_{}_p50_us", name), timed(percentile(*histogram, 0.5) / 1000));
+      set(fmt::format("traced_{}_p99_us", name), timed(percentile(*histogram, 0.99) / 1000));
+    }
+    raise("traced_lost_events", real(trace.lost_events));
+  }
+
+  void add_neighbour(const Neighbour& neighbour) {
+    const auto megabytes = [&](const Flow& flow) {
+      return timed(real(flow.bytes) * 1e-6 / flow.seconds);
+    };
+    set("alone_mbit", 8 * megabytes(neighbour.traffic_alone));
+    set("neighbour_alone_mb_per_s", megabytes(neighbour.alone));
+    set("neighbour_mb_per_s", megabytes(neighbour.beside));
+    set("neighbour_interrupts_per_s",
+        timed(real(neighbour.interrupts_alone) / neighbour.alone.seconds));
+  }
+
   const Run& run_;
   bool counted_;
   bool on_board_;
@@ -241,6 +291,11 @@ std::optional<unsigned> interrupt_cpu(const Window& window) {
   const auto most = std::ranges::max_element(window.cpus, {}, &CpuTime::controller_interrupts);
   if (most == window.cpus.end() || most->controller_interrupts.value_or(0) == 0) return {};
   return most->cpu;
+}
+
+std::string chip_name(const AdapterSetup& adapter) {
+  const std::string silicon = adapter.chip_version.substr(0, adapter.chip_version.rfind(" ("));
+  return silicon.empty() || silicon.starts_with(adapter.chip) ? adapter.chip : silicon;
 }
 
 const AdapterSetup* find_adapter(const Result& result, const std::string& name) {

@@ -24,6 +24,10 @@ double bytes_within(const Run& run, double seconds);
 // The CPU that took most of the controller's interrupts.
 std::optional<unsigned> interrupt_cpu(const Window& window);
 
+// "RTL8153" for any revision of it, but "RTL8156B" for a chip that only shares its USB ID or its
+// driver. Results of earlier releases have the family's name in `chip` for those too.
+std::string chip_name(const AdapterSetup& adapter);
+
 const AdapterSetup* find_adapter(const Result& result, const std::string& name);
 
 }  // namespace usbeth::result

@@ -37,7 +37,7 @@ struct Machine {
 
 struct AdapterSetup {
   std::string name;  // unique in a result; runs refer to it
-  std::string chip;  // "AX88179", "RTL8153"; empty for any other interface
+  std::string chip;  // such as "RTL8153"; empty for any other interface. See chip_name()
   std::string chip_version;
   std::string product;
   std::string usb_id;  // "0b95:1790"
@@ -73,7 +73,8 @@ struct Workload {
   std::optional<unsigned> payload_bytes;  // UDP: a datagram's payload. Raw: a frame without FCS
   std::optional<double> seconds;
   std::optional<double> warm_up_seconds;
-  Settings parameters;  // any other, such as a throttle
+  Settings parameters;            // any other, such as a throttle
+  std::optional<bool> zero_copy;  // of a TCP sender here
 };
 
 // One point on a curve, such as {"cpu-mhz", "1500"} or {"upload-mbit", "250"}.
@@ -124,7 +125,48 @@ struct EndpointTrace {
   std::optional<Count> frames;  // on the wire, over the same time
   std::optional<Count> errors;
   Histogram size_bytes;
-  Histogram completion_us;  // from submission to completion
+  Histogram completion_us;  // from submission to completion; on receive, mostly the queue's depth
+};
+
+// How often each step from interrupt to packet ran on one core.
+struct CoreSteps {
+  unsigned cpu = 0;
+  Count interrupts = 0;
+  Count completions = 0;
+  Count packets = 0;    // handed to the stack
+  Count processed = 0;  // taken up by the stack, after GRO and RPS
+};
+
+// The events of one kind and name on one core.
+struct Track {
+  unsigned cpu = 0;
+  std::string kind;  // "task", "softirq", "interrupt", "completion" or "packet"
+  std::string name;
+  std::vector<Count> starts_ns;
+  std::vector<Count> durations_ns;  // the last two kinds have none
+};
+
+struct Timeline {
+  Count length_ns = 0;
+  std::vector<unsigned> cpus;
+  std::vector<Track> tracks;
+};
+
+// docs/trace.md says how these are measured.
+struct InterruptTrace {
+  Count count = 0;
+  Count lost_events = 0;
+  bool threaded = false;
+  Count interrupts_without_urb = 0;
+  Count completions_without_interrupt = 0;
+  Count urbs_without_packet = 0;
+  std::vector<CoreSteps> cpus;
+  Histogram duration_ns;
+  Histogram urbs_per_interrupt;
+  Histogram to_completion_ns;
+  Histogram completion_to_stack_ns;
+  Histogram to_stack_ns;
+  std::optional<Timeline> timeline;  // a few milliseconds of it
 };
 
 struct UrbTrace {
@@ -133,6 +175,16 @@ struct UrbTrace {
   std::optional<Count> lost_events;
   std::optional<EndpointTrace> tx;
   std::optional<EndpointTrace> rx;
+  std::optional<InterruptTrace> interrupts;
+};
+
+// A command of the user's that ran beside the run's traffic. Each also ran alone, just before.
+struct Neighbour {
+  std::string command;
+  Flow traffic_alone;
+  Flow alone;  // these two are what it read or wrote
+  Flow beside;
+  std::optional<Count> interrupts_alone;  // of the adapter's controller
 };
 
 enum class Status { ok, failed, skipped, interrupted };
@@ -153,6 +205,9 @@ struct Run {
   Settings placement;  // such as {"iperf3", "1"}, {"driver", "2"}
   // Tracing costs CPU, so a run with a trace gives the report its URB figures and nothing else.
   std::optional<UrbTrace> trace;
+  std::optional<Neighbour> neighbour;
+  std::vector<std::string> driver_options;  // usbeth's, beyond its defaults
+  std::string cookie;  // iperf3's name for a test, in a run that was read from its output
 };
 
 struct Result {
@@ -169,6 +224,7 @@ struct Result {
   std::vector<DriverSetup> drivers;
   std::vector<Run> runs;
   std::string board;  // such as "pi4", if the machine was the lab's model of that board
+  std::vector<std::string> advice;  // what `usbeth search` concluded from these runs
 };
 
 }  // namespace usbeth::result

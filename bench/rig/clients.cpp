@@ -81,12 +81,11 @@ std::string iperf3_version_in(std::string_view text) {
 }
 
 Argv ping_client(const std::string& server, const std::string& interface, unsigned count) {
-  return {"ping", "-n",
-          "-I",   interface,
-          "-c",   std::to_string(count),
-          "-i",   fmt::to_string(ping_interval),
-          "-W",   "1",
-          server};
+  Argv command{"ping", "-n", "-c", std::to_string(count), "-i", fmt::to_string(ping_interval),
+               "-W",   "1"};
+  if (!interface.empty()) append(command, {"-I", interface});
+  command.push_back(server);
+  return command;
 }
 
 result::RoundTrips read_ping(std::string_view output) {

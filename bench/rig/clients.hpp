@@ -29,6 +29,7 @@ Argv probe_options(bool udp);
 // "3.12" from the first "iperf 3.12" in the text.
 std::string iperf3_version_in(std::string_view text);
 
+// An empty interface leaves the way to the routing table.
 Argv ping_client(const std::string& server, const std::string& interface, unsigned count);
 result::RoundTrips read_ping(std::string_view output);
 // Below this iputils spins between pings.

@@ -10,6 +10,7 @@
 #include "host/fields.hpp"
 #include "host/threads.hpp"
 #include "observe/target.hpp"
+#include "rig/clients.hpp"
 #include "rig/path.hpp"
 #include "rig/traffic.hpp"
 #include "tune/tuner.hpp"
@@ -18,8 +19,20 @@
 namespace usbeth::rig {
 namespace {
 
-constexpr double carrier_seconds = 30;
-constexpr double hand_back_seconds = 90;
+// A switch on the way may drop large frames, and tell neither end.
+void require_path_mtu(const Subject& subject, unsigned mtu) {
+  constexpr double patience = 8;  // a new MTU may restart the link
+  const bool ipv6 = subject.server.empty();
+  const auto answers = [&](unsigned size) {
+    Argv command = ping_client(ipv6 ? subject.server6 : subject.server, subject.ip_interface(), 1);
+    append(command, {"-M", "do", "-s", std::to_string(size - (ipv6 ? 48 : 28))});
+    return !output_if_any(command).empty();
+  };
+  if (wait_until(patience, [&] { return answers(1280); }) && !answers(mtu) && !answers(mtu)) {
+    throw Skipped(
+        fmt::format("packets of {} bytes do not get through; raise the far end's MTU", mtu));
+  }
+}
 
 }  // namespace
 
@@ -43,8 +56,9 @@ void DriverTurn::ready(bool ipv6) {
 
 void DriverTurn::start() {
   if (subject_.driven) return;
-  const bool managed = step_.driver.usbeth && is_managed(interface_);
-  if (step_.driver.usbeth) start_usbeth();
+  const bool on_tap = step_.driver.usbeth && !step_.runs_usbeth_capture();
+  const bool managed = on_tap && is_managed(interface_);
+  if (on_tap) start_usbeth();
   if (step_.driver.no_tso) require(tune::set_feature(journal_, interface_, "tso", false));
   if (step_.driver.tuned) {
     differences_before_tuning_ = differences();
@@ -72,8 +86,7 @@ void DriverTurn::start_usbeth() {
                "--port",
                subject_.usb_port,
                "--no-carry-back"};
-  if (options_.uplink) command.emplace_back("--uplink");
-  if (options_.force) command.emplace_back("--force");
+  append(command, options_.consent_flags());
   append(command, step_.usbeth_options);
   journal_.record(undo::ChildDriver{subject_.usb_port, interface_});
   usbeth_.emplace(command, std::nullopt, hand_back_seconds);
@@ -120,8 +133,10 @@ Step with_iperf_cores(Step step) {
   return step;
 }
 
-result::Settings place(undo::Journal& journal, const Step& step, const std::string& interface) {
-  const auto& [iperf_cpu, irq_cpu, clock_mhz, rps_cpus, second_iperf_cpu] = step.placement;
+result::Settings place(undo::Journal& journal, const Step& step, const Subject& subject) {
+  const auto& [iperf_cpu, irq_cpu, clock_mhz, rps_cpus, second_iperf_cpu, qdisc, mtu] =
+      step.placement;
+  const std::string& interface = subject.interface;
   result::Settings placed;
   if (clock_mhz == 0U) {
     // A machine without frequency scaling is as fixed as it can be.
@@ -151,6 +166,16 @@ result::Settings place(undo::Journal& journal, const Step& step, const std::stri
   if (rps_cpus) {
     require(tune::set_rps(journal, interface, *rps_cpus));
     placed["rps"] = rps_cpus->empty() ? "none" : fmt::to_string(fmt::join(*rps_cpus, ","));
+  }
+  if (!qdisc.empty()) {
+    require(tune::set_root_qdisc(journal, interface, qdisc));
+    placed["qdisc"] = qdisc;
+  }
+  if (mtu) {
+    placed["mtu"] = std::to_string(*mtu);
+    require(
+        tune::set(journal, undo::FileValue{"/sys/class/net/" + interface + "/mtu", placed["mtu"]}));
+    require_path_mtu(subject, *mtu);
   }
   for (const auto& option : step.usbeth_options) {
     if (option.starts_with("--cpu=")) placed["driver"] = option.substr(option.find('=') + 1);

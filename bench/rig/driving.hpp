@@ -19,15 +19,16 @@ class DriverTurn {
  public:
   // Changes nothing. `step` is the turn's first.
   // `baseline` is the interface's state before the first turn.
-  DriverTurn(const Subject& subject, const Step& step, const Options& options, Preflight& preflight,
+  DriverTurn(const Subject& subject, Step step, const Options& options, Preflight& preflight,
              netlink::NetworkState baseline)
       : subject_(subject),
-        step_(step),
+        step_(std::move(step)),
         options_(options),
         preflight_(preflight),
         baseline_(std::move(baseline)) {}
   ~DriverTurn() { finish(); }
 
+  bool suits(const Step& step) const { return same_driver(step_, step); }
   // Starts the driver if need be, and waits until the server answers. Throws Skipped if the machine
   // cannot do that driver, or Error; and after that the same at once, so that a driver which did
   // not come up is not waited for again.
@@ -45,7 +46,7 @@ class DriverTurn {
   void tune_kernel();
 
   const Subject& subject_;
-  const Step& step_;
+  const Step step_;
   const Options& options_;
   Preflight& preflight_;
   netlink::NetworkState baseline_;
@@ -61,8 +62,7 @@ class DriverTurn {
 // On the lab's board iperf3 is pinned, by default to the last cores, so that runs repeat.
 Step with_iperf_cores(Step step);
 
-// Sets the clock, the interrupt's core and RPS for as long as the journal lasts, and says what it
-// set. Throws Skipped.
-result::Settings place(undo::Journal& journal, const Step& step, const std::string& interface);
+// Makes the step's settings for as long as the journal lasts, and says what it set. Throws Skipped.
+result::Settings place(undo::Journal& journal, const Step& step, const Subject& subject);
 
 }  // namespace usbeth::rig

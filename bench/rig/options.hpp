@@ -35,7 +35,8 @@ struct Options {
   std::optional<unsigned> repeats;
   std::optional<double> seconds;
   std::optional<double> warm_up;
-  Strings settings;  // NAME=VALUE, as a sweep of one value
+  Strings settings;       // NAME=VALUE, as a sweep of one value
+  std::string neighbour;  // a shell command
   bool zero_copy = false;
   bool no_zero_copy = false;
   bool on_board = false;  // the lab's model, whose method replaces the preset's
@@ -45,6 +46,12 @@ struct Options {
   std::string label;
   std::string version;
   Argv command;
+
+  // For a usbeth that is to take the adapter.
+  Argv consent_flags() const {
+    if (force) return {"--force"};
+    return uplink ? Argv{"--uplink"} : Argv{};
+  }
 };
 
 }  // namespace usbeth::rig

@@ -14,6 +14,10 @@
 
 namespace usbeth::rig {
 
+// The longest waits for a link to come up, and for a usbeth to give its adapter back.
+inline constexpr double carrier_seconds = 30;
+inline constexpr double hand_back_seconds = 90;
+
 // Reads "192.168.1.5/24". Throws UsageError.
 netlink::Address read_address(const std::string& text);
 

@@ -6,9 +6,10 @@
 #include <cmath>
 #include <map>
 
-#include "host/cpus.hpp"
 #include "host/fields.hpp"
+#include "netlink/qdisc.hpp"
 #include "rig/text.hpp"
+#include "tune/tuning.hpp"
 #include "usbeth/error.hpp"
 #include "usbeth/log.hpp"
 
@@ -33,6 +34,7 @@ constexpr double board_warm_up = 0.25;
 constexpr unsigned board_streams = 10;
 
 constexpr std::string_view rps_setting = "rps-cpus";
+constexpr std::string_view qdisc_setting = "qdisc";
 
 struct Range {
   unsigned least;
@@ -40,14 +42,15 @@ struct Range {
 };
 
 const std::map<std::string, Range, std::less<>> setting_ranges{
-    {"streams", {1, 128}},   {"payload", {16, 65507}}, {"mbit", {0, 100000}},
-    {"pps", {1, 100000000}}, {"iperf-cpu", {0, 1023}}, {"irq-cpu", {0, 1023}},
-    {"clock", {1, 100000}}};
-
-// Any other name is an option of the driver.
-bool is_setting(std::string_view name) {
-  return name == rps_setting || setting_ranges.contains(name);
-}
+    {"streams", {1, 128}},
+    {"payload", {16, 65507}},
+    {"mbit", {0, 100000}},
+    {"pps", {1, 100000000}},
+    {"iperf-cpu", {0, 1023}},
+    {"irq-cpu", {0, 1023}},
+    {"clock", {1, 100000}},
+    // Below 1280 the interface would lose its IPv6 addresses.
+    {"mtu", {1280, 65535}}};
 
 SweepPoint read_assignment(std::string_view text) {
   while (text.starts_with('-')) text.remove_prefix(1);
@@ -81,13 +84,11 @@ unsigned read_setting(const SweepPoint& setting) {
   return static_cast<unsigned>(*value);
 }
 
-std::vector<unsigned> read_rps_cpus(const std::string& value) {
-  const auto cpus = host::parse_whole_cpu_list(value);
-  if (value != "none" && !cpus) {
-    throw UsageError(fmt::format("for {}, give cores such as 1-3, or none, not '{}'", rps_setting,
-                                 printable(value)));
-  }
-  return cpus.value_or(std::vector<unsigned>{});
+std::string read_qdisc(const std::string& kind) {
+  if (netlink::is_simple_qdisc(kind)) return kind;
+  throw UsageError(
+      fmt::format("for {}, give fq_codel, cake, sfq, fq, codel, pfifo or bfifo, not '{}'",
+                  qdisc_setting, printable(kind)));
 }
 
 // The driver validates the name and the value. Its flags take "on" and "off".
@@ -108,7 +109,11 @@ bool apply_setting(Step& step, const SweepPoint& setting) {
     return true;
   }
   if (name == rps_setting) {
-    step.placement.rps_cpus = read_rps_cpus(setting.value);
+    step.placement.rps_cpus = tune::read_rps_cpus(name, setting.value);
+    return true;
+  }
+  if (name == qdisc_setting) {
+    step.placement.qdisc = read_qdisc(setting.value);
     return true;
   }
   const unsigned value = read_setting(setting);
@@ -116,6 +121,7 @@ bool apply_setting(Step& step, const SweepPoint& setting) {
   const std::map<std::string_view, std::optional<unsigned>*> placements{
       {"iperf-cpu", &step.placement.iperf_cpu},
       {"irq-cpu", &step.placement.irq_cpu},
+      {"mtu", &step.placement.mtu},
       {"clock", &step.placement.clock_mhz}};
   if (placements.contains(name)) {
     *placements.at(name) = value;
@@ -146,6 +152,7 @@ SweepPoint recorded(const Load& load, SweepPoint point) {
 void record_workload(Step& step) {
   const Load& load = step.load;
   step.workload = describe(load);
+  if (load.kind == Kind::tcp && load.tx) step.workload.zero_copy = step.zero_copy;
   const auto add = [&](const char* name, std::optional<unsigned> value) {
     if (value.value_or(0) == 0 && (!value || load.kind != Kind::route)) return;
     const auto point = recorded(load, {name, std::to_string(*value)});
@@ -169,7 +176,7 @@ void add_points(Plan& plan, Step step, const std::optional<SweepPoint>& point) {
     for (const auto& next : read_sweep(step.load.series)) add_points(plan, step, next);
     return;
   }
-  if (step.driver.one_frame) {
+  if (step.driver.one_frame && !step.runs_usbeth_capture()) {
     // Without chip segmentation, or one record would still be many frames.
     set_usbeth_option(step, {"tx-frames", "1"});
     set_usbeth_option(step, {"no-tso", ""});
@@ -221,8 +228,10 @@ Plan make_repeat(const Options& options, const Preset& preset, const Driver& dri
   Strings settings = preset.settings.empty() ? Strings{} : split(preset.settings, ',');
   append(settings, options.settings);
   std::vector<Step> bases;
-  const Strings names =
-      options.workloads.empty() ? split(preset.workloads, ',') : options.workloads;
+  const auto usual = options.neighbour.empty() || preset.workloads == "all"
+                         ? preset.workloads
+                         : "neighbour-tx,neighbour-rx";
+  const Strings names = options.workloads.empty() ? split(usual, ',') : options.workloads;
   for (const Load& load : choose(workloads(), names, "workload")) {
     Step& step = bases.emplace_back(make_step(options, preset, driver, load));
     for (const auto& text : settings) apply_setting(step, read_assignment(text));
@@ -234,15 +243,10 @@ Plan make_repeat(const Options& options, const Preset& preset, const Driver& dri
   }
 
   Plan steps;
-  std::vector<bool> swept(bases.size());
   for (const auto& sweep : options.sweeps) {
     const std::size_t size_before = steps.size();
     for (const auto& point : read_sweep(sweep)) {
-      for (std::size_t i = 0; i < bases.size(); ++i) {
-        const std::size_t size = steps.size();
-        add_points(steps, bases[i], point);
-        swept[i] = swept[i] || steps.size() > size;
-      }
+      for (const Step& base : bases) add_points(steps, base, point);
       if (steps.size() > most_steps) return steps;
     }
     if (steps.size() == size_before) {
@@ -250,14 +254,20 @@ Plan make_repeat(const Options& options, const Preset& preset, const Driver& dri
           fmt::format("--sweep {} applies to none of the chosen workloads", printable(sweep)));
     }
   }
-  for (std::size_t i = 0; i < bases.size(); ++i) {
-    if (!swept[i]) add_points(steps, bases[i], std::nullopt);
+  for (const Step& base : bases) {
+    // A workload's own series has no default, and gives way to a sweep of the same name.
+    const auto replaces_series = [&](const std::string& sweep) {
+      return base.load.series.starts_with(read_assignment(sweep).parameter + "=");
+    };
+    if (std::ranges::none_of(options.sweeps, replaces_series))
+      add_points(steps, base, std::nullopt);
   }
   return steps;
 }
 
 void add_traced(Plan& plan, Step step) {
-  if (step.load.kind == Kind::idle || step.load.kind == Kind::lossless) return;
+  const Kind kind = step.load.kind;
+  if (kind == Kind::idle || kind == Kind::lossless || kind == Kind::capture) return;
   step.traced = true;
   const bool brief = step.on_board && step.load.kind == Kind::tcp;
   step.load.seconds = std::min(step.load.seconds, brief ? board_trace_seconds : longest_trace);
@@ -301,23 +311,34 @@ Plan make_plan(const Options& options) {
     }
     std::ranges::reverse(order);
   }
+  if (!options.neighbour.empty() &&
+      std::ranges::none_of(plan, [](const Step& step) { return step.load.neighbour; })) {
+    throw UsageError("--neighbour runs only in --workload neighbour-tx and neighbour-rx");
+  }
   return plan;
 }
 
+bool is_setting(std::string_view name) {
+  return name == rps_setting || name == qdisc_setting || setting_ranges.contains(name);
+}
+
 bool same_driver(const Step& one, const Step& other) {
+  if (one.runs_usbeth_capture() || other.runs_usbeth_capture()) return false;
   return one.driver.name == other.driver.name && one.usbeth_options == other.usbeth_options;
 }
 
 bool runs_out(const Step& step) {
   const Load& load = step.load;
-  return load.kind == Kind::tcp && load.rx && !load.ping && !step.traced && !step.on_board;
+  return load.kind == Kind::tcp && load.rx && !load.ping && !load.neighbour && !step.traced &&
+         !step.on_board;
 }
 
 double estimate_seconds(const Plan& plan, std::size_t first, std::size_t end) {
   double total = 0;
   for (std::size_t i = first; i < std::min(end, plan.size()); ++i) {
     const Load& load = plan[i].load;
-    const double trials = load.kind == Kind::lossless ? search_trials : 1;
+    const bool three_windows = load.neighbour && !plan[i].traced;
+    const double trials = load.kind == Kind::lossless ? search_trials : three_windows ? 3 : 1;
     total += trials * seconds_to_start;
     const double traffic = runs_out(plan[i]) ? std::ceil(load.warm_up + load.seconds + tcp_run_out)
                                              : load.warm_up + trials * load.seconds;

@@ -17,6 +17,8 @@ struct Placement {
   std::optional<unsigned> clock_mhz;  // 0 is the highest
   std::optional<std::vector<unsigned>> rps_cpus;
   std::optional<unsigned> second_iperf_cpu;  // for the receiving one in duplex, if it differs
+  std::string qdisc;
+  std::optional<unsigned> mtu;
 };
 
 struct Step {
@@ -30,13 +32,20 @@ struct Step {
   unsigned repeat = 0;
   bool traced = false;
   bool on_board = false;
+
+  // Such a run takes the adapter itself, and gives it back.
+  bool runs_usbeth_capture() const { return driver.usbeth && load.kind == Kind::capture; }
 };
 
 using Plan = std::vector<Step>;
 
+// A sweep also runs without its setting, to be compared with.
 // Each repeat takes every driver, in the reverse order of the repeat before, so that a drift such
 // as heat affects all equally. The traced runs follow each driver's last repeat. Throws UsageError.
 Plan make_plan(const Options& options);
+
+// Whether it names a setting of the rig. Any other name is an option of the driver.
+bool is_setting(std::string_view name);
 
 // Whether going from one to the other needs no change of driver.
 bool same_driver(const Step& one, const Step& other);

@@ -58,15 +58,21 @@ std::string check_local_iperf3() {
 
 std::string Preflight::driver_obstacle(const Step& step) {
   if (!subject_.driven) return step.driver.usbeth ? why_missing(Need::usbeth) : "";
-  if (step.driver.usbeth && step.usbeth_options.empty()) return {};
+  if (step.driver.usbeth && step.usbeth_options.empty() && !step.runs_usbeth_capture()) return {};
   return "a running usbeth has it; stop that to try other drivers and options";
 }
 
 std::string Preflight::obstacle(const Step& step) {
   if (auto reason = driver_obstacle(step); !reason.empty()) return reason;
   const Load& load = step.load;
-  const bool by_far_end = load.kind == Kind::mirror || load.kind == Kind::route;
+  const bool by_far_end = load.of_raw_frames() || load.kind == Kind::route;
   const bool by_iperf3 = !by_far_end && load.kind != Kind::idle;
+  if (load.neighbour && options_.neighbour.empty()) {
+    return "name a command to run beside the traffic, with --neighbour";
+  }
+  if (by_far_end && load.ping && subject_.far_prefix.empty()) {
+    return "the far end must run ping; give a prefix such as --far 'ssh HOST'";
+  }
   why_missing(load.ipv6 ? Need::ping6 : Need::ping);  // for await_server
   for (const auto& [needed, need] : {
            std::pair{by_iperf3, load.ipv6 ? Need::server6 : Need::server},
@@ -76,7 +82,8 @@ std::string Preflight::obstacle(const Step& step) {
            {by_far_end, Need::prefix},
            {by_far_end, Need::typing},
            {step.traced, Need::tracing},
-           {load.kind == Kind::mirror, Need::mirror},
+           {load.of_raw_frames(), Need::mirror},
+           {load.kind == Kind::capture && !step.driver.usbeth, Need::tcpdump},
            {load.kind == Kind::route, Need::route},
        }) {
     if (needed && !why_missing(need).empty()) return why_missing(need);
@@ -118,6 +125,9 @@ std::string Preflight::check(Need need) {
       return check_prefix();
     case Need::mirror:
       return check_mirror();
+    case Need::tcpdump:
+      if (!output_if_any({"tcpdump", "--version"}).empty()) return {};
+      return "tcpdump is missing; install it, such as with `apt install tcpdump`";
     case Need::route:
       return check_route();
     case Need::typing:

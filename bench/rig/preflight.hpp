@@ -26,6 +26,7 @@ enum class Need {
   udp,
   prefix,
   mirror,
+  tcpdump,
   route,
   // Only trying shows that one of these is missing.
   typing,

@@ -65,7 +65,8 @@ result::Run blank_run(const std::string& adapter, const Step& step) {
           .driver = std::string(step.driver.name),
           .workload = step.workload,
           .sweep = step.sweep,
-          .repeat = step.repeat};
+          .repeat = step.repeat,
+          .driver_options = step.usbeth_options};
 }
 
 std::string summarise(const result::Result& result, const result::Run& run, const Load& load) {
@@ -77,6 +78,9 @@ std::string summarise(const result::Result& result, const result::Run& run, cons
   static constexpr auto figures = std::to_array<Figure>({
       {"tx_mbit", "TX ", " Mbit/s"},
       {"rx_mbit", "RX ", " Mbit/s"},
+      {"alone_mbit", "alone ", " Mbit/s"},
+      {"neighbour_mb_per_s", "the neighbour ", " MB/s"},
+      {"neighbour_alone_mb_per_s", "alone ", " MB/s"},
       {"instructions_per_byte", "", " instructions per byte"},
       {"packets_per_s", "", " packets/s"},
       {"loss_pct", "", "% lost"},

@@ -13,6 +13,7 @@
 #include "netlink/link.hpp"
 #include "netlink/qdisc.hpp"
 #include "observe/target.hpp"
+#include "result/metrics.hpp"
 #include "usb/discovery.hpp"
 #include "usb/selection.hpp"
 #include "usbeth/log.hpp"
@@ -55,6 +56,7 @@ void describe_chip(result::AdapterSetup& adapter, const usb::Device& device,
   try {
     const ChipIdentity identity = usb::identify(found.front());
     adapter.chip_version = fmt::format("{} ({})", identity.name, identity.version);
+    adapter.chip = result::chip_name(adapter);
   } catch (const Error& error) {
     log::debug(error.what());
   }

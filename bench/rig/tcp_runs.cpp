@@ -7,11 +7,14 @@
 // A test that runs to its end also tells the server's retransmits. Where those are not wanted, or
 // the window might not fit, iperf3 is given ample time and stopped after the window.
 
+#include <fmt/core.h>
+
 #include <cmath>
 #include <list>
 
 #include "result/iperf3.hpp"
 #include "rig/clients.hpp"
+#include "rig/off_the_interrupt.hpp"
 #include "rig/tcp_streams.hpp"
 #include "rig/traffic.hpp"
 
@@ -21,6 +24,7 @@ namespace {
 constexpr double connect_seconds = 20;
 constexpr double results_seconds = 30;
 constexpr double ample_seconds = 120;
+constexpr unsigned most_header_bytes = 100;  // IPv6, and TCP with every option
 
 [[noreturn]] void throw_ended_early(const Trial& trial) {
   trial.overloaded = true;
@@ -50,13 +54,22 @@ class TcpClient {
       if (const auto failure = iperf3_failure(child_); !failure.empty()) throw FalseStart(failure);
       throw_ended_early(trial_);
     }
-    return count_sockets(child_.pid()) > *load_.streams && read().size() == *load_.streams;
+    if (count_sockets(child_.pid()) <= *load_.streams) return false;
+    read_ = find_tcp_streams(child_.pid(), load_.ipv6, port_);
+    const TcpStreams streams = read_();
+    if (streams.size() != *load_.streams) return false;
+    // Some cards take frames beyond their MTU, so a large ping gets through where TCP stays small.
+    const unsigned segment = streams.begin()->second.segment_bytes;
+    if (trial_.step.placement.mtu > segment + most_header_bytes) {
+      throw Skipped(
+          fmt::format("TCP keeps to segments of {} bytes; raise the far end's MTU", segment));
+    }
+    return true;
   }
 
   // Updates the flow from the kernel's counters.
   void sample() {
-    const TcpStreams streams = read();
-    const double at = now();
+    const auto [streams, at] = read_at_one_time(read_, now, load_.seconds / 100);
     if (streams.size() != *load_.streams) {
       finish();
       throw_ended_early(trial_);
@@ -103,30 +116,20 @@ class TcpClient {
     return words;
   }
 
-  TcpStreams read() const { return read_tcp_streams(child_.pid(), load_.ipv6, port_); }
-
   const Trial& trial_;
   const Load& load_;
   bool sends_;
   unsigned port_;
   result::Flow& flow_;
   Child child_;
+  std::function<TcpStreams()> read_;
   TcpStreams first_;
   double opened_ = 0;
 };
 
 Child start_ping(const Trial& trial) {
-  const auto count = static_cast<unsigned>(std::ceil(trial.step.load.seconds / ping_interval));
-  return Child(ping_client(trial.server(), trial.subject.ip_interface(), count));
-}
-
-// On SIGINT ping prints its totals, and counts what is still on its way as lost.
-void finish_ping(Child& ping, const Trial& trial, result::Run& run) {
-  ping.wait(trial.step.load.seconds + 5);
-  ping.stop(SIGINT);
-  run.round_trips = read_ping(ping.output());
-  if (!run.round_trips->samples_ms.empty()) return;
-  throw Error(run.round_trips->sent ? "no ping was answered" : "ping: " + ping.last_error());
+  return Child(
+      ping_client(trial.server(), trial.subject.ip_interface(), pings_in(trial.step.load)));
 }
 
 }  // namespace
@@ -137,9 +140,10 @@ void run_tcp(const Trial& trial, result::Run& run) {
   const double run_out = open_ended ? ample_seconds : tcp_run_out;
   const double duration = std::ceil(load.warm_up + load.seconds + run_out);
   std::list<TcpClient> clients;
-  if (load.tx) clients.emplace_back(trial, true, trial.port, duration, run.tx.emplace());
+  if (load.tx) clients.emplace_back(trial, true, trial.options.port, duration, run.tx.emplace());
   if (load.rx)
-    clients.emplace_back(trial, false, trial.port + (load.tx ? 1 : 0), duration, run.rx.emplace());
+    clients.emplace_back(trial, false, trial.options.port + (load.tx ? 1 : 0), duration,
+                         run.rx.emplace());
 
   double none_had_begun = now();
   const auto all_connected = [&] {
@@ -149,8 +153,13 @@ void run_tcp(const Trial& trial, result::Run& run) {
     if (count == 0) none_had_begun = at;
     return count == clients.size();
   };
-  if (!wait_until(connect_seconds, all_connected)) throw Error("iperf3 could not open its streams");
-  pause(load.warm_up);
+  {
+    const OffTheInterrupt placed(trial.meter->target());
+    if (!wait_until(connect_seconds, all_connected)) {
+      throw Error("iperf3 could not open its streams");
+    }
+    pause(load.warm_up);
+  }
 
   double closed = 0;
   const auto measure = [&] {

@@ -10,7 +10,11 @@
 #include <linux/tcp.h>
 
 #include <algorithm>
+#include <cerrno>
 #include <cstring>
+#include <limits>
+#include <memory>
+#include <optional>
 
 #include "host/fields.hpp"
 #include "host/system_files.hpp"
@@ -29,7 +33,6 @@ std::vector<netlink::Message<inet_diag_msg>> list_connections(bool ipv6, unsigne
   netlink::Message<inet_diag_req_v2> request{
       {.sdiag_family = ipv6 ? std::uint8_t{AF_INET6} : std::uint8_t{AF_INET},
        .sdiag_protocol = IPPROTO_TCP,
-       .idiag_ext = 1U << (INET_DIAG_INFO - 1),
        .idiag_states = states}};
   request.header.id.idiag_dport = htons(static_cast<std::uint16_t>(peer_port));
   try {
@@ -56,6 +59,27 @@ std::map<std::uint64_t, std::uint64_t> sockets_of(pid_t process) {
   return sockets;
 }
 
+std::optional<TcpStream> read_connection(netlink::Netlink& netlink, const inet_diag_msg& socket) {
+  const netlink::Message<inet_diag_req_v2> request{{.sdiag_family = socket.idiag_family,
+                                                    .sdiag_protocol = IPPROTO_TCP,
+                                                    .idiag_ext = 1U << (INET_DIAG_INFO - 1),
+                                                    .id = socket.id}};
+  try {
+    const auto [now, attributes] =
+        netlink.get<inet_diag_req_v2, inet_diag_msg>(SOCK_DIAG_BY_FAMILY, request);
+    // Its length depends on the kernel's version.
+    const Bytes data = netlink::data_of(attributes, INET_DIAG_INFO);
+    if (1U << now.idiag_state != established || data.empty()) return std::nullopt;
+    tcp_info info{};
+    std::memcpy(&info, data.data(), std::min(data.size(), sizeof info));
+    return TcpStream{info.tcpi_bytes_acked, info.tcpi_bytes_received, info.tcpi_total_retrans,
+                     info.tcpi_snd_mss};
+  } catch (const netlink::NetlinkError& error) {
+    if (error.code() == ENOENT || error.code() == ESTALE) return std::nullopt;
+    throw;
+  }
+}
+
 }  // namespace
 
 std::size_t count_sockets(pid_t process) { return sockets_of(process).size(); }
@@ -67,27 +91,42 @@ bool has_closing_connections(const std::string& interface, bool ipv6) {
                              [&](const auto& each) { return each.header.id.idiag_if == index; });
 }
 
-TcpStreams read_tcp_streams(pid_t process, bool ipv6, unsigned server_port) {
-  TcpStreams all;
-  for (const auto& [socket, attributes] : list_connections(ipv6, established, server_port)) {
-    // Its length depends on the kernel's version.
-    const Bytes data = netlink::data_of(attributes, INET_DIAG_INFO);
-    if (data.empty()) continue;
-    tcp_info info{};
-    std::memcpy(&info, data.data(), std::min(data.size(), sizeof info));
-    all[socket.idiag_inode] = {info.tcpi_bytes_acked, info.tcpi_bytes_received,
-                               info.tcpi_total_retrans};
+std::function<TcpStreams()> find_tcp_streams(pid_t process, bool ipv6, unsigned server_port) {
+  std::map<std::uint64_t, inet_diag_msg> all;
+  for (const auto& each : list_connections(ipv6, established, server_port)) {
+    all[each.header.idiag_inode] = each.header;
   }
-
-  TcpStreams streams;
-  bool control_seen = false;
+  std::vector<inet_diag_msg> sockets;
   for (const auto& [fd, inode] : sockets_of(process)) {
-    const auto found = all.find(static_cast<std::uint32_t>(inode));
-    if (found == all.end()) continue;
-    if (control_seen) streams.insert(*found);
-    control_seen = true;
+    if (all.contains(inode)) sockets.push_back(all.at(inode));
   }
-  return streams;
+  if (!sockets.empty()) sockets.erase(sockets.begin());
+
+  const auto netlink =
+      std::make_shared<netlink::Netlink>(netlink::Netlink::open_socket(NETLINK_SOCK_DIAG));
+  return [netlink, sockets] {
+    TcpStreams streams;
+    for (const inet_diag_msg& socket : sockets) {
+      if (const auto stream = read_connection(*netlink, socket))
+        streams[socket.idiag_inode] = *stream;
+    }
+    return streams;
+  };
+}
+
+TimedStreams read_at_one_time(const std::function<TcpStreams()>& read,
+                              const std::function<double()>& now, double tolerance) {
+  constexpr unsigned most_readings = 5;
+  TimedStreams quickest;
+  double least = std::numeric_limits<double>::infinity();
+  for (unsigned i = 0; i < most_readings && least > tolerance; ++i) {
+    const double began = now();
+    TcpStreams streams = read();
+    const double took = now() - began;
+    if (took < least) quickest = {std::move(streams), began + took / 2};
+    least = std::min(least, took);
+  }
+  return quickest;
 }
 
 }  // namespace usbeth::rig

@@ -1,4 +1,4 @@
-// The URBs of one adapter over a window, for a result.
+// The interrupts and URBs of one adapter over a window, for a result.
 #pragma once
 
 #include <memory>
@@ -13,8 +13,8 @@ class LiveTrace;
 
 namespace usbeth::rig {
 
-// Traces from its construction, on a thread of its own: by the xHCI tracepoints, which disturb
-// less, or else by usbmon.
+// Switching tracepoints on and off takes time, so it is made before the traffic starts, and
+// finished after its end.
 class Tracer {
  public:
   // Takes a kernel driver's interface or usbeth's TAP. Throws Error, with the remedy, if it is not
@@ -22,13 +22,16 @@ class Tracer {
   explicit Tracer(const std::string& interface);
   ~Tracer();
 
-  // Call it once. Throws Error if the source failed meanwhile.
+  void start();
+  void stop();
+  // Call it once. Throws Error if a source failed meanwhile.
   result::UrbTrace finish();
 
  private:
   observe::Meter meter_;
   std::unique_ptr<trace::LiveTrace> recording_;
   observe::Sample start_;
+  result::Window window_;
 };
 
 }  // namespace usbeth::rig

@@ -2,12 +2,15 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <cmath>
 #include <thread>
 
 #include "host/system_files.hpp"
 #include "result/metrics.hpp"
+#include "rig/clients.hpp"
 #include "rig/instruction_meter.hpp"
+#include "rig/off_the_interrupt.hpp"
 #include "rig/options.hpp"
 #include "rig/tcp_streams.hpp"
 #include "rig/tracer.hpp"
@@ -24,13 +27,15 @@ constexpr double closing_seconds = 10;
 void send_traffic(const Trial& trial, result::Run& run) {
   switch (trial.step.load.kind) {
     case Kind::tcp:
-      return run_tcp(trial, run);
+      return (trial.step.load.neighbour ? run_beside_neighbour : run_tcp)(trial, run);
     case Kind::udp:
       return run_udp(trial, run);
     case Kind::lossless:
       return run_lossless(trial, run);
     case Kind::mirror:
       return run_mirror(trial, run);
+    case Kind::capture:
+      return run_capture(trial, run);
     case Kind::route:
       return run_route(trial, run);
     case Kind::idle:
@@ -42,7 +47,7 @@ void require_crossed(const Trial& trial, const std::string& way, result::Count b
                      result::Count least) {
   result::Count counted = 0;
   const auto enough = [&] {
-    counted = interface_counter(trial.interface, way + "_bytes") - before;
+    counted = interface_counter(trial.subject.interface, way + "_bytes") - before;
     return counted >= least;
   };
   if (wait_until(counter_lag, enough, 0.2)) return;
@@ -65,9 +70,15 @@ void let_connections_close(const Trial& trial) {
   }
 }
 
-void run_once(const Trial& trial, result::Run& run) {
-  const result::Count sent = interface_counter(trial.interface, "tx_bytes");
-  const result::Count received = interface_counter(trial.interface, "rx_bytes");
+void run_once(Trial trial, result::Run& run) {
+  std::optional<Tracer> tracer;
+  try {
+    if (trial.step.traced) trial.tracer = &tracer.emplace(trial.subject.interface);
+  } catch (const Error& error) {
+    throw UnmetNeed(Need::tracing, error.what());
+  }
+  const result::Count sent = interface_counter(trial.subject.interface, "tx_bytes");
+  const result::Count received = interface_counter(trial.subject.interface, "rx_bytes");
   try {
     const board::SpeedGuard fixed_speed(trial.board, true);
     send_traffic(trial, run);
@@ -77,8 +88,10 @@ void run_once(const Trial& trial, result::Run& run) {
     throw;
   }
   let_connections_close(trial);
+  if (tracer) run.trace = tracer->finish();
+  if (trial.step.runs_usbeth_capture()) return;  // there was no interface
   // Acknowledgements have to cross it too.
-  const result::Count replies = trial.step.load.kind == Kind::mirror ? 0 : 1;
+  const result::Count replies = trial.step.load.of_raw_frames() ? 0 : 1;
   require_crossed(trial, "tx", sent, run.tx ? run.tx->bytes : replies);
   require_crossed(trial, "rx", received, run.rx ? run.rx->bytes : replies);
 }
@@ -121,36 +134,51 @@ void profile_window(const Trial& trial, const result::Run& run) {
 
 void measure_window(const Trial& trial, result::Run& run, double seconds,
                     const std::function<void()>& sample) {
-  observe::Meter& meter = trial.meter;
-  std::optional<Tracer> tracer;
-  try {
-    if (trial.step.traced) tracer.emplace(trial.interface);
-  } catch (const Error& error) {
-    throw UnmetNeed(Need::tracing, error.what());
-  }
+  observe::Meter& meter = *trial.meter;
+  const OffTheInterrupt placed(meter.target());
   run.health.clear();
+  trial.around_window();
   const observe::Sample start = meter.start();
-  const double opened = now();
   sample();
+  const double opened = now();
   log::debug("the window is open");
   std::optional<InstructionMeter> instructions;
   if (trial.board != nullptr) instructions.emplace(*trial.board);
-  const long parts = std::max(1L, std::lround(seconds));
+  if (trial.tracer != nullptr) trial.tracer->start();
+  // Enough for a curve, and few enough not to add to the load.
+  const double interval = std::clamp(seconds / 20, 0.1, 1.0);
+  const long parts = trial.step.traced ? 1 : std::max(1L, std::lround(seconds / interval));
+  const double length = seconds / static_cast<double>(parts);
   for (long part = 1; part <= parts; ++part) {
-    const double length = seconds / static_cast<double>(parts);
     const double end = opened + length * static_cast<double>(part);
     // Halfway, so that it delays neither end of the window.
     pause(end - length / 2 - now());
-    run.health.push_back(meter.sample_health(now() - opened));
+    if (run.health.empty() || now() - opened > run.health.back().at + 0.9) {
+      run.health.push_back(meter.sample_health(now() - opened));
+    }
     pause(end - now());
     if (part < parts) sample();
   }
+  if (trial.tracer != nullptr) trial.tracer->stop();
   if (instructions) instructions->stop();
   // First, as the meter ends by asking the chip, which can hold up the traffic.
   sample();
   run.window = meter.window(start, meter.stop());
   if (instructions) instructions->fill(*run.window);
-  if (tracer) run.trace = tracer->finish();
+  trial.around_window();
+}
+
+unsigned pings_in(const Load& load) {
+  return static_cast<unsigned>(std::ceil(load.seconds / ping_interval));
+}
+
+// On SIGINT ping prints its totals, and counts what is still on its way as lost.
+void finish_ping(Child& ping, const Trial& trial, result::Run& run) {
+  ping.wait(trial.step.load.seconds + 5);
+  ping.stop(SIGINT);
+  run.round_trips = read_ping(ping.output());
+  if (!run.round_trips->samples_ms.empty()) return;
+  throw Error(run.round_trips->sent ? "no ping was answered" : "ping: " + ping.last_error());
 }
 
 }  // namespace usbeth::rig

@@ -37,19 +37,21 @@ class FalseStart : public Error {
 // Throws Skipped unless it was applied.
 void require(const tune::Outcome& outcome);
 
+class Tracer;
+
 struct Trial {
+  const Options& options;
   const Subject& subject;
   const Step& step;
-  std::string interface;   // the subject's, on either driver
   undo::Journal& journal;  // undone after the run
-  observe::Meter& meter;
   // Set once this machine has proved too busy to close a window in the time that TCP runs on.
   bool& overloaded;
+  observe::Meter* meter = nullptr;
   const host::CommandPrefix* far = nullptr;
-  unsigned port = 0;
   double link_mbit = 0;
-  double patience = 0;  // for the user to type a command
   const board::Control* board = nullptr;
+  Tracer* tracer = nullptr;
+  std::function<void()> around_window = [] {};  // called just before it, and just after
 
   const std::string& server() const { return step.load.ipv6 ? subject.server6 : subject.server; }
 };
@@ -61,7 +63,7 @@ void run_traffic(const Trial& trial, result::Run& run);
 // The rest is for the kinds of traffic.
 
 // Takes the run's counters, health and trace over that many seconds from now. `sample` is called
-// at both ends, and about once a second between them.
+// at both ends, and from one to ten times a second between them.
 void measure_window(
     const Trial& trial, result::Run& run, double seconds,
     const std::function<void()>& sample = [] {});
@@ -69,12 +71,18 @@ void measure_window(
 void profile_window(const Trial& trial, const result::Run& run);
 // By a name in /sys/class/net/NAME/statistics.
 result::Count interface_counter(const std::string& interface, const std::string& name);
+// As many pings as fit the window.
+unsigned pings_in(const Load& load);
+// Waits for its end, and keeps its round trips.
+void finish_ping(Child& ping, const Trial& trial, result::Run& run);
 
 void run_tcp(const Trial& trial, result::Run& run);
+void run_beside_neighbour(const Trial& trial, result::Run& run);
 void run_idle(const Trial& trial, result::Run& run);
 void run_udp(const Trial& trial, result::Run& run);
 void run_lossless(const Trial& trial, result::Run& run);
 void run_mirror(const Trial& trial, result::Run& run);
+void run_capture(const Trial& trial, result::Run& run);
 void run_route(const Trial& trial, result::Run& run);
 
 // Tries rates from `top` down, by halves, and returns the highest that `holds` for; 0 if none.

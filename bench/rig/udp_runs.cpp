@@ -23,7 +23,7 @@ constexpr double udp_overhead = 66;
 
 Child start_udp(const Trial& trial, double mbit, double seconds) {
   const Load& load = trial.step.load;
-  Argv command = iperf3_client(trial.server(), trial.port, trial.subject.ip_interface());
+  Argv command = iperf3_client(trial.server(), trial.options.port, trial.subject.ip_interface());
   append(command, {"-u", "-b", std::to_string(std::llround(mbit * 1e6)), "-l",
                    std::to_string(*load.payload), "-t", std::to_string(std::lround(seconds))});
   if (load.rx) command.emplace_back("-R");

@@ -11,6 +11,7 @@ constexpr unsigned full_payload = 1472;  // fills a frame at MTU 1500
 constexpr unsigned mirrored_frame = 60;
 constexpr std::string_view stream_counts = "streams=1,4,8";
 constexpr std::string_view offers = "mbit=100,250,500,750,950";
+constexpr std::string_view frame_rates = "pps=1000,10000,1000000";
 constexpr std::string_view uploads = "mbit=100,250,500,0";
 
 // clang-format off
@@ -31,12 +32,22 @@ constexpr auto all_workloads = std::to_array<Load>({
     {.name = "lossless-rx", .kind = lossless, .rx = true, .payload = full_payload, .mbit = 0},
     {.name = "rtt-idle", .kind = idle, .ping = true},
     {.name = "rtt-load", .tx = true, .rx = true, .ping = true, .streams = 10},
-    {.name = "mirror", .kind = mirror, .rx = true, .pps = 1000, .series = "pps=1000,10000,1000000"},
+    {.name = "neighbour-tx", .tx = true, .neighbour = true, .streams = 4},
+    {.name = "neighbour-rx", .rx = true, .neighbour = true, .streams = 4},
+    {.name = "mirror", .kind = mirror, .rx = true, .pps = 1000, .series = frame_rates},
+    {.name = "capture", .kind = capture, .rx = true, .pps = 1000, .series = frame_rates},
     {.name = "route-down", .kind = route, .tx = true, .streams = 10},
-    {.name = "route-down-sfq", .kind = route, .tx = true, .sfq = true, .streams = 10},
+    {.name = "route-down-sfq", .kind = route, .tx = true, .qdisc = "sfq", .streams = 10},
     {.name = "route", .kind = route, .tx = true, .rx = true, .streams = 10, .mbit = 0, .series = uploads},
-    {.name = "route-sfq", .kind = route, .tx = true, .rx = true, .sfq = true, .streams = 10, .mbit = 0,
+    {.name = "route-sfq", .kind = route, .tx = true, .rx = true, .qdisc = "sfq", .streams = 10, .mbit = 0,
      .series = uploads},
+    {.name = "route-nat", .kind = route, .tx = true, .rx = true, .nat = true, .streams = 10, .mbit = 0},
+    {.name = "route-cake", .kind = route, .tx = true, .rx = true, .nat = true, .qdisc = "cake",
+     .streams = 10, .mbit = 0},
+    {.name = "route-rtt", .kind = route, .tx = true, .rx = true, .ping = true, .nat = true,
+     .streams = 10, .mbit = 0},
+    {.name = "route-cake-rtt", .kind = route, .tx = true, .rx = true, .ping = true, .nat = true,
+     .qdisc = "cake", .streams = 10, .mbit = 0},
     {.name = "soak", .tx = true, .streams = 4, .seconds = 300},
 });
 // clang-format on
@@ -72,13 +83,13 @@ std::string_view mbit_name(const Load& load) {
 result::Workload describe(const Load& load) {
   const bool over_tcp = load.kind == tcp || load.kind == route;
   return {.name = std::string(load.name),
-          .protocol = over_tcp              ? "tcp"
-                      : load.kind == mirror ? "ethernet"
-                      : load.kind == idle   ? "icmp"
-                                            : "udp",
+          .protocol = over_tcp               ? "tcp"
+                      : load.of_raw_frames() ? "ethernet"
+                      : load.kind == idle    ? "icmp"
+                                             : "udp",
           .ipv6 = load.ipv6,
           .streams = load.streams,
-          .payload_bytes = load.kind == mirror ? mirrored_frame : load.payload,
+          .payload_bytes = load.of_raw_frames() ? mirrored_frame : load.payload,
           .seconds = load.seconds,
           .warm_up_seconds = load.warm_up};
 }

@@ -10,7 +10,7 @@
 
 namespace usbeth::rig {
 
-enum class Kind { tcp, udp, lossless, mirror, route, idle };
+enum class Kind { tcp, udp, lossless, mirror, capture, route, idle };
 
 // The traffic of one run. A parameter that is unset does not apply to the workload.
 struct Load {
@@ -20,7 +20,9 @@ struct Load {
   bool rx = false;
   bool ipv6 = false;
   bool ping = false;
-  bool sfq = false;
+  bool neighbour = false;  // the user's command runs beside it
+  bool nat = false;
+  std::string_view qdisc;  // for both interfaces of a router
   std::optional<unsigned> streams;
   std::optional<unsigned> payload;
   std::optional<unsigned>
@@ -29,6 +31,8 @@ struct Load {
   std::string_view series;  // its own sweep, as NAME=V1,V2
   double seconds = 0;       // 0 leaves it to the preset
   double warm_up = 0;
+
+  bool of_raw_frames() const { return kind == Kind::mirror || kind == Kind::capture; }
 };
 
 std::span<const Load> workloads();

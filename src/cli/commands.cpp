@@ -29,8 +29,9 @@ constexpr auto commands = std::to_array<Command>({
     {"stats", "Show the counters of a running driver", add_stats},
     {"capture", "Write received frames to a pcap file, without a TAP", add_capture},
     {"bench", "Compare adapters and drivers under load", add_bench},
+    {"search", "Find the best driver and settings for this machine", add_search},
     {"report", "Compare benchmark results, as tables and charts", add_report},
-    {"trace", "Measure the URBs of any driver, live or from a capture", add_trace},
+    {"trace", "Follow any driver from interrupt to URB to packet", add_trace},
     {"selftest", "Check an adapter under usbeth, item by item", add_selftest},
     {"restore", "Undo tuning, and what a killed usbeth left behind", add_restore},
 });

@@ -19,6 +19,7 @@ Action add_drive(CLI::App& app);
 Action add_list(CLI::App& app);
 Action add_report(CLI::App& app);
 Action add_restore(CLI::App& app);
+Action add_search(CLI::App& app);
 Action add_selftest(CLI::App& app);
 Action add_stats(CLI::App& app);
 Action add_top(CLI::App& app);

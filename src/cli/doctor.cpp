@@ -67,7 +67,7 @@ void print_findings_as_json(const Findings& findings, const host::InterruptTable
                                     {"fix", or_null(finding.fix)}});
   }
   for (const host::Interrupt& row : table.rows) {
-    if (!row.number || row.usb_host().empty()) continue;
+    if (!row.number || row.usb_host().empty() || row.is_garbled()) continue;
     Json counts = Json::array();
     for (std::size_t i = 0; i < row.counts.size(); ++i) {
       counts.push_back({{"cpu", table.cpus[i]}, {"count", row.counts[i]}});

@@ -42,7 +42,12 @@ std::string reading_as_json(const top::Reading& reading) {
   for (const auto& cpu : reading.window.cpus) {
     cpus.push_back({{"cpu", cpu.cpu},
                     {"busy_seconds", cpu.busy_seconds},
-                    {"controller_interrupts", or_null(cpu.controller_interrupts)}});
+                    {"controller_interrupts", or_null(cpu.controller_interrupts)},
+                    {"irq_seconds", or_null(cpu.irq_seconds)},
+                    {"softirq_seconds", or_null(cpu.softirq_seconds)},
+                    {"system_seconds", or_null(cpu.system_seconds)},
+                    {"user_seconds", or_null(cpu.user_seconds)},
+                    {"processes", cpu.processes}});
   }
   const Json line{{"interface", reading.interface},    {"driver", or_null(reading.driver)},
                   {"seconds", reading.window.seconds}, {"rx", traffic(reading.window.rx)},

@@ -1,17 +1,19 @@
 #include <fmt/format.h>
 
 #include <CLI/CLI.hpp>
+#include <cerrno>
 #include <csignal>
+#include <cstring>
+#include <fstream>
 #include <memory>
 
-#include "base/json.hpp"
 #include "cli/commands.hpp"
 #include "cli/option_types.hpp"
 #include "drivers/families.hpp"
 #include "observe/target.hpp"
 #include "trace/capture_file.hpp"
+#include "trace/formats.hpp"
 #include "trace/live_trace.hpp"
-#include "trace/table.hpp"
 #include "usb/selection.hpp"
 #include "usbeth/error.hpp"
 #include "usbeth/event_loop.hpp"
@@ -24,6 +26,7 @@ struct TraceArguments {
   std::optional<std::string> file;
   std::optional<std::string> interface;
   std::optional<std::string> port;
+  std::optional<std::string> timeline;
   std::string source;
   double seconds = 10;
   bool json = false;
@@ -43,84 +46,61 @@ std::string port_to_trace(const TraceArguments& arguments) {
   throw UsageError("there are several adapters; add --interface, --tap or --port");
 }
 
+trace::InterruptOptions interrupt_options(const TraceArguments& arguments,
+                                          const std::string& port) {
+  trace::InterruptOptions options;
+  for (const observe::Target& target : observe::list_adapter_targets()) {
+    if (target.usb_port == port) options.interface = target.interface;
+  }
+  if (arguments.timeline) options.timeline = {{}, std::chrono::weeks(2)};
+  return options;
+}
+
 trace::Summary trace_live(const TraceArguments& arguments) {
   const std::string port = port_to_trace(arguments);
   std::vector<trace::Source> sources;
   if (arguments.source != "xhci") sources.push_back(trace::Source::usbmon);
-  if (arguments.source != "usbmon") sources.push_back(trace::Source::xhci);
+  if (arguments.source != "usbmon" || arguments.timeline) sources.push_back(trace::Source::xhci);
 
   const auto loop = make_event_loop();
   const auto signals =
       loop->watch_signals({SIGINT, SIGTERM, SIGHUP, SIGQUIT}, [&](int) { loop->stop(); });
-  trace::LiveTrace recording(port, sources);
+  trace::LiveTrace recording(port, sources, {}, interrupt_options(arguments, port));
+  std::ofstream timeline;
+  const std::string unwritable = "cannot write " + printable(arguments.timeline.value_or(""));
+  if (arguments.timeline) {
+    if (!recording.no_tracepoints().empty()) {
+      throw Error("there can be no timeline: " + recording.no_tracepoints());
+    }
+    timeline.open(*arguments.timeline);
+    if (!timeline) throw_errno(unwritable);
+  }
+  recording.start();
   log::info(
       fmt::format("tracing port {} for {} s; Ctrl-C ends it sooner", port, arguments.seconds));
   const auto timer = loop->timer([&] { loop->stop(); });
   timer->start(
       std::chrono::duration_cast<Duration>(std::chrono::duration<double>(arguments.seconds)));
   loop->run();
-  return recording.finish();
-}
-
-Json histogram_json(const trace::Histogram& values) {
-  if (values.count() == 0) return nullptr;
-  Json buckets = Json::array();
-  for (const auto& [index, bucket] : values.buckets()) {
-    buckets.push_back({{"low", bucket.low}, {"high", bucket.high}, {"count", bucket.count}});
+  trace::Summary summary = recording.finish();
+  if (summary.timeline) {
+    write_trace_events(*summary.timeline, timeline);
+    if (!timeline.flush()) summary.damage = fmt::format("{}: {}", unwritable, std::strerror(errno));
   }
-  return {{"count", values.count()}, {"min", values.least()},        {"p50", values.percentile(50)},
-          {"mean", values.mean()},   {"p99", values.percentile(99)}, {"max", values.greatest()},
-          {"histogram", buckets}};
-}
-
-Json counts_json(const trace::UrbCounts& counts, const trace::Summary& summary) {
-  const auto known = [&](std::uint64_t count) { return summary.has_status ? Json(count) : Json(); };
-  const auto rate = [&](std::uint64_t count) {
-    if (summary.seconds <= 0) return Json();
-    return Json(static_cast<double>(count) / summary.seconds);
-  };
-  return {{"submitted", counts.submitted},
-          {"completed", counts.completed},
-          {"cancelled", known(counts.cancelled)},
-          {"errors", known(counts.errors)},
-          {"bytes", counts.bytes},
-          {"completed_per_s", rate(counts.completed)},
-          {"bytes_per_s", rate(counts.bytes)},
-          {"unseen_submissions", counts.unseen_submissions},
-          {"unseen_completions", counts.unseen_completions}};
-}
-
-Json summary_json(const trace::Summary& summary) {
-  Json endpoints = Json::array();
-  for (const auto& [endpoint, each] : summary.endpoints) {
-    endpoints.push_back(
-        {{"bus", endpoint.bus},
-         {"device", endpoint.device},
-         {"endpoint", endpoint.number},
-         {"direction", endpoint.in ? "in" : "out"},
-         {"type", name_of(endpoint.type)},
-         {"urbs", counts_json(each.counts, summary)},
-         {"errors", summary.has_status ? Json(each.errors) : Json()},
-         {"in_flight", {{"mean", each.mean_in_flight}, {"max", each.most_in_flight}}},
-         {"size_bytes", histogram_json(each.size_bytes)},
-         {"completion_us", histogram_json(each.completion_us)},
-         {"spacing_us", histogram_json(each.spacing_us)}});
-  }
-  return {{"source", summary.source},
-          {"seconds", summary.seconds},
-          {"urbs", counts_json(summary.totals(), summary)},
-          {"lost_events", or_null(summary.lost_events)},
-          {"warnings", summary.warnings},
-          {"damage", or_null(printable(summary.damage))},
-          {"endpoints", endpoints}};
+  return summary;
 }
 
 int run_trace(const TraceArguments& arguments) {
+  if (arguments.file && arguments.timeline) {
+    throw UsageError(
+        "a capture tells neither cores nor interrupts, so --timeline needs a live trace");
+  }
   const auto summary =
       arguments.file ? trace::read_capture(*arguments.file) : trace_live(arguments);
-  fmt::print("{}", arguments.json ? json_text(summary_json(summary)) : format_table(summary));
+  fmt::print("{}", arguments.json ? format_json(summary) : format_table(summary));
   for (const auto& warning : summary.warnings) log::warning(warning);
   if (summary.damage.empty()) return 0;
+  if (!arguments.file) throw Error(summary.damage);
   throw Error(fmt::format("{}: {}; the figures cover only what could be read", *arguments.file,
                           summary.damage));
 }
@@ -141,15 +121,19 @@ Action add_trace(CLI::App& app) {
                        ->type_name("SECONDS");
   auto* source =
       app.add_option("--source", arguments->source,
-                     "usbmon, or xhci for the tracepoints; default: the first that works")
+                     "Only usbmon, or only xhci, the tracepoints; default: both that work")
           ->check(one_of({"usbmon", "xhci"}))
           ->type_name("SOURCE");
   app.add_option("--read", arguments->file, "A saved pcap, pcapng or usbmon text file, or -")
       ->type_name("FILE")
       ->excludes(interface, port, duration, source);
+  app.add_option("--timeline", arguments->timeline,
+                 "Also write each core's events as trace-event JSON, for Perfetto")
+      ->type_name("FILE");
   app.add_flag("--json", arguments->json, "Print JSON, with histograms");
   app.footer(
       "Examples:\n  sudo usbeth trace --interface eth1 --duration 5\n"
+      "  sudo usbeth trace --duration 0.5 --timeline timeline.json\n"
       "  usbeth trace --read capture.pcapng --json");
   return [arguments] { return run_trace(*arguments); };
 }

@@ -26,6 +26,7 @@ struct TuneArguments {
   Strings skipped;
   tune::TuneOptions options;
   std::string clock;
+  std::optional<std::string> rps_cpus;
   std::optional<unsigned> plugged;
   bool dry_run = false;
   bool persist = false;
@@ -66,6 +67,7 @@ tune::TuneOptions read_options(const TuneArguments& arguments) {
     }
     options.khz = std::uint64_t{mhz} * 1000;
   }
+  if (arguments.rps_cpus) options.rps_cpus = tune::read_rps_cpus("--rps-cpus", *arguments.rps_cpus);
   if (options.irq_cpu &&
       std::ranges::count(host::list_cores(), *options.irq_cpu, &host::Core::cpu) == 0) {
     throw UsageError(fmt::format("--irq-cpu: this machine has no CPU {}", *options.irq_cpu));
@@ -83,6 +85,7 @@ host::Argv arguments_for_udev(const TuneArguments& arguments) {
   for (const auto& name : arguments.interfaces) pass_on("--interface", name);
   for (const auto& name : arguments.skipped) pass_on("--skip", name);
   if (options.irq_cpu) pass_on("--irq-cpu", std::to_string(*options.irq_cpu));
+  pass_on("--rps-cpus", arguments.rps_cpus.value_or(""));
   pass_on("--qdisc", options.qdisc);
   pass_on("--clock", arguments.clock);
   if (arguments.clock.empty()) pass_on("--governor", options.governor);
@@ -162,8 +165,11 @@ Action add_tune(CLI::App& app) {
       ->type_name("LIST");
   add_number(app, "--irq-cpu", options.irq_cpu, 0, 1023,
              "The interrupt's core (default: the last big one)");
-  app.add_option("--qdisc", options.qdisc, "fq_codel, sfq, fq or cake (default: a fair one stays)")
-      ->check(one_of({"fq_codel", "sfq", "fq", "cake"}))
+  app.add_option("--rps-cpus", arguments->rps_cpus, "The cores for RPS (default: the free ones)")
+      ->type_name("LIST|none");
+  app.add_option("--qdisc", options.qdisc,
+                 "Such as fq_codel, sfq or cake (default: a fair one stays)")
+      ->check(one_of({"fq_codel", "sfq", "fq", "cake", "codel", "pfifo", "bfifo"}))
       ->type_name("KIND");
   auto* governor =
       app.add_option("--governor", options.governor, "Default: performance")

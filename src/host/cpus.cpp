@@ -129,6 +129,10 @@ std::optional<std::uint64_t> current_khz(unsigned cpu, const SystemFiles& files)
   return measured ? measured : files.read_number(cpu_file(cpu, "cpufreq/scaling_cur_freq"));
 }
 
+bool CpuTimes::times_interrupts() const {
+  return std::ranges::any_of(cpus, [](const auto& each) { return each.second.irq > Time{}; });
+}
+
 CpuTimes read_cpu_times(const SystemFiles& files, CpuTimes::Time now) {
   enum Column : std::size_t { user = 1, nice, system, idle, iowait, irq, softirq, steal };
   const auto tick = CpuTimes::Time(std::chrono::seconds(1)) / ::sysconf(_SC_CLK_TCK);

@@ -46,6 +46,9 @@ struct CpuTimes {
   Time at{};                // on the monotonic clock
   std::string_view source;  // of `idle`: "/proc/timer_list" (1 ns) or "/proc/stat" (10 ms)
   std::map<unsigned, Cpu> cpus;
+
+  // A tick never lands in an interrupt, so `irq` stays 0 unless the kernel times them.
+  bool times_interrupts() const;
 };
 
 CpuTimes read_cpu_times(const SystemFiles& files = {},

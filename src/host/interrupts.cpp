@@ -40,16 +40,53 @@ std::vector<unsigned> heading_cpus(std::string_view line) {
   return cpus;
 }
 
+// What a terminal or a web page adds to a copy: colour codes, and spaces of other kinds.
+std::string without_decoration(std::string_view text) {
+  constexpr std::array<std::string_view, 8> spaces{"\u00a0", "\u2002", "\u2003", "\u2007",
+                                                   "\u2009", "\u202f", "\u3000", "&nbsp;"};
+  constexpr std::array<std::string_view, 5> invisible{"\ufeff", "\u200b", "\u2060", "\x1b", "^["};
+  std::string plain;
+  while (!text.empty()) {
+    const auto skip = [&](std::string_view start) {
+      const bool found = text.starts_with(start);
+      if (found) text.remove_prefix(start.size());
+      return found;
+    };
+    const std::size_t ordinary = text.find_first_of("\xc2\xe2\xe3\xef\x1b&^[");
+    plain += text.substr(0, ordinary);
+    text.remove_prefix(std::min(ordinary, text.size()));
+    if (text.empty() || std::ranges::any_of(invisible, skip)) continue;
+    if (std::ranges::any_of(spaces, skip)) {
+      plain += ' ';
+    } else if (const std::size_t end = text.find_first_not_of("0123456789;", 1);
+               text[0] == '[' && end != text.npos && (text[end] == 'm' || text[end] == 'K')) {
+      text.remove_prefix(end + 1);
+    } else {
+      plain += text[0];
+      text.remove_prefix(1);
+    }
+  }
+  return plain;
+}
+
+// The label ends the word before the counts. What comes before it is a line's number, a file's name
+// or a mark of quotation.
 std::optional<Interrupt> parse_interrupt_row(std::string_view line) {
-  const std::size_t colon = line.find(':');
-  const std::string_view label = line.substr(0, colon);
-  if (colon == std::string_view::npos || words_of(label).size() != 1) return std::nullopt;
+  const auto words = words_of(line);
+  const auto is_label = [](std::string_view word) {
+    return word.size() > 1 && word.ends_with(':');
+  };
+  auto word = std::ranges::find_if(words, is_label);
+  while (word != words.end() && word + 1 != words.end() && is_label(word[1])) ++word;
+  if (word == words.end()) return std::nullopt;
+  std::string_view label = word->substr(0, word->size() - 1);
+  label.remove_prefix(label.find_last_of(":->") + 1);
   Interrupt row{.label = std::string(label), .number = number_in<unsigned>(label)};
-  for (const auto word : words_of(line.substr(colon + 1))) {
-    const auto count = number_in(word);
+  while (++word != words.end()) {
+    const auto count = number_in(*word);
     if (!count) {
-      row.chip = word;
-      if (row.number) row.handlers = handlers_in(text_from(line, &word.front()));
+      row.chip = *word;
+      if (row.number) row.handlers = handlers_in(text_from(line, &word->front()));
       break;
     }
     row.counts.push_back(*count);
@@ -67,6 +104,12 @@ std::uint64_t Interrupt::total() const {
 // "ARMCTRL-level" is the controller of the earlier ones, which has no affinity.
 bool Interrupt::is_stuck() const {
   return chip.starts_with("BRCM") || chip == "Brcm_MSI" || chip.starts_with("ARMCTRL");
+}
+
+bool Interrupt::is_garbled() const {
+  const bool number_for_chip =
+      !chip.empty() && chip.find_first_not_of("0123456789,.'") == chip.npos;
+  return counts.empty() || number_for_chip;
 }
 
 std::string_view Interrupt::usb_host() const {
@@ -93,12 +136,15 @@ std::optional<unsigned> InterruptTable::busiest_cpu(const Interrupt& row) const 
 
 InterruptTable parse_interrupts(std::string_view text) {
   InterruptTable table;
-  for (const auto line : lines_of(text)) {
-    if (auto row = parse_interrupt_row(line)) {
-      table.rows.push_back(std::move(*row));
-    } else if (table.cpus.empty()) {
+  const std::string plain = without_decoration(text);
+  for (const auto line : lines_of(plain)) {
+    auto row = parse_interrupt_row(line);
+    // A heading with a line's number before it looks like a row without counts.
+    if (table.cpus.empty() && (!row || row->counts.empty())) {
       table.cpus = heading_cpus(line);
+      if (!table.cpus.empty()) continue;
     }
+    if (row) table.rows.push_back(std::move(*row));
   }
   // Where the heading is lost or cut short, assume that the CPUs are numbered consecutively.
   for (const Interrupt& row : table.rows) {

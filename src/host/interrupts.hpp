@@ -21,6 +21,8 @@ struct Interrupt {
   std::uint64_t total() const;
   // Its affinity cannot be changed, as on a Raspberry Pi.
   bool is_stuck() const;
+  // Its counts are missing, or one is no plain number, such as "123,456".
+  bool is_garbled() const;
   // "xhci", "ehci", "ohci", "uhci", "dwc2" or "dwc_otg"; empty if it serves no USB host.
   std::string_view usb_host() const;
 };
@@ -34,7 +36,7 @@ struct InterruptTable {
   std::optional<unsigned> busiest_cpu(const Interrupt& row) const;
 };
 
-// Reads a damaged or partial table as far as it goes.
+// Reads a damaged or partial table as far as it goes, and a pasted one as if it were clean.
 InterruptTable parse_interrupts(std::string_view text);
 InterruptTable read_interrupts(const SystemFiles& files = {});
 

@@ -4,7 +4,7 @@
 
 #include <cerrno>
 
-#include "host/fields.hpp"
+#include "host/thread_times.hpp"
 
 namespace usbeth::host {
 
@@ -12,12 +12,12 @@ namespace {
 
 std::optional<pid_t> find_task(std::string_view start_of_name, bool of_kernel,
                                const SystemFiles& files) {
-  for (const auto& pid : files.list("/proc")) {
+  for (const pid_t pid : list_processes(files)) {
     const auto read = [&](const char* name) {
-      return files.read("/proc/" + pid + name).value_or("");
+      return files.read("/proc/" + std::to_string(pid) + name).value_or("");
     };
-    if (!number_in<pid_t>(pid) || !read("/comm").starts_with(start_of_name)) continue;
-    if (!of_kernel || read("/cmdline").empty()) return number_in<pid_t>(pid);
+    if (read("/comm").starts_with(start_of_name) && (!of_kernel || read("/cmdline").empty()))
+      return pid;
   }
   return std::nullopt;
 }

@@ -46,9 +46,9 @@ class Netlink {
     return create_object(type, flags, bytes_of(request.header), request.attributes);
   }
 
-  template <typename Header>
-  Message<Header> get(std::uint16_t type, const Message<Header>& request) {
-    return parse<Header>(exchange(type, 0, bytes_of(request.header), request.attributes)).at(0);
+  template <typename Header, typename Reply = Header>
+  Message<Reply> get(std::uint16_t type, const Message<Header>& request) {
+    return parse<Reply>(exchange(type, 0, bytes_of(request.header), request.attributes)).at(0);
   }
 
   // Empty if the kernel was built without that kind of object.

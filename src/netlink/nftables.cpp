@@ -83,7 +83,9 @@ std::string script_for(const NftHook& hook, std::string listing,
   return fmt::format("add {0}\nflush {0}\ndelete {0}\n{1}", path_of(hook), listing);
 }
 
-void run_nft(const std::string& script, bool only_check = false) {
+}  // namespace
+
+void run_nft(const std::string& script, bool only_check) {
   host::Argv command{"nft", "--file", "-"};
   if (only_check) command.emplace_back("--check");
   host::Child nft(command, std::nullopt, 3, script);
@@ -96,9 +98,13 @@ void run_nft(const std::string& script, bool only_check = false) {
   throw Error(errors.substr(reason + 7, errors.find('\n', reason) - reason - 7));
 }
 
-}  // namespace
-
 bool has_nftables_rules() { return !dump_nftables(NFT_MSG_GETTABLE).empty(); }
+
+bool has_nft_table(const std::string& name) {
+  return std::ranges::any_of(dump_nftables(NFT_MSG_GETTABLE), [&](const auto& table) {
+    return text_of(table.attributes, NFTA_TABLE_NAME) == name;
+  });
+}
 
 std::vector<NftHook> list_nft_hooks() {
   std::vector<NftHook> hooks;

@@ -25,6 +25,7 @@ struct NftHook {
 // None of these loads a kernel module on a machine without nftables, and without privilege they
 // find nothing.
 bool has_nftables_rules();
+bool has_nft_table(const std::string& name);
 // Without their listings.
 std::vector<NftHook> list_nft_hooks();
 // Readable when the rules change. None while the machine cannot have any.
@@ -34,6 +35,7 @@ Fd subscribe_to_nftables();
 std::string describe(const NftHook& hook);
 
 // These throw Error.
+void run_nft(const std::string& script, bool only_check = false);
 void read_listing(NftHook& hook);
 // Changes nothing.
 void check_loadable(const NftHook& hook);

@@ -58,6 +58,23 @@ std::optional<Count> interrupts_on(unsigned cpu, const Sample& start, const Samp
   return total;
 }
 
+std::vector<CpuTime> cpus_between(const Sample& start, const Sample& stop) {
+  auto processes = host::process_times_between(start.threads, stop.threads);
+  std::vector<CpuTime> cpus;
+  for (const auto& load : host::load_between(start.cpu_times, stop.cpu_times)) {
+    cpus.push_back({.cpu = load.cpu,
+                    .busy_seconds = seconds_of(load.busy),
+                    .total_seconds = seconds_of(load.total),
+                    .controller_interrupts = interrupts_on(load.cpu, start, stop),
+                    .softirq_seconds = seconds_of(load.softirq),
+                    .system_seconds = seconds_of(load.system),
+                    .user_seconds = seconds_of(load.user),
+                    .processes = std::move(processes[load.cpu])});
+    if (stop.cpu_times.times_interrupts()) cpus.back().irq_seconds = seconds_of(load.irq);
+  }
+  return cpus;
+}
+
 std::map<std::string, Count> drops_between(const Sample& start, const Sample& stop) {
   static const std::map<std::string, std::string> places{
       {"link.rx_dropped", "rx_interface"},
@@ -99,6 +116,7 @@ Sample Meter::start() const {
   Sample sample;
   read_chip(sample);
   read_stack(sample);
+  sample.threads = host::read_thread_times(false, files_);
   read_traffic(sample);
   sample.cpu_times = host::read_cpu_times(files_);
   return sample;
@@ -107,6 +125,7 @@ Sample Meter::start() const {
 Sample Meter::stop() const {
   Sample sample{.cpu_times = host::read_cpu_times(files_)};
   read_traffic(sample);
+  sample.threads = host::read_thread_times(true, files_);
   read_stack(sample);
   read_chip(sample);
   return sample;
@@ -185,10 +204,7 @@ Window Meter::window(const Sample& start, const Sample& stop) const {
   if (hides_segments_) window.tx.frames = growth("qdisc_frames");
   if (window.urbs) window.urb_source = "urbnum";
   if (window.rx.urbs) window.urb_source = "usbeth";
-  for (const auto& load : host::load_between(start.cpu_times, stop.cpu_times)) {
-    window.cpus.push_back({load.cpu, seconds_of(load.busy), seconds_of(load.total),
-                           interrupts_on(load.cpu, start, stop)});
-  }
+  window.cpus = cpus_between(start, stop);
   return window;
 }
 

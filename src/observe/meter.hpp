@@ -6,6 +6,7 @@
 #include <string>
 
 #include "host/cpus.hpp"
+#include "host/thread_times.hpp"
 #include "observe/target.hpp"
 #include "observe/window.hpp"
 
@@ -14,6 +15,7 @@ namespace usbeth::observe {
 // Only the difference of two means anything.
 struct Sample {
   host::CpuTimes cpu_times;
+  host::ThreadTimes threads;
   host::CpuTimes::Time traffic_at{};  // when the packets, URBs and interrupts were read
   std::map<unsigned, std::map<unsigned, Count>> interrupts;  // by CPU, then by line
   std::map<std::string, Count> counters;

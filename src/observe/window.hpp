@@ -17,6 +17,15 @@ struct CpuTime {
   double total_seconds = 0;
   std::optional<Count> controller_interrupts;
   std::optional<Count> instructions;  // on the lab's board
+  // Most kernels sample these at the timer's tick, so they need not add up to `busy_seconds`.
+  // Without CONFIG_IRQ_TIME_ACCOUNTING there is no `irq_seconds`: an interrupt then counts as
+  // whatever it interrupted.
+  std::optional<double> irq_seconds;
+  std::optional<double> softirq_seconds;
+  std::optional<double> system_seconds;
+  std::optional<double> user_seconds;
+  // Seconds by name, of the threads that last ran here.
+  std::map<std::string, double> processes;
 };
 
 // One direction of the interface, over the window.

@@ -58,8 +58,15 @@ struct Unmanaged {
   bool value = false;
 };
 
-using Setting =
-    std::variant<FileValue, Offload, LinkFlag, RootQdisc, HasAddress, ThreadCores, Unmanaged>;
+// A table of usbeth's own masquerades what one IPv4 host sends to another through this machine.
+struct Masquerade {
+  std::string source;
+  std::string destination;
+  bool value = false;
+};
+
+using Setting = std::variant<FileValue, Offload, LinkFlag, RootQdisc, HasAddress, ThreadCores,
+                             Unmanaged, Masquerade>;
 
 // Each of the others has a revert() of its own; see revert.hpp.
 

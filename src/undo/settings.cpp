@@ -11,6 +11,7 @@
 #include "host/fields.hpp"
 #include "host/threads.hpp"
 #include "netlink/network_manager.hpp"
+#include "netlink/nftables.hpp"
 #include "netlink/qdisc.hpp"
 #include "undo/revert.hpp"
 
@@ -150,6 +151,24 @@ void write(const Unmanaged& unmanaged, const Files& /*files*/) {
   netlink::network_manager::set_ignoring(unmanaged.mac, unmanaged.value);
 }
 
+std::string name_of(const Masquerade& nat) {
+  return fmt::format("NAT from {} to {}", nat.source, nat.destination);
+}
+
+std::string table_of(const Masquerade& nat) { return "usbeth-nat-" + nat.source; }
+
+bool read(const Masquerade& nat, const Files& /*files*/) {
+  return netlink::has_nft_table(table_of(nat));
+}
+
+void write(const Masquerade& nat, const Files& /*files*/) {
+  if (!nat.value) return netlink::run_nft("delete table ip " + table_of(nat));
+  netlink::run_nft(fmt::format(
+      "table ip {} {{\n chain postrouting {{\n  type nat hook postrouting priority srcnat\n"
+      "  ip saddr {} ip daddr {} masquerade\n }}\n}}\n",
+      table_of(nat), nat.source, nat.destination));
+}
+
 // Whether the machine has that value now.
 template <typename Kind>
 bool holds(const Kind& setting, const Files& files) {
@@ -172,7 +191,8 @@ bool holds(const FileValue& file, const Files& files) {
 bool holds(const RootQdisc& root, const Files& files) {
   const auto now = read(root, files);
   if (!now || !root.value || root.value->handle != 0) return now == root.value;
-  return netlink::only(now->attributes, {TCA_KIND}) == root.value->attributes;
+  return netlink::only(now->attributes, {TCA_KIND}) ==
+         netlink::only(root.value->attributes, {TCA_KIND});
 }
 
 template <typename Kind>

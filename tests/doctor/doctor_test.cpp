@@ -24,7 +24,7 @@ std::vector<Ailment> ailments() {
       {"link-power", Level::problem, usb + "power/usb3_hardware_lpm_u1", "enabled", "0bda:8153:k"},
       {"autosuspend", Level::note, usb + "power/control", "auto", "echo on | sudo tee"},
       {"link", Level::note, net + "speed", "100", "eight wires"},
-      {"rps", Level::problem, net + "queues/rx-0/rps_cpus", "0", "tune --interface eth1"},
+      {"rps", Level::note, net + "queues/rx-0/rps_cpus", "0", "tune --interface eth1"},
       {"temperature", Level::problem, "/sys/class/thermal/thermal_zone0/temp", "84000", "fan"},
       {"usbfs-memory", Level::problem, "/sys/module/usbcore/parameters/usbfs_memory_mb", "1",
        "echo 16"},
@@ -73,6 +73,21 @@ TEST_F(DoctorTest, EachAilmentIsFoundOnlyOnceItIsThereAndHasAnEffectAndAFix) {
     EXPECT_EQ(finding.level, ailment.level);
     EXPECT_NE(finding.effect, "");
     EXPECT_THAT(finding.fix, HasSubstr(ailment.in_fix));
+  }
+}
+
+TEST_F(DoctorTest, RpsBeingOffIsAProblemOnlyWhileTheInterruptsCoreIsFull) {
+  root.file("/sys/class/net/eth1/queues/rx-0/rps_cpus", "0");
+  live["cpu.0.busy"] = "2";
+  EXPECT_EQ(finding_on("rps").level, Level::note);
+  live["cpu.0.busy"] = "99";
+  EXPECT_EQ(finding_on("rps").level, Level::problem);
+}
+
+TEST_F(DoctorTest, CountsThatCannotBeReadAreNamedAndNotTakenForNone) {
+  for (const std::string count : {"123,456", "1.2M", "lots"}) {
+    root.file("/proc/interrupts", "CPU0 CPU1\n 46: " + count + " 0 GICv2 72 Edge xhci_hcd");
+    EXPECT_THAT(finding_on("interrupt").fact, HasSubstr("'" + count + "' stands where"));
   }
 }
 

@@ -18,7 +18,6 @@
 #include "result/file.hpp"
 #include "targets.hpp"
 #include "trace/capture_file.hpp"
-#include "trace/live_source.hpp"
 #include "undo/format.hpp"
 #include "usb/selection.hpp"
 #include "usbeth/encoding.hpp"
@@ -81,7 +80,6 @@ host::SystemFiles machine_of(const std::string& file) {
 
 void captures(Bytes input) {
   accepted([&] { trace::read_capture(file_holding(input)); });
-  trace::parse_xhci_line(text_of(input), 2);
 }
 
 Seeds capture_seeds() {

@@ -68,6 +68,30 @@ TEST(Interrupts, ADamagedTableIsReadAsFarAsItGoes) {
   EXPECT_THAT(table.find(11)->counts, ElementsAre(5));
 }
 
+TEST(Interrupts, APastedTableReadsAsACleanOne) {
+  for (const char* text : {
+           "\u00a0\u00a0CPU0\u00a0CPU2\n\u00a040:"
+           "\u00a01\u202f123456\u00a0GICv2\u00a062\u00a0Level\u00a0xhci_hcd",
+           "1:  CPU0 CPU2\n7:40: 1 123456 GICv2 62 Level xhci_hcd",
+           "1-  CPU0 CPU2\n7: 40: 1 123456 GICv2 62 Level xhci_hcd",
+           "     1\t CPU0 CPU2\n     7\t 40: 1 123456 GICv2 62 Level xhci_hcd",
+           "/proc/interrupts: CPU0 CPU2\n/proc/interrupts:7: 40: 1 123456 GICv2 62 Level xhci_hcd",
+           "> CPU0 CPU2\n>40: 1 123456 GICv2 62 Level xhci_hcd",
+           "CPU0 CPU2\n\x1b[32m\x1b[K7\x1b[m: 40: 1 \x1b[7m123\x1b[0m456 GICv2 62 Level "
+           "\x1b[01;31mxhci\x1b[m_hcd",
+           "CPU0 CPU2\n40: 1 123456 GICv2 62 Level ^[[01;31m^[[Kxhci^[[m^[[K_hcd",
+           "```\nCPU0&nbsp;CPU2\n40:&nbsp;1 123456 GICv2 62 Level xhci_hcd\n```",
+       }) {
+    SCOPED_TRACE(text);
+    const auto table = parse_interrupts(text);
+    EXPECT_THAT(table.cpus, ElementsAre(0, 2));
+    ASSERT_EQ(table.rows.size(), 1U);
+    EXPECT_EQ(table.rows[0].number, 40U);
+    EXPECT_THAT(table.rows[0].counts, ElementsAre(1, 123456));
+    EXPECT_THAT(table.rows[0].handlers, ElementsAre("xhci_hcd"));
+  }
+}
+
 TEST(Controller, APciOneIsFoundByItsVectorsAndNotByName) {
   const testing::FakeRoot root;
   testing::make_pi4(root);

@@ -34,6 +34,41 @@ TEST_F(FakePi, AWindowSurvivesAWrapAndLeavesOutAReset) {
   EXPECT_EQ(window.drops.at("rx_interface"), 3U);
 }
 
+TEST_F(FakePi, AWindowSplitsEachCoreByKindAndByProcess) {
+  const auto thread = [&](const std::string& folder, const char* name, int ticks, int threads,
+                          int cpu) {
+    std::string fields = "1 (" + std::string(name) + ") R";
+    for (int column = 1; column <= 40; ++column) {
+      fields += " " + std::to_string(column == 12   ? ticks
+                                     : column == 17 ? threads
+                                     : column == 36 ? cpu
+                                                    : 0);
+    }
+    root_.file("/proc/" + folder + "/stat", fields);
+  };
+  root_.file("/proc/stat", "cpu0 0 0 0 0 0 0 0\ncpu1 0 0 0 0 0 0 0");
+  thread("7/task/7", "a) b", 500, 1, 0);
+  const Meter meter("eth1", files_);
+  Sample start = meter.start();
+  start.cpu_times.at -= std::chrono::seconds(1);
+  root_.file("/proc/stat", "cpu0 10 5 20 0 0 0 40\ncpu1 0 0 0 0 0 0 0");
+  thread("7", "a) b", 9000, 1, 0);  // with threads that have ended
+  thread("7/task/7", "a) b", 525, 1, 0);
+  thread("8/task/8", "iperf3", 50, 2, 0);
+  thread("8/task/9", "worker", 25, 2, 1);
+
+  const auto cpus = meter.window(start, meter.stop()).cpus;
+  const CpuTime& first = cpus.at(0);
+  EXPECT_EQ(std::tuple(first.user_seconds, first.system_seconds, first.softirq_seconds),
+            std::tuple(0.15, 0.2, 0.4));
+  EXPECT_EQ(first.irq_seconds, std::nullopt);
+  EXPECT_THAT(first.processes, ElementsAre(std::pair("a) b", 0.25), std::pair("iperf3", 0.5)));
+  EXPECT_THAT(cpus.at(1).processes, ElementsAre(std::pair("iperf3", 0.25)));
+
+  root_.file("/proc/stat", "cpu0 0 0 0 0 0 0 0\ncpu1 0 0 0 0 0 3 0");
+  EXPECT_EQ(meter.window(start, meter.stop()).cpus.at(0).irq_seconds, 0);
+}
+
 TEST_F(FakePi, AHealthSampleHasEachClockAndAnyThrottlingSinceTheLast) {
   const std::string events = "/sys/devices/system/cpu/cpu0/thermal_throttle/package_throttle_count";
   root_.file(events, "5");

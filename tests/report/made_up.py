@@ -33,6 +33,11 @@ def run(who: tuple[str, str], name: str, rates: tuple[int, int, float], seed: in
         {"cpu": cpu, "busy_seconds": 5 * share * noise.uniform(0.97, 1), "total_seconds": 5}
         for cpu, share in enumerate([load, 0.3, 0.5 if batch == 20 else 0.3, 0.05])
     ]
+    for cpu, process in zip(cpus, ["ksoftirqd/0", "iperf3", who[1], "sshd"], strict=True):
+        kinds = {"softirq": 0.8, "system": 0.1} if cpu["cpu"] == 0 else {"system": 0.6, "user": 0.3}
+        for kind in "softirq", "system", "user":
+            cpu[f"{kind}_seconds"] = cpu["busy_seconds"] * kinds.get(kind, 0)
+        cpu["processes"] = {process: cpu["busy_seconds"] * 0.9}
     cpus[0]["controller_interrupts"] = int(noise.uniform(2.4e5, 2.5e5) / batch)
     made: Json = {"adapter": who[0], "driver": who[1], "repeat": seed, "status": "ok"}
     made["workload"] = {"name": name, "protocol": "tcp", "streams": 4, "seconds": 5}
@@ -47,15 +52,47 @@ def run(who: tuple[str, str], name: str, rates: tuple[int, int, float], seed: in
     return made
 
 
-def traced(who: tuple[str, str]) -> Json:
-    batch = 16 if who[1] == "usbeth" else 2
+def traced(who: tuple[str, str], name: str = "tcp-tx", task: str = "usbeth") -> Json:
+    batch, cpu = (16, 2) if who[1].endswith("usbeth") else (2, 0)
 
     def buckets(first: int) -> list[Json]:
         return [{"low": first << i, "high": first << i + 1, "count": 50 - 20 * i} for i in range(3)]
 
-    tx = {"urbs": 90, "bytes": 90 * 1514 * batch, "frames": 90 * batch}
-    trace = {"size_bytes": buckets(512 * batch), "completion_us": buckets(32 * batch)}
-    return run(who, "tcp-tx", (1, 0, 1), 0) | {"trace": {"seconds": 2, "tx": tx | trace}}
+    def track(cpu: int, kind: str, name: str = "", duration: int = 0) -> Json:
+        starts = list(range(0, 3_900_000, 30_000 * batch))
+        durations = [duration] * len(starts) if duration else []
+        return {
+            "cpu": cpu,
+            "kind": kind,
+            "name": name,
+            "starts_ns": starts,
+            "durations_ns": durations,
+        }
+
+    tracks = [track(0, "interrupt", "", 8000), track(0, "completion"), track(cpu, "packet")]
+    tracks.append(
+        track(cpu, "task", task, 200_000) if cpu else track(0, "softirq", "NET_RX", 50_000)
+    )
+    steps = dict.fromkeys(["interrupts", "completions", "packets", "processed"], 0)
+    interrupts = {
+        "count": 90,
+        "lost_events": 0,
+        "interrupts_without_urb": 3,
+        "completions_without_interrupt": 0,
+        "urbs_without_packet": 1,
+        "cpus": [steps | {"cpu": 0, "interrupts": 90}, steps | {"cpu": cpu, "packets": 500}],
+        "duration_ns": buckets(4096),
+        "urbs_per_interrupt": buckets(1),
+        "to_completion_ns": buckets(2048),
+        "completion_to_stack_ns": buckets(8192 * batch),
+        "to_stack_ns": buckets(8192 * batch),
+        "timeline": {"length_ns": 4_000_000, "cpus": [0, 1, 2, 3], "tracks": tracks},
+    }
+    tx: Json = {"urbs": 90, "bytes": 90 * 1514 * batch, "frames": 90 * batch}
+    tx |= {"size_bytes": buckets(512 * batch), "completion_us": buckets(32 * batch)}
+    return run(who, name, (1, 0, 1), 0) | {
+        "trace": {"seconds": 2, "tx": tx, "interrupts": interrupts}
+    }
 
 
 def result() -> Json:
@@ -71,7 +108,7 @@ def result() -> Json:
                 mbit = min(mhz * (9 if who[1] == "usbeth" else 6) // 10, 935)
                 point = {"parameter": "cpu-mhz", "value": str(mhz)}
                 runs.append(run(who, "tcp-rx", (0, mbit, 0.95), repeat) | {"sweep": point})
-    runs += map(traced, RATES)
+    runs += [traced(who, name) for who, workloads in RATES.items() for name in workloads]
     runs[0] = runs[0] | {"status": "failed", "reason": "the server is busy"}
     link = {"usb_mbit": 5000, "link_mbit": 1000, "mtu": 1500}
     return {
@@ -96,7 +133,11 @@ def labelled(text: str) -> Json:
         plain = run(("eth1", driver), "tcp-tx", (500, 0, 0.5), 0)
         plain["workload"]["name"] = text
         plain["window"]["drops"] = {text: 1}
-        plain |= {"driver": text + driver, "placement": {text: text}}
+        plain["window"]["cpus"][1]["processes"] = {text: 1}
+        moved = {"bytes": 1000, "seconds": 1}
+        neighbour = {"command": text} | dict.fromkeys(["traffic_alone", "alone", "beside"], moved)
+        plain |= {"driver": text + driver, "placement": {text: text}, "neighbour": neighbour}
+        runs.append(traced(("eth1", text + driver), text, text))
         runs += [plain, plain | {"sweep": {"parameter": text, "value": text}}]
     runs.append(runs[0] | {"status": "failed", "reason": text})
     facts = {"chip": text, "product": text, "firmware": text, "other_devices": [text]}

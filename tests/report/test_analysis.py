@@ -3,6 +3,7 @@
 import json
 import unittest
 
+import made_up
 from reporting import Json, ReportTest, adapter, flow, result, runs
 
 
@@ -87,6 +88,24 @@ class Figures(ReportTest):
         }
         self.assert_figures(result(runs("kernel", [500]) + traced), expected)
 
+    def test_a_cores_sampled_time_is_scaled_to_fit_its_exact_busy_time(self) -> None:
+        made = window(0.5)
+        made["cpus"][0] |= {"softirq_seconds": 6, "system_seconds": 2, "user_seconds": 0}
+        given = result(runs("kernel", [500], window=made))
+        self.assert_figures(given, {"cpu0_softirq_pct": 37.5, "cpu0_system_pct": 12.5})
+        self.assertNotIn("cpu0_irq_pct", self.medians(given))
+        self.assertIn("Sampled at the kernel's tick", " ".join(self.printed(given).split()))
+
+    def test_the_steps_from_interrupt_to_packet(self) -> None:
+        given = result([made_up.traced(("eth1", "usbeth"))])
+        expected = {"traced_interrupts_per_s": 45, "traced_completion_to_stack_p50_us": 249.037}
+        self.assert_figures(given, expected)
+        self.assertRegex(self.printed(given), r"usbeth +0 +2 +90 +3 +0 +1 +0\n")
+
+    def test_the_ceiling_follows_a_swept_mtu(self) -> None:
+        given = result(runs("kernel", [990], placement={"mtu": "9000"}))
+        self.assert_figures(given, {"tx_ceiling_pct": 100 * 990 / (1000 * 8960 / 9038)})
+
     def test_counted_instructions_leave_out_rates(self) -> None:
         made = result(runs("kernel", [500], window=window(0, 0.5)), instructions_counted=True)
         self.assert_figures(made, {"instructions_per_byte": 8})
@@ -96,7 +115,7 @@ class Figures(ReportTest):
         failed = {"status": "failed", "reason": "the server is busy"}
         made = result(runs("kernel", [500, 600]) + runs("kernel", [0], **failed))
         self.assertEqual(self.medians(made)["tx_mbit"], 550)
-        self.assertRegex(self.printed(made), r"(?s)2/3 +550 .*failed: the server is busy")
+        self.assertRegex(self.printed(made), r"(?s)failed: the server is busy.*2/3 +550 ")
 
 
 class Statistics(ReportTest):
@@ -141,8 +160,19 @@ class Statistics(ReportTest):
 
     def test_the_table_has_the_median_the_spread_and_the_interval(self) -> None:
         table = self.printed(self.compared([900, 930, 880, 915, 905], [700, 760, 640]))
-        self.assertRegex(table, r"usbeth +5 +905 ±3% +95 +1\.30\u00d7 \(1\.06\u20131\.59\)")
+        self.assertRegex(table, r"usbeth +5 +905 ±3% +95 +1\.29\u00d7 \(1\.06\u20131\.59\)")
         self.assertRegex(table, r"kernel +3 +700 ±9% +74\n")
+
+    def test_a_printed_ratio_follows_from_the_medians_beside_it(self) -> None:
+        given = self.compared([177, 170, 400], [215, 210, 220])
+        self.assertIn("177 for usbeth (1.21\u00d7)", self.report(given)["answer"][0])
+        ratio = self.ratio([177, 170, 400], [215, 210, 220])
+        self.assertEqual(
+            [round(ratio[key], 2) for key in ("ratio", "ratio_of_medians")], [1.07, 0.82]
+        )
+        duplex = [runs("usbeth", [tx], rx=flow(rx))[0] for tx, rx in [(90, 99), (95, 90), (99, 91)]]
+        table = self.printed(result(duplex + runs("kernel", [10] * 3, rx=flow(10))))
+        self.assertRegex(table, r"usbeth +3 +95 ±5% +91 ±5% +\S+ +9\.30\u00d7")
 
     def test_chips_are_compared_within_a_result_and_across_results(self) -> None:
         slow, fast = runs("kernel", [450, 451, 449]), runs("kernel", [900, 902, 898], adapter="b")
@@ -166,6 +196,12 @@ class Statistics(ReportTest):
 class Bottlenecks(ReportTest):
     def test_each_is_named_from_the_data(self) -> None:
         full, idle = {"window": window(0.2, 0.97)}, {"window": window(0.2, 0.3)}
+
+        def used(**split: object) -> Json:
+            made = window(0.95, 0.3)
+            made["cpus"][0] |= split
+            return {"window": made}
+
         slowed = {"at": 0, "celsius": 84, "cpu_mhz": [1000]}
         starved = {"at": 0, "celsius": 50, "throttled": True, "under_voltage": True}
         cases: list[tuple[str | None, str, float, Json, Json]] = [
@@ -183,6 +219,9 @@ class Bottlenecks(ReportTest):
             ("interrupt-core", "(CPU1) is full", 100, full, {"usb_mbit": 480}),
             ("interrupt-core", "(CPU1)", 700, full | {"health": [slowed | {"celsius": 60}]}, {}),
             ("core", "CPU0 is full", 700, {"window": window(0.95, 0.3)}, {}),
+            ("interrupt-core", "(CPU1) is nearly full (89%)", 700, {"window": window(0, 0.89)}, {}),
+            ("core", "CPU0 is full, mostly with iperf3", 700, used(processes={"iperf3": 7}), {}),
+            ("core", "CPU0 is full, mostly with softirq", 700, used(softirq_seconds=5), {}),
             ("heat", "heat slows", 700, full | {"health": [{"at": 0, "throttled": True}]}, {}),
             ("heat", "heat slows", 700, full | {"health": [slowed]}, {}),
             ("power", "under-voltage slows", 700, full | {"health": [starved]}, {}),

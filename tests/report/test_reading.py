@@ -101,6 +101,19 @@ class Iperf3(Iperf3Test):
         self.assertEqual(whole["metrics"]["tx_mbit"]["values"], [100, 200])
         self.assertIn("cut short", cut["failures"][0]["reason"])
 
+    def test_a_test_that_is_printed_twice_is_one_run(self) -> None:
+        def test(cookie: str) -> bytes:
+            made = iperf3(totals(510, 500)) | {"title": "pi"}
+            made["start"]["cookie"] = cookie
+            return json.dumps(made).encode()
+
+        for files, count in [
+            ([test("a") + test("a")], 1),
+            ([test("a"), test("a")], 1),
+            ([test("a") + test("b")], 2),
+        ]:
+            self.assertEqual(self.report(*files)["cells"][0]["runs"], count)
+
     def test_a_test_that_ended_early_is_a_failure(self) -> None:
         self.assert_failed(iperf3(totals(500, 500), duration=60), "ended after 8.0 s of 60")
 
@@ -164,6 +177,12 @@ class Files(ReportTest):
             for form in FORMATS:
                 text = self.printed(made, "--format", form).partition("<script>")[0]
                 self.assertNotRegex(text, r"\b(nan|inf)\b")
+
+    def test_a_result_of_the_first_release_gives_the_figures_that_it_gave_then(self) -> None:
+        then = (TOP / "tests/result/version1-lab.csv").read_text().splitlines()
+        now = self.printed(TOP / "tests/result/version1-lab.json", "--format=csv").splitlines()
+        self.assertGreater(len(then), 100)
+        self.assertEqual([row for row in then if row not in now], [])
 
     def test_results_of_every_release_open_in_every_format(self) -> None:
         kept = list((TOP / "tests/result").glob("*.json"))

@@ -6,6 +6,7 @@
 #include "rig/clients.hpp"
 #include "rig/plan.hpp"
 #include "rig/subject.hpp"
+#include "rig/tcp_streams.hpp"
 #include "rig/text.hpp"
 #include "rig/traffic.hpp"
 
@@ -87,10 +88,39 @@ TEST(Plan, AnyOtherNameGoesToTheDriverAsItIs) {
                                .repeats = 1,
                                .settings = {"no-gro", "anything=9"},
                                .trace = false});
-  ASSERT_EQ(plan.size(), 2);
+  ASSERT_EQ(plan.size(), 3);
   EXPECT_THAT(plan[0].usbeth_options, ElementsAre("--no-gro", "--anything=off"));
   EXPECT_THAT(plan[1].usbeth_options, ElementsAre("--no-gro", "--anything=2"));
+  EXPECT_THAT(plan[2].usbeth_options, ElementsAre("--no-gro", "--anything=9"));
   EXPECT_FALSE(same_driver(plan[0], plan[1]));
+}
+
+TEST(Plan, SweepsShareOneRunAtTheDefault) {
+  EXPECT_THAT(titles_of({.drivers = {"kernel"},
+                         .workloads = {"tcp-rx"},
+                         .sweeps = {"mtu=9000", "qdisc=cake", "rps-cpus=1-3"}}),
+              ElementsAre("kernel tcp-rx mtu=9000", "kernel tcp-rx qdisc=cake",
+                          "kernel tcp-rx rps-cpus=1-3", "kernel tcp-rx"));
+  EXPECT_THAT(titles_of({.drivers = {"kernel"}, .workloads = {"udp-rx"}, .sweeps = {"mbit=7"}}),
+              ElementsAre("kernel udp-rx offered-mbit=7"));
+}
+
+TEST(Streams, CountsThatWereReadAcrossAHoldUpAreReadAgain) {
+  double clock = 10;
+  std::vector<double> hold_ups{0.002, 0.2};
+  const auto read = [&] {
+    const TcpStreams streams{{1, {.bytes_received = static_cast<std::uint64_t>(clock * 100)}}};
+    clock += hold_ups.back();
+    hold_ups.pop_back();
+    return streams;
+  };
+  const auto [streams, at] = read_at_one_time(read, [&] { return clock; }, 0.01);
+  EXPECT_NEAR(static_cast<double>(streams.at(1).bytes_received), at * 100, 2);
+}
+
+TEST(Plan, ANeighbourBringsItsOwnWorkloads) {
+  EXPECT_THAT(titles_of({.drivers = {"kernel"}, .neighbour = "true"}),
+              ElementsAre("kernel neighbour-tx", "kernel neighbour-rx"));
 }
 
 TEST(Plan, WrongUsageIsNamed) {
@@ -100,6 +130,9 @@ TEST(Plan, WrongUsageIsNamed) {
       {{.sweeps = {"streams"}}, "NAME=V1,V2"},
       {{.sweeps = {"streams=1,,2"}}, "NAME=V1,V2"},
       {{.sweeps = {"streams=0"}}, "from 1 to 128"},
+      {{.workloads = {"tcp-rx"}, .neighbour = "true"}, "neighbour-rx"},
+      {{.sweeps = {"mtu=576"}}, "from 1280"},
+      {{.sweeps = {"qdisc=htb"}}, "give fq_codel"},
       {{.sweeps = {"pps=5"}}, "none of the chosen workloads"},
       {{.drivers = {"kernel"}, .sweeps = {"cpu=0,1"}}, "needs usbeth"},
       {{.preset = "everything", .repeats = 1000}, "over 100000 runs"},

@@ -14,6 +14,7 @@ if(TARGET usbeth-lab)
   # `scripts/soak router` runs all of these two, on both chips and both kernels.
   usbeth_python_test(lab.port lab run.py port-sample r8153)
   usbeth_python_test(lab.boot lab run.py boot-6.1 ax88179)
+  add_library(delay_writes MODULE delay_writes.cpp)
   add_library(kill_at_step MODULE kill_at_step.cpp)
   target_compile_options(kill_at_step PRIVATE -U_FORTIFY_SOURCE)
   usbeth_python_test(lab.bench-workloads lab test_bench_workloads.py)

@@ -15,6 +15,12 @@ from bed import BUILD, FAR_IPV4
 BRIEF = ("--repeats", "1", "--warm-up", "0")
 
 
+def controller_interrupts() -> int:
+    rows = [row.split() for row in Path("/proc/interrupts").read_text().splitlines()]
+    cores = len(rows[0])
+    return sum(int(count) for row in rows if "xhci_hcd" in row for count in row[1 : cores + 1])
+
+
 class Bench:
     """One running `usbeth bench`, whose log is read as it comes."""
 

@@ -44,6 +44,7 @@ TAKEOVER = ("test_takeover.Settings", "test_takeover.Usb", "test_takeover.Guards
 BENCH = (
     "test_bench.Counts",
     "test_bench_endings",
+    "test_bench_settings",
     "test_bench.TwoWaysToOneServer",
 )
 # In this order, as udev renames the interface for good.

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from bed import FAR_IPV4, NEAR_IPV4, BedTest, Machine
-from benching import bench, running_bench
+from benching import bench, controller_interrupts, running_bench
 
 SERVERS = {"eth0": FAR_IPV4, "eth1": "198.19.0.2"}
 FAR_ENDS = {"eth0": Machine("far"), "eth1": Machine("far1")}
@@ -16,12 +16,6 @@ FAR_ENDS = {"eth0": Machine("far"), "eth1": Machine("far1")}
 
 def emulator_counters(interface: str) -> Any:
     return json.loads(Machine().run("lab-emulator"))[interface]["counters"]
-
-
-def controller_interrupts() -> int:
-    rows = [row.split() for row in Path("/proc/interrupts").read_text().splitlines()]
-    cores = len(rows[0])
-    return sum(int(count) for row in rows if "xhci_hcd" in row for count in row[1 : cores + 1])
 
 
 def emulator_urbs(interface: str, driver: str) -> int:

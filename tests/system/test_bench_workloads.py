@@ -31,11 +31,18 @@ MEASURES = {
     "lossless-rx": RX,
     "rtt-idle": {"round_trips"},
     "rtt-load": BOTH | {"round_trips"},
+    "neighbour-tx": TX | {"neighbour"},
+    "neighbour-rx": RX | {"neighbour"},
     "mirror": RX,
+    "capture": RX,
     "route-down": TX,
     "route-down-sfq": TX,
     "route": BOTH,
     "route-sfq": BOTH,
+    "route-nat": BOTH,
+    "route-cake": BOTH,
+    "route-rtt": BOTH | {"round_trips"},
+    "route-cake-rtt": BOTH | {"round_trips"},
     "soak": TX,
 }
 
@@ -56,7 +63,7 @@ class Workloads(unittest.TestCase):
             workload = run["workload"]
             with self.subTest(workload["name"]):
                 self.assertEqual(run["status"], "ok", run.get("reason"))
-                measured = {"tx", "rx", "round_trips"} & run.keys()
+                measured = {"tx", "rx", "round_trips", "neighbour"} & run.keys()
                 self.assertEqual(measured, MEASURES[workload["name"]])
                 self.assertGreaterEqual(run["window"]["seconds"], workload["seconds"])
                 self.assertGreater(run["window"]["cpus"][0]["total_seconds"], 0)
@@ -69,7 +76,11 @@ class Workloads(unittest.TestCase):
                 if "round_trips" in run:
                     self.assertTrue(run["round_trips"]["samples_ms"])
                 else:
-                    self.assertGreater(sum(run[way]["bytes"] for way in measured), 0)
+                    self.assertGreater(sum(run[way]["bytes"] for way in measured & BOTH), 0)
+                if neighbour := run.get("neighbour"):
+                    for part in "traffic_alone", "alone", "beside":
+                        self.assertGreater(neighbour[part]["bytes"], 0)
+                    self.assertGreater(neighbour["interrupts_alone"], 0)
 
 
 if __name__ == "__main__":

@@ -78,7 +78,8 @@ class Tune(BedTest):
         )
         self.assertIn("fq_codel", tuned["qdisc"])
         self.assertNotIn("changed", [status for _, status in self.tune()])
-        self.tune("--qdisc", "sfq", "--irq-cpu", "0")
+        self.tune("--qdisc", "sfq", "--irq-cpu", "0", "--rps-cpus", "0-1")
+        self.assertEqual(settings()["rps_cpus"], "3")
         self.assertIn("sfq", settings()["qdisc"])
         self.bed.wait_online()
 
@@ -159,7 +160,8 @@ class TopOnATerminal(BedTest):
             screen = tmux.run("capture-pane", "-p")
         self.assertRegex(screen, r"\Ausbeth top: tap0 on usbeth")
         self.assertRegex(screen, r"\nreceived .* max +\d+\n")
-        self.assertRegex(screen, r"\nCPU\d.*\]\n")
+        self.assertRegex(screen, r"busy +irq +softirq +system +user +processes\nCPU\d")
+        self.assertRegex(screen, "(?i)sample")
         tmux.run("send-keys", "q")
         wait_until("its end", lambda: tmux.attempt("has-session").returncode != 0)
 

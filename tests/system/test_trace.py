@@ -1,15 +1,20 @@
-"""`usbeth trace` on a live adapter, against the emulator's own counts."""
+"""`usbeth trace` on a live adapter, against the emulator's and the kernel's own counts."""
 
 import contextlib
 import json
+import os
 import signal
 import subprocess
+import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 from subprocess import PIPE
+from typing import Any
+from unittest import mock
 
 import traffic
-from bed import BUILD, BedTest
+from bed import BUILD, NEAR_IPV4, BedTest
+from benching import controller_interrupts
 
 USBETH = str(BUILD / "usbeth")
 INSTANCES = Path("/sys/kernel/tracing/instances")
@@ -27,25 +32,33 @@ class Traced(BedTest):
             finally:
                 process.kill()
 
+    def ended(self, process: subprocess.Popen[str]) -> Any:
+        process.send_signal(signal.SIGINT)
+        trace = json.loads(process.communicate()[0])
+        self.assertEqual(process.returncode, 0)
+        return trace
+
 
 class Agreement(Traced):
     def assert_agrees(self, ours: int, theirs: int) -> None:
         self.assertGreater(theirs, 100)
         self.assertAlmostEqual(ours, theirs, delta=theirs / 100)
 
-    def test_both_sources_count_the_emulators_urbs(self) -> None:
+    def test_both_sources_count_the_emulators_urbs_and_the_kernels_interrupts(self) -> None:
         self.bed.near.run("modprobe", "usbmon")
         self.addCleanup(self.bed.near.run, "modprobe", "-r", "usbmon")
         name = "--tap" if self.bed.usbeth else "--interface", self.bed.interface
-        with self.tracing(*name) as usbmon, self.tracing(*name, "--source=xhci") as xhci:
-            before = self.lab.emulator()["counters"]
+        timeline = Path(self.enterContext(tempfile.TemporaryDirectory()), "timeline.json")
+        tracepoints = "--source=xhci", f"--timeline={timeline}"
+        at_first = controller_interrupts()
+        with self.tracing(*name) as usbmon, self.tracing(*name, *tracepoints) as xhci:
+            before, interrupts = self.lab.emulator()["counters"], controller_interrupts()
             for direction in [], ["--reverse"]:
                 traffic.iperf3(self.bed, "--bytes=4M", *direction)
             theirs = {key: n - before[key] for key, n in self.lab.emulator()["counters"].items()}
+            least = controller_interrupts() - interrupts
             for source, process in ("usbmon", usbmon), ("xhci", xhci):
-                process.send_signal(signal.SIGINT)
-                trace = json.loads(process.communicate()[0])
-                self.assertEqual(process.returncode, 0)
+                trace = self.ended(process)
                 self.assertEqual((trace["source"], trace["lost_events"]), (source, 0))
                 self.assertEqual(trace["urbs"]["errors"], 0 if source == "usbmon" else None)
                 bulk = {e["direction"]: e for e in trace["endpoints"] if e["type"] == "bulk"}
@@ -53,7 +66,36 @@ class Agreement(Traced):
                     self.assert_agrees(bulk[way]["urbs"]["completed"], theirs[f"bulk_{way}.urbs"])
                     self.assert_agrees(bulk[way]["urbs"]["bytes"], theirs[f"bulk_{way}.bytes"])
                     self.assertGreater(bulk[way]["completion_us"]["p50"], 0)
+                seen = trace["interrupts"]
+                # /proc/interrupts is read just inside the trace's ends, and just outside them.
+                most = controller_interrupts() - at_first
+                print(f"{source}: {seen['count']} interrupts for {least} to {most}")
+                self.assertGreater(least, 100)
+                self.assertIn(seen["count"], range(least, most + 1))
+                self.assert_agrees(seen["to_completion_ns"]["count"], trace["urbs"]["completed"])
+                self.assert_agrees(seen["to_stack_ns"]["count"], theirs["bulk_in.urbs"])
         self.assertEqual(list(INSTANCES.iterdir()), [])
+        kinds = [event.get("cat") for event in json.loads(timeline.read_text())["traceEvents"]]
+        self.assertEqual(kinds.count("interrupt"), seen["count"])
+        self.assertEqual(kinds.count("packet"), sum(cpu["packets"] for cpu in seen["cpus"]))
+        self.assertLessEqual({"task", "softirq", "completion"}, set(kinds))
+
+
+class PlantedDelay(Traced):
+    def test_it_shows_between_the_completion_and_the_stack_and_nowhere_else(self) -> None:
+        planted = {"LD_PRELOAD": str(BUILD / "tests/system/libdelay_writes.so")}
+        for environment, delayed in ({}, False), (planted, True):
+            with (
+                mock.patch.dict(os.environ, environment),
+                self.bed.driven_by_usbeth(),
+                self.tracing() as process,
+            ):
+                self.bed.far.run("ping", "-nq", "-c9", "-i0.1", NEAR_IPV4)
+                seen = self.ended(process)["interrupts"]
+            steps = "duration_ns", "to_completion_ns", "completion_to_stack_ns"
+            milliseconds = [seen[step]["p50"] / 1e6 for step in steps]
+            print("planted:" if delayed else "as it is:", milliseconds)
+            self.assertEqual([ms >= 50 for ms in milliseconds], [False, False, delayed])
 
 
 class Tidiness(Traced):

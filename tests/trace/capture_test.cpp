@@ -1,6 +1,6 @@
 #include "../host/fixtures.hpp"
 #include "trace/capture_file.hpp"
-#include "trace/table.hpp"
+#include "trace/formats.hpp"
 
 namespace usbeth::trace {
 namespace {

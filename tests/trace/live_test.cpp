@@ -24,18 +24,9 @@ TEST(Summariser, RemembersOnlySoManyUrbsAndEndpoints) {
   EXPECT_THROW(summariser.add({.endpoint = {9999}}), Error);
 }
 
-TEST(XhciLines, GiveTheEndpointFromThePipe) {
-  const auto event = parse_xhci_line(
-      "my task-7 [000] d.h2. 12.000345: xhci_urb_giveback: ep1in-bulk: urb ffff8880a1b2c3d4 "
-      "pipe 3221258880 slot 1 length 72/16384 sgs 0/0 stream 0 flags 00010200",
-      2);
-  ASSERT_TRUE(event);
-  EXPECT_EQ(event->kind, UrbEvent::Kind::completed);
-  EXPECT_EQ(event->time, Time(12000345));
-  EXPECT_EQ(event->id, 0xffff8880a1b2c3d4);
-  EXPECT_EQ(event->length, 72U);
-  EXPECT_EQ(event->endpoint.key(), (Endpoint{2, 2, true, 1, TransferType::bulk}.key()));
-  EXPECT_FALSE(parse_xhci_line("CPU:0 [LOST 12 EVENTS]", 2));
+TEST(CpuEvent, GivesTheEndpointFromThePipe) {
+  EXPECT_EQ(CpuEvent{.pipe = 3221258880}.endpoint(2).key(),
+            (Endpoint{2, 2, true, 1, TransferType::bulk}.key()));
 }
 
 TEST(LiveTrace, SaysWhyEachSourceCannotBeHad) {

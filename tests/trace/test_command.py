@@ -58,6 +58,11 @@ class Command(unittest.TestCase):
         self.assertEqual(endpoint["completion_us"]["p50"], 300)
         self.assertIsNone(endpoint["spacing_us"])
 
+    def test_the_wait_of_a_receive_urb_is_not_shown_as_a_delay(self) -> None:
+        self.assertNotIn(b"completion time", trace("--read=-", given=TWO_URBS).stdout)
+        sent = TWO_URBS.replace(b"Bi", b"Bo")
+        self.assertIn(b"completion time", trace("--read=-", given=sent).stdout)
+
     def test_a_damaged_file_gives_what_it_has_and_fails(self) -> None:
         done = trace("--read=-", given=TWO_URBS[:-12])
         self.assertEqual(done.returncode, 1)
@@ -65,7 +70,7 @@ class Command(unittest.TestCase):
         self.assertIn(b"line 4 is cut short", done.stderr)
 
     def test_wrong_usage(self) -> None:
-        for wrong in "--duration=1", "--source=xhci", "--port=2-1":
+        for wrong in "--duration=1", "--source=xhci", "--port=2-1", "--timeline=t.json":
             self.assertEqual(trace("--read=-", wrong).returncode, 2, wrong)
         for wrong in "--duration=0", "--duration=nan", "--source=dtrace", "--port=eth0":
             self.assertEqual(trace(wrong).returncode, 2, wrong)

@@ -20,23 +20,37 @@ struct TracedDevice {
 // Empty if nothing is in that port.
 std::optional<TracedDevice> device_in_port(const std::string& port, const host::SystemFiles& files);
 
-// The kernel buffers events from its construction on. Every call may throw Error.
+struct InterruptOptions {
+  struct Span {
+    Nanos after{};  // the trace's start
+    Nanos length{};
+  };
+
+  std::string interface;  // on which the device's packets enter the stack, if any
+  std::optional<Span> timeline;
+};
+
+inline constexpr const char* reader_thread_name = "usbeth-trace";
+
+// Every call may throw Error.
 class LiveSource {
  public:
   virtual ~LiveSource() = default;
+  // The kernel buffers events from now on.
+  virtual void start() = 0;
   // Takes what is waiting, and returns even if events come faster than that.
   virtual void collect(Summariser& into) = 0;
   // Ends the events now, if the source can. Another thread may be in collect().
   virtual void stop() {}
-  // Takes all events up to this moment, and no later one. Returns how many were lost in all.
+  // After stop(): takes all events up to this moment. Returns how many were lost in all.
   virtual std::uint64_t finish(Summariser& into) = 0;
+  // After finish(), if the source sees them.
+  virtual void add_interrupts(Summary& /*summary*/) {}
 };
 
 // These throw Error with the remedy.
 std::unique_ptr<LiveSource> open_usbmon(const TracedDevice& device, const host::SystemFiles& files);
-std::unique_ptr<LiveSource> open_xhci(const TracedDevice& device, const host::SystemFiles& files);
-
-// A line of the tracepoints' trace_pipe, which does not tell the bus.
-std::optional<UrbEvent> parse_xhci_line(std::string_view line, unsigned bus);
+std::unique_ptr<LiveSource> open_xhci(const TracedDevice& device, const InterruptOptions& options,
+                                      const host::SystemFiles& files);
 
 }  // namespace usbeth::trace

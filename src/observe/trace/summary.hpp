@@ -9,6 +9,8 @@
 
 #include "trace/event.hpp"
 #include "trace/histogram.hpp"
+#include "trace/interrupt_summary.hpp"
+#include "trace/timeline.hpp"
 
 namespace usbeth::trace {
 
@@ -43,6 +45,9 @@ struct Summary {
   std::map<Endpoint, EndpointSummary> endpoints;
   std::vector<std::string> warnings;
   std::string damage;  // why the figures cover only a part of the file, if so
+  // Only the tracepoints give these.
+  std::optional<InterruptSummary> interrupts;
+  std::optional<Timeline> timeline;
 
   UrbCounts totals() const;
 };

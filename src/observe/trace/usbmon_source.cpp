@@ -44,6 +44,12 @@ class UsbmonSource final : public LiveSource {
   UsbmonSource& operator=(const UsbmonSource&) = delete;
   ~UsbmonSource() override { ::munmap(ring_, size_); }
 
+  void start() override {
+    Summariser since_opening;
+    collect(since_opening);
+    lost_ = 0;
+  }
+
   void collect(Summariser& into) override {
     MonStats stats;
     if (io_control(file_.get(), _IOR(mon_magic, 3, MonStats), &stats) != 0) throw_errno("usbmon");

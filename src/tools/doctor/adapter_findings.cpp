@@ -228,9 +228,16 @@ class AdapterExam {
       exam_.ok("rps", usbeth_ || threaded ? "RPS is off; a thread does the packet work"
                                           : "RPS is off, and of no use with one core");
     } else if (rps) {
-      exam_.add(Level::problem, "rps", "RPS and threaded NAPI are off",
-                "all work on received packets stays on the interrupt's core, which fills first",
-                tune_command());
+      const bool full = adapter_.controller &&
+                        std::ranges::any_of(adapter_.controller->lines, [&](const auto& line) {
+                          return line.cpu && exam_.is_overloaded(line.number, *line.cpu);
+                        });
+      exam_.add(
+          full ? Level::problem : Level::note, "rps", "RPS and threaded NAPI are off",
+          fmt::format("all work on received packets stays on the interrupt's core, {}",
+                      full ? "which is full"
+                           : "which matters only if that fills; run doctor under load to see"),
+          tune_command());
     }
     if (!rps) return;
     if (!files_.exists(net_path("queues/tx-1"))) {

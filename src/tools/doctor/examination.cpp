@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "host/argv.hpp"
+#include "host/fields.hpp"
 #include "usbeth/log.hpp"
 
 namespace usbeth::doctor {
@@ -10,6 +11,11 @@ namespace usbeth::doctor {
 std::string Examination::fact(const std::string& name) const {
   const auto found = live.find(name);
   return found != live.end() ? found->second : "";
+}
+
+bool Examination::is_overloaded(unsigned interrupt, unsigned cpu) const {
+  return host::number_in(fact(fmt::format("cpu.{}.busy", cpu))) >= 85U &&
+         host::number_in(fact(fmt::format("irq.{}.rate", interrupt))) >= 1000U;
 }
 
 void Examination::ok(std::string topic, std::string fact) {

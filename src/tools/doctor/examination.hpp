@@ -25,6 +25,8 @@ struct Examination {
 
   // Empty if it is not known.
   std::string fact(const std::string& name) const;
+  // Whether that interrupt was seen to keep that core busy.
+  bool is_overloaded(unsigned interrupt, unsigned cpu) const;
   void ok(std::string topic, std::string fact);
   void add(Level level, std::string topic, std::string fact, std::string effect, std::string fix);
 };

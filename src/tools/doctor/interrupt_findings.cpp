@@ -31,6 +31,12 @@ class InterruptExam {
     const std::string owner =
         fmt::format("{} controller ({})", row_.usb_host().empty() ? "USB" : row_.usb_host(),
                     fmt::join(row_.handlers, ", "));
+    if (row_.is_garbled()) {
+      return exam_.add(Level::note, "interrupt",
+                       fmt::format("{}: '{}' stands where a plain count should", owner, row_.chip),
+                       "its load and its core are unknown",
+                       "copy the file unchanged: cat /proc/interrupts >interrupts");
+    }
     const auto busiest = table_.busiest_cpu(row_);
     if (!busiest) return exam_.ok("interrupt", owner + ": it has never fired");
     exam_.ok("interrupt", fmt::format("{}: {}", owner, spread(*busiest)));
@@ -63,7 +69,7 @@ class InterruptExam {
     if (rate.empty() || !busy) return;
     const std::string fact =
         fmt::format("now {} a second, and CPU{} is {}% busy", rate, cpu, *busy);
-    if (*busy < 85 || host::number_in(rate) < 1000U) return exam_.ok("interrupt-load", fact);
+    if (!exam_.is_overloaded(row_.number.value_or(0), cpu)) return exam_.ok("interrupt-load", fact);
     exam_.add(Level::problem, "interrupt-load", fact,
               "that core sets the limit, however idle the others are",
               "sudo usbeth tune; or let usbeth drive: sudo usbeth --uplink");

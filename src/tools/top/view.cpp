@@ -9,6 +9,7 @@
 #include <sstream>
 
 #include "base/table.hpp"
+#include "observe/cpu_shares.hpp"
 #include "usbeth/log.hpp"
 
 namespace usbeth::top {
@@ -78,6 +79,20 @@ void draw_history(Strings& lines, const std::deque<Reading>& history, const Canv
   strip("busiest core", busiest_core);
 }
 
+// The busiest first.
+std::string processes_on(const observe::CpuTime& cpu) {
+  std::vector<std::pair<double, std::string>> ranked;
+  ranked.reserve(cpu.processes.size());
+  for (const auto& [name, seconds] : cpu.processes) ranked.emplace_back(seconds, name);
+  std::ranges::sort(ranked, std::greater());
+  Strings parts;
+  for (const auto& [seconds, name] : ranked) {
+    const double percent = std::min(100 * seconds / cpu.total_seconds, 100.0);
+    if (percent >= 1) parts.push_back(fmt::format("{} {}%", name, shown(percent)));
+  }
+  return fmt::to_string(fmt::join(parts, ", "));
+}
+
 // With more cores than rows, those that take the interrupt and then the busiest.
 void draw_cores(Strings& lines, const Reading& reading, std::size_t rows) {
   auto cpus = reading.window.cpus;
@@ -88,13 +103,19 @@ void draw_cores(Strings& lines, const Reading& reading, std::size_t rows) {
     cpus.resize(rows);
     std::ranges::sort(cpus, {}, &observe::CpuTime::cpu);
   }
-  table::Table table{.columns = {{"core", false, 8}, {"interrupts/s", true}, {"busy", true}, {""}}};
+  table::Table table{.columns = {{"core"}, {"interrupts/s", true}, {"busy", true}}};
+  for (const auto kind : observe::cpu_time_kinds)
+    table.columns.push_back({std::string(kind), true});
+  table.columns.push_back({"processes"});
   for (const auto& cpu : cpus) {
-    const std::string bar(static_cast<std::size_t>(std::lround(percent_busy(cpu) * 0.4)), '|');
-    table.add({fmt::format("CPU{}", cpu.cpu), shown(reading.per_second(cpu.controller_interrupts)),
-               shown(percent_busy(cpu)) + "%", fmt::format("[{:<40}]", bar)});
+    Strings row{fmt::format("CPU{}", cpu.cpu), shown(reading.per_second(cpu.controller_interrupts)),
+                shown(percent_busy(cpu)) + "%"};
+    for (const auto share : shares_of(cpu)) row.push_back(shown(share));
+    row.push_back(processes_on(cpu));
+    table.add(row);
   }
   draw_table(lines, table);
+  if (!cpus.empty()) lines.emplace_back(observe::sampling_note(cpus[0].irq_seconds.has_value()));
 }
 
 table::Table plain_table() {
@@ -135,7 +156,7 @@ std::vector<std::string> draw(const std::deque<Reading>& history, const Canvas& 
   lines.emplace_back();
   draw_history(lines, history, canvas);
   lines.emplace_back();
-  draw_cores(lines, now, canvas.rows - std::min(canvas.rows, lines.size() + 1));
+  draw_cores(lines, now, canvas.rows - std::min(canvas.rows, lines.size() + 2));
   lines.resize(std::min(lines.size(), canvas.rows));
   return lines;
 }

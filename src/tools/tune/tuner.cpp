@@ -104,6 +104,7 @@ class Tuner {
   void tune_queues(const Target& target) {
     const std::string& name = target.interface;
     step("rps", [&] {
+      if (options_.rps_cpus) return set_rps(journal_, name, *options_.rps_cpus);
       const std::vector<unsigned> free = free_cores(target);
       if (free.empty())
         return Outcome{"RPS on " + name, "there is no core besides the interrupt's"};

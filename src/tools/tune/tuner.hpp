@@ -16,7 +16,8 @@ inline constexpr std::array<std::string_view, 6> tuning_steps{"irq", "napi",  "r
 struct TuneOptions {
   std::set<std::string> skipped;  // of tuning_steps
   std::optional<unsigned> irq_cpu;
-  std::string qdisc;  // by default a fair one, unless it has one
+  std::optional<std::vector<unsigned>> rps_cpus;  // by default, those that are free
+  std::string qdisc;                              // by default a fair one, unless it has one
   std::string governor = "performance";
   std::optional<std::uint64_t> khz;  // a fixed clock in place of the governor; 0 is the highest
 };

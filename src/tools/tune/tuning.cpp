@@ -1,6 +1,7 @@
 #include "tune/tuning.hpp"
 
 #include <fmt/format.h>
+#include <linux/pkt_sched.h>
 #include <linux/rtnetlink.h>
 
 #include <algorithm>
@@ -11,6 +12,7 @@
 #include "netlink/ethtool.hpp"
 #include "netlink/qdisc.hpp"
 #include "usbeth/error.hpp"
+#include "usbeth/log.hpp"
 
 namespace usbeth::tune {
 namespace {
@@ -125,9 +127,19 @@ Outcome pin_napi_thread(undo::Journal& journal, const std::string& interface, un
   });
 }
 
+std::vector<unsigned> read_rps_cpus(std::string_view option, const std::string& text) {
+  const auto cpus = host::parse_whole_cpu_list(text);
+  if (text != "none" && !cpus) {
+    throw UsageError(
+        fmt::format("for {}, give cores such as 1-3, or none, not '{}'", option, printable(text)));
+  }
+  return cpus.value_or(std::vector<unsigned>{});
+}
+
 Outcome set_rps(undo::Journal& journal, const std::string& interface,
                 const std::vector<unsigned>& cpus) {
-  return attempt_step(fmt::format("RPS on {} to CPU {}", interface, fmt::join(cpus, ",")), [&] {
+  const std::string where = cpus.empty() ? "off" : fmt::format("to CPU {}", fmt::join(cpus, ","));
+  return attempt_step(fmt::format("RPS on {} {}", interface, where), [&] {
     const auto queues = list_queues(journal.files(), interface, "rx-");
     if (queues.empty()) throw Error("it has no receive queue");
     for (const auto& queue : queues)
@@ -209,6 +221,20 @@ Outcome set_root_qdisc(undo::Journal& journal, const std::string& interface,
                        const std::string& kind) {
   return attempt_step(fmt::format("{} on {}", kind, interface), [&] {
     const netlink::Qdisc qdisc{.attributes = {netlink::text_attribute(TCA_KIND, kind)}};
+    undo::change(journal, undo::RootQdisc{interface, qdisc});
+  });
+}
+
+Outcome shape_with_cake(undo::Journal& journal, const std::string& interface, double mbit) {
+  return attempt_step(fmt::format("cake at {} Mbit/s on {}", mbit, interface), [&] {
+    // A cake that is there already would keep its own rate.
+    undo::change(journal, undo::RootQdisc{interface, std::nullopt});
+    const auto bytes_per_second = static_cast<std::uint64_t>(mbit * 125'000);
+    const netlink::Qdisc qdisc{
+        .attributes = {
+            netlink::text_attribute(TCA_KIND, "cake"),
+            netlink::nested_attribute(
+                TCA_OPTIONS, {netlink::attribute(TCA_CAKE_BASE_RATE64, bytes_per_second)})}};
     undo::change(journal, undo::RootQdisc{interface, qdisc});
   });
 }

@@ -25,6 +25,8 @@ Outcome move_interrupt(undo::Journal& journal, const host::InterruptLine& line, 
 // An interrupt has a thread under `threadirqs`. Some recent kernels forbid pinning it.
 Outcome pin_interrupt_thread(undo::Journal& journal, unsigned number, unsigned cpu);
 
+// From "1-3" or "none". Throws UsageError, which names `option`.
+std::vector<unsigned> read_rps_cpus(std::string_view option, const std::string& text);
 // An empty list turns RPS off.
 Outcome set_rps(undo::Journal& journal, const std::string& interface,
                 const std::vector<unsigned>& cpus);
@@ -48,6 +50,8 @@ Outcome set_fair_queue(undo::Journal& journal, const std::string& interface);
 // Such as "sfq", with its default options.
 Outcome set_root_qdisc(undo::Journal& journal, const std::string& interface,
                        const std::string& kind);
+// A rate of 0 is no limit.
+Outcome shape_with_cake(undo::Journal& journal, const std::string& interface, double mbit);
 // Forwards IPv4 that arrives on these interfaces, and on no others.
 Outcome enable_forwarding(undo::Journal& journal, const std::vector<std::string>& interfaces);
 

@@ -8,5 +8,6 @@ namespace usbeth::trace {
 
 // For a terminal of 80 columns.
 std::string format_table(const Summary& summary);
+std::string format_json(const Summary& summary);
 
 }  // namespace usbeth::trace

@@ -1,0 +1,22 @@
+// What a sweep shows.
+#pragma once
+
+#include "report/analysis.hpp"
+
+namespace usbeth::report {
+
+// The points of one sweep under one driver.
+struct Curve {
+  const Cell* reference = nullptr;  // the default, or else the first point
+  std::vector<Pair> points;
+
+  bool has_default() const { return points.front().against_default(); }
+  // The best that is clearly better than the default, and loses no more packets. Or null.
+  const Pair* winner() const;
+  // Without a full stop.
+  std::string sentence() const;
+};
+
+std::vector<Curve> curves_of(const Analysis& analysis);
+
+}  // namespace usbeth::report

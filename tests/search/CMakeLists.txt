@@ -1,0 +1,1 @@
+usbeth_unit_tests(search usbeth::search)
