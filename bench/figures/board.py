@@ -109,6 +109,18 @@ def smaller_boards() -> None:
             row(f"{chip}, {title}", *(slashed(rates(x)) or "Nothing to tune" for x in each))
 
 
+def neighbour() -> None:
+    options = f"--board pi4 --chip ax88179 --driver {','.join(DRIVERS)} --workload neighbour-rx"
+    cells = bench("neighbour", options)
+    heading("Alone, and together", *DRIVERS.values())
+    each = [cells["AX88179", driver, "neighbour-rx"] for driver in DRIVERS]
+    for title, alone, together in [
+        ("AX88179 RX, Mbit/s", "alone_mbit", "rx_mbit"),
+        ("The disk, MB/s", "neighbour_alone_mb_per_s", "neighbour_mb_per_s"),
+    ]:
+        row(title, *(f"{figures[alone]:.0f}, {figures[together]:.0f}" for figures in each))
+
+
 def published() -> None:
     """With the article's own set-up, which has RPS on all cores."""
     workloads = [*WORKLOADS, "tcp-throttled"]

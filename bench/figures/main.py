@@ -8,6 +8,7 @@ import capture_cost
 import in_process
 import micro
 import paths
+import searching
 from namespaces import require_namespaces, unshare_command
 
 # These run inside namespaces of their own.
@@ -28,6 +29,8 @@ LAB = {
     "findings": board.findings,
     "small-frames": board.small_frames,
     "repeatability": board.repeatability,
+    "neighbour": board.neighbour,
+    "search": searching.table,
     "capture-cost": capture_cost.table,
 }
 

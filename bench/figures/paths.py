@@ -1,4 +1,4 @@
-"""The board's figures that the rig has no workload for: routing with NAT, and a lossy path.
+"""The board's figures that the rig has no workload for: one driver on two adapters, a lossy path.
 
 Usage, in the guest: paths.py FUNCTION CHIP
 """
