@@ -19,10 +19,11 @@ class Settings(BedTest):
     def test_a_router_masquerades_and_shapes(self) -> None:
         before = self.state()
         options = f"{ON_KERNEL} --workload route-cake --far far --route-to 198.19.0.2"
-        with running_bench(options) as rig:
+        # The far end's iperf3 runs on while the rig is stopped, and must outlast the look at it.
+        with running_bench(options, seconds=5) as rig:
             with rig.stopped_in_window():
-                shapers = self.bed.near.run("tc", "qdisc")
                 peers = Machine("far1").run("ss", "-Htn", "state", "established")
+                shapers = self.bed.near.run("tc", "qdisc")
             rig.finish()
         self.assertEqual(shapers.count("bandwidth 900Mbit"), 2, shapers)
         self.assertIn("198.19.0.1", peers)

@@ -8,6 +8,7 @@
 #include <algorithm>
 #include <cerrno>
 #include <cstring>
+#include <iterator>
 
 extern "C" {
 #include <event-parse.h>
@@ -138,7 +139,13 @@ void Tracepoints::read(Nanos horizon, const std::function<void(const CpuEvent&)>
       decode_page(cpu);
       if (std::ssize(held_) > older && held_.back().time >= horizon) break;
     }
-    std::ranges::inplace_merge(held_, held_.begin() + older, {}, &CpuEvent::time);
+    // Not inplace_merge, which clang finds deprecated in GCC 12's library.
+    std::vector<CpuEvent> merged;
+    merged.reserve(held_.size());
+    const auto earlier = [](const CpuEvent& a, const CpuEvent& b) { return a.time < b.time; };
+    std::merge(held_.begin(), held_.begin() + older, held_.begin() + older, held_.end(),
+               std::back_inserter(merged), earlier);
+    held_ = std::move(merged);
   }
   const auto later = std::ranges::lower_bound(held_, horizon, {}, &CpuEvent::time);
   std::for_each(held_.begin(), later, take);
