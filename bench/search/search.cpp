@@ -117,8 +117,12 @@ class Search {
     climb_from(std::ranges::max(leaders, {}, by_merit));
   }
 
+  // Until a pass over the settings finds nothing better.
   void climb_from(const Tried* best) {
-    for (const Tried* before = nullptr; best != before;) best = &improve(*(before = best));
+    for (const Tried* before = nullptr; best != before;) {
+      before = best;
+      best = &improve(*before);
+    }
   }
 
   // One pass over the driver's settings.

@@ -139,6 +139,7 @@ void Tracepoints::read(Nanos horizon, const std::function<void(const CpuEvent&)>
       decode_page(cpu);
       if (std::ssize(held_) > older && held_.back().time >= horizon) break;
     }
+    if (older == 0 || older == std::ssize(held_)) continue;  // already in order
     // Not inplace_merge, which clang finds deprecated in GCC 12's library.
     std::vector<CpuEvent> merged;
     merged.reserve(held_.size());
