@@ -13,7 +13,7 @@
 namespace usbeth::drivers {
 
 std::span<const ChipFamily> families() {
-  static const std::array table{r8152::family(), ax88179::family()};
+  static const std::array table{r8152::family(), ax88179::family(), r8152::rtl8156_family()};
   return table;
 }
 

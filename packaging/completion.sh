@@ -4,7 +4,7 @@ _usbeth() {
   local word=$2 before=$3 choices command=()
   [[ $COMP_CWORD == 1 || ${COMP_WORDS[1]} == -* ]] || command=("${COMP_WORDS[1]}")
   case $before in
-    --chip) choices="r8153 ax88179" ;;
+    --chip) choices="r8153 r8156 ax88179" ;;
     --format) choices="table markdown csv json html" ;;
     -i | --interface | --peer | --adapter | --tap) choices=$(cd /sys/class/net && echo *) ;;
     *)

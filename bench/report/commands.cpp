@@ -32,7 +32,10 @@ bool was_chosen(const result::Result& result) { return !values_of(result, "--ada
 Strings naming_the_adapter(const Cell& cell) {
   const result::AdapterSetup& adapter = *cell.adapter();
   const auto family = [](const result::AdapterSetup& each) {
-    return each.chip.starts_with("AX") ? "ax88179" : "r8153";
+    if (each.chip.starts_with("AX")) return "ax88179";
+    // The RTL8156B that is held to gigabit is sold as an RTL8153.
+    const bool rtl8156 = each.chip.starts_with("RTL8156") && !each.chip.ends_with("(gigabit)");
+    return rtl8156 ? "r8156" : "r8153";
   };
   const result::Result& result = *cell.first.result;
   const bool may_have_twin =

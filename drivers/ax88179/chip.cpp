@@ -46,7 +46,8 @@ class Ax88179 final : public Chip {
                 .rx_urb_size = choose_urb_size(options.rx_urb_size, rx_sizes, "AX88179"),
                 .tx_urb_size = choose_urb_size(options.tx_urb_size, tx_sizes, "AX88179"),
                 .max_mtu = 4088,
-                .tx = tx_rules_for(pipe.device())} {}
+                .tx = tx_rules_for(pipe.device()),
+                .held_frames_are_a_guess = true} {}
 
   const ChipTraits& traits() const override { return traits_; }
 
@@ -70,7 +71,7 @@ class Ax88179 final : public Chip {
       found_address_ = address;
     }
 
-    write_queue(false);
+    write_queue();
     registers_.write8(PAUSE_LOW, 0x34);
     registers_.write8(PAUSE_HIGH, 0x52);
     if (!legacy_mode_) if_known([this] { registers_.stop_phy_watchdog(); });
@@ -123,7 +124,7 @@ class Ax88179 final : public Chip {
     empty_tx_fifo();
     rx_fifo_.note_empty(registers_);
     mbit_ = link.mbit;
-    write_queue(false);
+    write_queue();
     registers_.write16(MEDIUM, medium_ | MEDIUM_RECEIVE);
     running_ = true;
     seconds_up_ = 0;
@@ -135,7 +136,7 @@ class Ax88179 final : public Chip {
   }
 
   void gather_for_stream(bool stream) override {
-    if (timer(true) != timer(false)) write_queue(stream);
+    if (timer(true) != timer(false)) registers_.write16(QUEUE_TIMER, timer_ticks(stream));
   }
 
   void drain() override {
@@ -208,15 +209,17 @@ class Ax88179 final : public Chip {
     return stream ? 250us : 0x004f * timer_tick;  // policy: long enough to fill a transfer
   }
 
-  void write_queue(bool stream) {
+  unsigned timer_ticks(bool stream) const {
+    return static_cast<unsigned>(std::min<std::int64_t>(timer(stream) / timer_tick, 0xffff));
+  }
+
+  void write_queue() {
     // An aggregate may pass its size by one frame and the descriptors.
     const std::size_t margin_kib = settings_.mtu > 1500 ? 6 : 2;
 
     const bool slow = mbit_ == 10 || pipe_.device().speed == UsbSpeed::full;
     std::array<std::uint8_t, 5> queue{QUEUE_BY_TIMER_GAP_AND_SIZE};
-    store_le16(
-        queue, 1,
-        static_cast<std::uint64_t>(std::min<std::int64_t>(timer(stream) / timer_tick, 0xffff)));
+    store_le16(queue, 1, timer_ticks(false));
     queue[3] = static_cast<std::uint8_t>(
         std::min(traits_.rx_urb_size / 1024 - margin_kib, largest_aggregate_kib));
     queue[4] = slow ? 0x08 : 0xff;  // the gap between frames that ends it; unit unknown

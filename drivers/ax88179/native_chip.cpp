@@ -17,6 +17,8 @@ using namespace std::chrono_literals;
 constexpr UrbSizeRange receive_sizes{Option::rx_urb_size, 16384, 49152, 49152, 65536};
 constexpr UrbSizeRange transmit_sizes{Option::tx_urb_size, 10240, 16384, 16384, 65536};
 
+constexpr std::uint16_t free_when_empty = 0x11ff;  // or more
+
 using Queue = std::array<std::uint8_t, 5>;  // what ends an aggregate, timer, size, gap
 
 Queue usual_queue(const LinkState& link, UsbSpeed usb) {
@@ -57,7 +59,9 @@ class Ax88179a final : public Chip {
     registers_.power_native_phy(false);
     pipe_.pause(250ms);
     registers_.power_native_phy(true);
-    pipe_.pause(500ms);
+    pipe_.pause(250ms);
+    if_known([this] { registers_.finish_powering_phy(); });
+    pipe_.pause(250ms);
     if_known([this] { registers_.stay_on_the_bus(); });
     if (!found_address_) {
       MacAddress address{};
@@ -73,9 +77,13 @@ class Ax88179a final : public Chip {
     for (const auto address : std::to_array<std::uint16_t>({0x43, 0x46, 0x9e, 0xb0, 0xb1})) {
       registers_.write8(address, 0);
     }
-    registers_.write8(TX_HEADER_CHECK, 0);
+    registers_.write8(MONITOR, (registers_.read8(MONITOR) & 0xe0) | 0x04);
+    const unsigned medium = registers_.read16(MEDIUM);
+    registers_.write16(MEDIUM, medium & ~unsigned{MEDIUM_GIGABIT});
+    registers_.write16(MEDIUM, medium | MEDIUM_GIGABIT);
+    registers_.write8(TX_HEADER_CHECK, 1);
     registers_.write8(RXCOE, COE_IP_TCP_UDP);
-    // No header bit is known here that keeps the engine off a frame.
+    // ASIX's header names a bit that keeps the engine off one frame, but its driver never sets it.
     registers_.write8(TXCOE, options_.checksums ? COE_IP_TCP_UDP : 0);
     if_known([this] { registers_.switch_native_eee(options_.link.eee); });
     negotiate(registers_, options_);
@@ -122,7 +130,6 @@ class Ax88179a final : public Chip {
     using Three = std::array<std::uint8_t, 3>;
     registers_.write16(RXCTL, 0);
     registers_.write8(MAC_PATHS, 0);
-    rx_fifo_.note_empty(registers_);
     registers_.write8(0xb5, 0xa5);
     write_pause_levels();
     registers_.write8(0xb8, 0x29);
@@ -136,7 +143,7 @@ class Ax88179a final : public Chip {
   }
 
   void gather_for_stream(bool stream) override {
-    if (queue(true) != queue(false)) registers_.write(BULK_IN_QUEUE, queue(stream));
+    if (queue(true) != queue(false)) registers_.write16(QUEUE_TIMER, load_le16(queue(stream), 1));
   }
 
   void maintain() override { keep_receiving(registers_, medium_); }
@@ -148,7 +155,7 @@ class Ax88179a final : public Chip {
 
   void link_down() override { registers_.write16(RXCTL, 0); }
 
-  bool holds_received_frames() override { return rx_fifo_.holds_frames(registers_); }
+  bool holds_received_frames() override { return registers_.read16(RX_FREE) < free_when_empty; }
 
   RxFaults split(Bytes transfer, std::vector<RxFrame>& frames) override {
     return native::split(transfer, fcs_, frames);
@@ -175,10 +182,9 @@ class Ax88179a final : public Chip {
                  static_cast<std::uint64_t>(std::min<std::int64_t>(*timer / timer_tick, 0xffff)));
     }
     // ASIX pairs a size of 24 with 48 KiB, so the unit may be 2 KiB. One more frame may follow.
-    if (traits_.rx_urb_size < receive_sizes.usual) {
-      const std::size_t fitting = (traits_.rx_urb_size - settings_.mtu - 1024) / 2048;
-      chosen[3] = static_cast<std::uint8_t>(std::min<std::size_t>(chosen[3], fitting));
-    }
+    const std::size_t fitting =
+        (traits_.rx_urb_size - std::max(settings_.mtu, 1500U) - 1024) / 2048;
+    chosen[3] = static_cast<std::uint8_t>(std::min<std::size_t>(chosen[3], fitting));
     return chosen;
   }
 
@@ -190,7 +196,6 @@ class Ax88179a final : public Chip {
   std::optional<MacAddress> found_address_;
   LinkState link_;       // that the MAC is set for
   unsigned medium_ = 0;  // without MEDIUM_RECEIVE
-  ReceiveFifo rx_fifo_;
   FcsDetector fcs_;
 };
 

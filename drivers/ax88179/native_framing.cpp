@@ -25,7 +25,9 @@ TxRules tx_rules() {
 }
 
 void write_header(MutableBytes record, const TxRecord& kind) {
-  store_le32(record, 0, record.size() - word);
+  const std::size_t length = record.size() - word;
+  const std::size_t check = (length + (length >> 8) + (length >> 16 & 0x1f)) & 0x7f;
+  store_le32(record, 0, check << 21 | length);
   store_le32(record, 4, kind.offload == TxOffload::segment ? kind.segment_size : 0);
 }
 

@@ -8,7 +8,7 @@ namespace usbeth::drivers::ax88179 {
 namespace {
 
 constexpr std::uint8_t ACCESS_MAC = 0x01, ACCESS_PHY = 0x02, RELOAD = 0x06, FIRMWARE_MODE = 0x08,
-                       PHY_CONTROL = 0x0f, PHY_POWER = 0x31, ACCESS_CORE = 0x81,
+                       PHY_CONTROL = 0x0f, PHY_POWER = 0x31, PHY_POWERED = 0x32, ACCESS_CORE = 0x81,
                        STOP_WATCHDOG = 0x91, AUTO_DETACH = 0xc0;
 constexpr std::uint16_t PHY_ADDRESS = 3;
 
@@ -22,6 +22,12 @@ std::array<std::uint8_t, 2> le16(unsigned value) {
 
 void Registers::read(std::uint16_t address, MutableBytes data) {
   pipe_.read({ACCESS_MAC, address, static_cast<std::uint16_t>(data.size())}, data);
+}
+
+std::uint8_t Registers::read8(std::uint16_t address) {
+  std::uint8_t value = 0;
+  read(address, {&value, 1});
+  return value;
 }
 
 std::uint16_t Registers::read16(std::uint16_t address) {
@@ -82,6 +88,8 @@ void Registers::power_native_phy(bool on) {
   const std::uint8_t data = on ? 0x02 : 0;
   pipe_.write({PHY_POWER, 0, 0}, {&data, 1});
 }
+
+void Registers::finish_powering_phy() { pipe_.write({PHY_POWERED, 3, 0}, {}); }
 
 void Registers::switch_native_eee(bool on) { pipe_.write({PHY_CONTROL, 1, on}, {}); }
 

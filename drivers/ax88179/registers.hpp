@@ -25,6 +25,7 @@ inline constexpr std::uint16_t PHYPWR = 0x26;
 inline constexpr std::uint16_t PHYPWR_ON = 0x0020;
 inline constexpr std::uint16_t VLAN_CONTROL = 0x2b;   // 0 leaves tags in the frame
 inline constexpr std::uint16_t BULK_IN_QUEUE = 0x2e;  // when an aggregate ends: five bytes
+inline constexpr std::uint16_t QUEUE_TIMER = 0x2f;    // two of those five
 inline constexpr std::uint8_t QUEUE_BY_TIMER = 0x01, QUEUE_BY_TIMER_GAP_AND_SIZE = 0x07;
 inline constexpr std::uint16_t CLOCK_SELECT = 0x33;
 inline constexpr std::uint8_t CLOCK_NORMAL = 0x03;
@@ -35,7 +36,7 @@ inline constexpr std::uint16_t RX_FREE = 0x57;  // room in the receive FIFO; uni
 
 // In native mode only.
 inline constexpr std::uint16_t MAC_PATHS = 0xb7;        // 3 lets frames through
-inline constexpr std::uint16_t TX_HEADER_CHECK = 0xcc;  // 0: headers need no check value
+inline constexpr std::uint16_t TX_HEADER_CHECK = 0xcc;  // 1: headers carry a check value
 
 // Registers of the USB core.
 inline constexpr std::uint16_t BULK_OUT_FIFO = 0x008c;
@@ -57,6 +58,7 @@ class Registers {
   explicit Registers(ControlPipe& pipe) : pipe_(pipe) {}
 
   void read(std::uint16_t address, MutableBytes data);
+  std::uint8_t read8(std::uint16_t address);
   std::uint16_t read16(std::uint16_t address);
   void write(std::uint16_t address, Bytes data);
   void write8(std::uint16_t address, std::uint8_t value);
@@ -77,6 +79,8 @@ class Registers {
   void select_legacy_mode();
   void reload_stored_settings();
   void power_native_phy(bool on);
+  // Its purpose is not published. ASIX sends it 250 ms after powering the PHY.
+  void finish_powering_phy();
   void switch_native_eee(bool on);
   // Its stored settings may tell it to leave while there is no link.
   void stay_on_the_bus();

@@ -32,7 +32,8 @@ void if_known(Request request) {
   }
 }
 
-// Its free count has no known unit, so it is compared with that of a moment when it was empty.
+// No driver reads its free count outside native mode, so that is compared with the count of a
+// moment when it was empty, and is only a hint.
 class ReceiveFifo {
  public:
   void note_empty(Registers& registers);

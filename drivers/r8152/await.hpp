@@ -11,7 +11,7 @@ namespace usbeth::drivers::r8152 {
 template <typename Condition>
 void await(ControlPipe& pipe, std::chrono::milliseconds limit, const char* what, Condition done) {
   if (wait_until(pipe, limit, done)) return;
-  log::warning(fmt::format("the RTL8153 did not {} within {} ms", what, limit.count()));
+  log::warning(fmt::format("the chip did not {} within {} ms", what, limit.count()));
 }
 
 }  // namespace usbeth::drivers::r8152

@@ -1,4 +1,4 @@
-// Settings and link changes of the RTL8153A, B and C.
+// Settings and link changes of the RTL8153 and RTL8156, in all their revisions.
 #include "r8152/family.hpp"
 
 #include <fmt/core.h>
@@ -23,9 +23,22 @@ constexpr std::chrono::nanoseconds timer_tick = 8ns;
 constexpr std::chrono::nanoseconds longest_timer = 0xffff * timer_tick;
 constexpr unsigned frame_overhead = 22;  // header, one tag and FCS
 
-std::size_t urb_size(std::optional<std::size_t> wanted, Option option, UsbSpeed speed) {
-  const std::size_t usual = speed == UsbSpeed::super ? 32768 : 16384;
-  return choose_urb_size(wanted, {option, 10240, usual, 32768, 65536}, "RTL8153");
+// URBs are made before the chip is asked for its version, so their sizes go by the family.
+struct UrbSizes {
+  std::string_view family;
+  std::size_t receive;
+  std::size_t transmit;
+};
+
+std::size_t urb_size(std::optional<std::size_t> wanted, Option option, const UrbSizes& sizes,
+                     UsbSpeed speed) {
+  constexpr std::size_t most = 65536;
+  const bool receive = option == Option::rx_urb_size;
+  const std::size_t at_super_speed = receive ? sizes.receive : sizes.transmit;
+  const std::size_t usual = speed == UsbSpeed::super ? at_super_speed : 16384;
+  // Realtek limits the records of a long transmit URB, and not its bytes.
+  return choose_urb_size(wanted, {option, 10240, usual, receive ? sizes.receive : most, most},
+                         sizes.family);
 }
 
 TxRules tx_rules_for(const UsbDeviceInfo& device) {
@@ -37,42 +50,46 @@ TxRules tx_rules_for(const UsbDeviceInfo& device) {
   return rules;
 }
 
-ChipOptions checked(const ChipOptions& options) {
+ChipOptions checked(const ChipOptions& options, std::string_view family) {
   if (options.legacy_mode)
     throw OptionError(Option::legacy_mode, "it is for the AX88179A and B; leave it out");
   if (options.rx_timer && *options.rx_timer > longest_timer) {
     throw OptionError(Option::rx_timer,
-                      fmt::format("{} does not suit the RTL8153; give at most {}",
-                                  options.rx_timer->count(), longest_timer / 1us));
+                      fmt::format("{} does not suit the {}; give at most {}",
+                                  options.rx_timer->count(), family, longest_timer / 1us));
   }
   return options;
 }
 
-class Rtl8153 final : public Chip {
+class RealtekChip final : public Chip {
  public:
-  Rtl8153(ControlPipe& pipe, const ChipOptions& options)
+  RealtekChip(ControlPipe& pipe, const ChipOptions& options, const UrbSizes& sizes)
       : pipe_(pipe),
         registers_(pipe),
-        options_(checked(options)),
-        traits_{
-            .rx_endpoint = 0x81,
-            .tx_endpoint = 0x02,
-            .link_endpoint = 0x83,
-            .link_report_size = 2,
-            .rx_urb_size = urb_size(options.rx_urb_size, Option::rx_urb_size, pipe.device().speed),
-            .tx_urb_size = urb_size(options.tx_urb_size, Option::tx_urb_size, pipe.device().speed),
-            .max_mtu = 9194,
-            .tx = tx_rules_for(pipe.device())} {}
+        options_(checked(options, sizes.family)),
+        traits_{.rx_endpoint = 0x81,
+                .tx_endpoint = 0x02,
+                .link_endpoint = 0x83,
+                .link_report_size = 2,
+                .rx_urb_size =
+                    urb_size(options.rx_urb_size, Option::rx_urb_size, sizes, pipe.device().speed),
+                .tx_urb_size =
+                    urb_size(options.tx_urb_size, Option::tx_urb_size, sizes, pipe.device().speed),
+                .max_mtu = 9194,
+                .tx = tx_rules_for(pipe.device())} {}
 
   const ChipTraits& traits() const override { return traits_; }
 
   std::optional<MacAddress> start() override {
     running_ = false;
-    version_ = read_version(registers_);
-    if (!version_.supported()) {
+    const Version found = read_version(registers_);
+    if (!found.supported()) {
       throw Error(fmt::format(
-          "the chip's version reads {:#06x}, which usbeth cannot drive; replug it", version_.code));
+          "the chip's version reads {:#06x}, which usbeth cannot drive; replug it", found.code));
     }
+    version_ = found;
+    const std::size_t fitting = std::min(traits_.rx_urb_size, traits_.tx_urb_size) - 1024;
+    traits_.max_mtu = std::min(revision().max_mtu, static_cast<unsigned>(fitting));
     bring_up(pipe_, registers_, version_, options_);
     tally_ = {};
     if (!found_address_) found_address_ = read_address(STATION_ADDRESS);
@@ -84,7 +101,7 @@ class Rtl8153 final : public Chip {
     settings_ = settings;
     write_address(settings.address);
     registers_.write(RX_MAX_FRAME, longest_frame());
-    if (version_.code == C1) registers_.write(TX_FIFO_FULL, settings.mtu < 8000 ? 256 : 112);
+    if (revision().set_mtu != nullptr) revision().set_mtu(registers_, settings.mtu);
     if (running_) open_filter();
   }
 
@@ -92,7 +109,8 @@ class Rtl8153 final : public Chip {
   void stop() override {
     // A CDC driver has no way to set it.
     if (found_address_) write_address(*found_address_);
-    if (options_.link != LinkOptions{} || !options_.flow_control) withdraw_link_options(registers_);
+    if (options_.link != LinkOptions{} || !options_.flow_control)
+      withdraw_link_options(registers_, version_, pipe_.device().speed);
   }
 
   bool reports_link(Bytes report) const override { return (report[0] & 0x04) != 0; }
@@ -106,6 +124,7 @@ class Rtl8153 final : public Chip {
       }
       return {};
     }
+    if (version_.top_mbit == 2500 && (status & LINK_2500) != 0) return {true, 2500, true};
     const unsigned below_gigabit = (status & LINK_100) != 0 ? 100 : 10;
     return {.up = true,
             .mbit = (status & LINK_1000) != 0 ? 1000 : below_gigabit,
@@ -113,12 +132,8 @@ class Rtl8153 final : public Chip {
   }
 
   void link_up(const LinkState& link) override {
-    if (!version_.is_a()) registers_.write(RX_EARLY_TIMER, 158);
-    write_timer(false);
-    // One more record may follow the threshold, and must still fit the host's buffer.
-    const std::size_t early =
-        traits_.rx_urb_size - longest_frame() - rx_descriptor_size - rx_alignment;
-    registers_.write(RX_EARLY_SIZE, static_cast<std::uint32_t>(early / (version_.is_a() ? 4 : 8)));
+    if (const auto step = revision().before_link_up) step(registers_, link, settings_.mtu);
+    write_gathering();
 
     const bool slow_half_duplex = link.mbit < 1000 && !link.full_duplex;
     registers_.change(TX_GAP, GAP_BITS, slow_half_duplex ? GAP_HALF_DUPLEX : GAP_USUAL);
@@ -128,20 +143,19 @@ class Rtl8153 final : public Chip {
     registers_.clear(FILTER_ENGINE, 0x0001);
     registers_.set(FILTER_ENGINE, 0x0001);
     registers_.set(COMMAND, COMMAND_ENABLE);
-    apply_gathering();
+    if (gathering().fixed_at_link_up) registers_.write(RX_APPLY, 0x03);
     registers_.clear(RX_GATE, GATE_CLOSED);
     open_filter();
     running_ = true;
   }
 
   void gather_for_stream(bool stream) override {
-    if (timer(true) == timer(false)) return;
-    write_timer(stream);
-    apply_gathering();
+    if (!gathering().fixed_at_link_up && timer(true) != timer(false)) write_timer(stream);
   }
 
   void drain() override {
     running_ = false;
+    if (const auto step = revision().before_link_down) step(registers_);
     registers_.clear(RX_FILTER, FILTER_ALL);
     registers_.set(RX_GATE, GATE_CLOSED);
     // A FIFO that cannot drain is no failure: the reset that follows empties it.
@@ -150,7 +164,7 @@ class Rtl8153 final : public Chip {
     });
   }
 
-  void link_down() override { reset_mac_and_buffers(pipe_, registers_); }
+  void link_down() override { reset_mac_and_buffers(pipe_, registers_, version_); }
 
   bool holds_received_frames() override { return !registers_.has(OOB, OOB_RX_EMPTY); }
   bool holds_frames_to_send() override { return !registers_.has(TX_CONTROL, TX_EMPTY); }
@@ -161,13 +175,16 @@ class Rtl8153 final : public Chip {
   }
 
   RxFaults split(Bytes transfer, std::vector<RxFrame>& frames) override {
-    return r8152::split(transfer, frames);
+    return r8152::split(transfer, frames, revision().max_mtu + frame_overhead);
   }
   void write_header(MutableBytes record, const TxRecord& kind) const override {
     r8152::write_header(record, kind);
   }
 
  private:
+  const Revision& revision() const { return *version_.revision; }
+  const Gathering& gathering() const { return revision().gathering; }
+
   MacAddress read_address(Register where) {
     std::array<std::uint8_t, 8> stored{};
     registers_.read_bytes(where, stored);
@@ -187,29 +204,35 @@ class Rtl8153 final : public Chip {
 
   std::chrono::nanoseconds timer(bool stream) const {
     if (options_.rx_timer) return *options_.rx_timer;
-    // Policy: a stream gets the A's High Speed value, which about fills a transfer.
-    if (!version_.is_a()) return stream ? 250us : 15us;
     const UsbSpeed speed = pipe_.device().speed;
     if (speed == UsbSpeed::full) return longest_timer;
-    return speed == UsbSpeed::super && !stream ? 85us : 250us;
+    // Policy: a stream gets Linux's value for High Speed, which about fills a transfer.
+    return speed == UsbSpeed::super && !stream ? gathering().usual_timer : 250us;
   }
 
   void write_timer(bool stream) {
-    registers_.write(version_.is_a() ? RX_EARLY_TIMER : RX_TIMER_B,
-                     static_cast<std::uint32_t>(timer(stream) / timer_tick));
+    registers_.write(gathering().timer, static_cast<std::uint32_t>(timer(stream) / timer_tick));
   }
 
-  void apply_gathering() {
-    if (!version_.is_a()) registers_.write(RX_APPLY, 0x03);
+  void write_gathering() {
+    if (gathering().early_timer != 0) registers_.write(RX_EARLY_TIMER, gathering().early_timer);
+    write_timer(false);
+    const std::size_t transfer =
+        options_.rx_urb_size.value_or(std::min(traits_.rx_urb_size, gathering().largest_transfer));
+    // One more record may follow the threshold, and must still fit the host's buffer.
+    const std::size_t early = transfer - longest_frame() - rx_descriptor_size - rx_alignment;
+    registers_.write(RX_EARLY_SIZE, static_cast<std::uint32_t>(early / gathering().size_unit));
   }
 
-  // On the B it runs only with a patch, which an earlier driver may have loaded.
   void restart_flow_control_task() {
-    if (version_.code != C1 && (version_.code != B2 || !registers_.has(FIRMWARE_TASKS, 0x0002)))
+    const FlowControlTask task = revision().flow_control_task;
+    if (task == FlowControlTask::none) return;
+    // The patch may be one that an earlier driver loaded.
+    if (task == FlowControlTask::with_a_patch && !registers_.has(FIRMWARE_TASKS, FLOW_CONTROL_TASK))
       return;
-    registers_.clear(FIRMWARE_TASKS, 0x0002);
+    registers_.clear(FIRMWARE_TASKS, FLOW_CONTROL_TASK);
     pipe_.pause(2ms);
-    registers_.set(FIRMWARE_TASKS, 0x0002);
+    registers_.set(FIRMWARE_TASKS, FLOW_CONTROL_TASK);
   }
 
   void open_filter() {
@@ -224,7 +247,7 @@ class Rtl8153 final : public Chip {
   Registers registers_;
   Tally tally_;
   ChipOptions options_;
-  Version version_;
+  Version version_ = version_of(A4);  // until start() has read it
   ChipTraits traits_;
   MacSettings settings_;
   std::optional<MacAddress> found_address_;
@@ -234,7 +257,11 @@ class Rtl8153 final : public Chip {
 }  // namespace
 
 std::unique_ptr<Chip> make_chip(ControlPipe& pipe, const ChipOptions& options) {
-  return std::make_unique<Rtl8153>(pipe, options);
+  return std::make_unique<RealtekChip>(pipe, options, UrbSizes{"RTL8153", 32768, 49152});
+}
+
+std::unique_ptr<Chip> make_rtl8156(ControlPipe& pipe, const ChipOptions& options) {
+  return std::make_unique<RealtekChip>(pipe, options, UrbSizes{"RTL8156", 49152, 65536});
 }
 
 }  // namespace usbeth::drivers::r8152

@@ -11,7 +11,8 @@ namespace usbeth::drivers::r8152 {
 inline constexpr std::size_t rx_descriptor_size = 24;
 inline constexpr std::size_t rx_alignment = 8;
 
-RxFaults split(Bytes transfer, std::vector<RxFrame>& frames);
+// `longest_length` counts the FCS.
+RxFaults split(Bytes transfer, std::vector<RxFrame>& frames, std::size_t longest_length = 9216);
 
 // A bulk-OUT transfer is a run of records, each an 8-byte descriptor and a frame, at multiples
 // of 4.

@@ -14,8 +14,6 @@ namespace usbeth::drivers::r8152 {
 namespace {
 
 constexpr std::size_t hash_size = 32, first_block = 64, block_header = 8;
-constexpr std::uint32_t END = 0, PLA_CODE = 1, USB_CODE = 2, PHY_START = 3, PHY_STOP = 4,
-                        PHY_CODE = 5;
 
 void demand(bool holds, const char* otherwise) {
   if (!holds) throw Error(otherwise);
@@ -43,9 +41,8 @@ std::vector<std::uint16_t> breakpoints_of(Bytes block, std::size_t at, std::size
   return values;
 }
 
-CodeBlock parse_code(Bytes block, Space space, const Version& chip) {
-  const bool later_usb = space == Space::usb && !chip.is_a();
-  const std::size_t slots = later_usb || chip.code == C1 ? 16 : 8;
+CodeBlock parse_code(Bytes block, Space space, const PatchArea& area) {
+  const std::size_t slots = area.breakpoints;
   const Bytes code = code_of(block, 63, 4);
   CodeBlock parsed{.space = space,
                    .address = load_le16(block, 10),
@@ -57,7 +54,7 @@ CodeBlock parse_code(Bytes block, Space space, const Version& chip) {
                    .version = block[62]};
   const std::uint16_t enable_register = load_le16(block, 16);
   if (enable_register != 0) parsed.enable = load_le16(block, 18);
-  demand(parsed.address == (later_usb ? 0xe600 : 0xf800) && load_le16(block, 12) == PATCH_BASE &&
+  demand(parsed.address == area.address && load_le16(block, 12) == PATCH_BASE &&
              load_le16(block, 20) == PATCH_BREAKPOINTS &&
              (enable_register == 0 || enable_register == parsed.enable_register) &&
              (parsed.version_register == 0 || parsed.version_register >> 8 == 0xcf),
@@ -66,17 +63,96 @@ CodeBlock parse_code(Bytes block, Space space, const Version& chip) {
   return parsed;
 }
 
-void parse_phy_code(Bytes block, PhyBlock& parsed) {
-  parsed.code = code_of(block, 40, 2);
+SramWrite write_at(Bytes block, std::size_t at) {
+  return {load_le16(block, at), load_le16(block, at + 2)};
+}
+
+PhyCode parse_phy_code_8153(Bytes block) {
+  const Bytes code = code_of(block, 40, 2);
   demand(load_le16(block, 10) == PHY_PATCH_DATA && load_le16(block, 12) == PHY_PATCH_BASE &&
              load_le16(block, 16) == PHY_PATCH_ENABLE && load_le16(block, 20) == PHY_PATCH_MODE &&
              load_le16(block, 28) == PHY_PATCH_BREAKPOINTS,
          "its addresses are not this PHY's");
-  parsed.base = load_le16(block, 14);
-  parsed.enable = load_le16(block, 18);
-  parsed.mode_before = load_le16(block, 22);
-  parsed.mode_after = load_le16(block, 24);
-  parsed.breakpoints = breakpoints_of(block, 30, 4, 4);
+  PhyCode parsed{.before = {write_at(block, 20), write_at(block, 12)},
+                 .port = PHY_PATCH_DATA,
+                 .code = code,
+                 .after = {write_at(block, 16)}};
+  std::uint16_t address = PHY_PATCH_BREAKPOINTS;
+  for (const std::uint16_t value : breakpoints_of(block, 30, 4, 4)) {
+    parsed.after.push_back({address, value});
+    address += 2;
+  }
+  parsed.after.push_back({PHY_PATCH_MODE, load_le16(block, 24)});
+  return parsed;
+}
+
+PhyCode parse_phy_code_8156(Bytes block) {
+  const Bytes code = code_of(block, 58, 2);
+  const std::size_t settings = block[56], breakpoints = block[57];
+  demand(settings <= 2 && breakpoints <= 8, "it has more breakpoints than the chip");
+  PhyCode parsed{.port = load_le16(block, 10), .code = code};
+  for (std::size_t i = 0; i < settings; ++i) parsed.before.push_back(write_at(block, 12 + 4 * i));
+  for (std::size_t i = 0; i < breakpoints; ++i) parsed.after.push_back(write_at(block, 20 + 4 * i));
+  const SramWrite enable = write_at(block, 52);
+  if (breakpoints != 0 && enable.address != 0) parsed.after.push_back(enable);
+  return parsed;
+}
+
+// The blocks of 16 bytes start with an address and a value.
+SramWrite setting_of(Bytes block) {
+  demand(block.size() == 16, "a block's length is wrong");
+  return write_at(block, 8);
+}
+
+PhyBits parse_phy_bits(Bytes block) {
+  const SramWrite setting = setting_of(block);
+  const std::uint32_t bits = setting.value, operation = load_le16(block, 12);
+  demand(setting.address == PATCH_REQUEST.address && bits == 0x0080 && operation < 4,
+         "its addresses are not this PHY's");
+  // And, or, clear, exclusive or.
+  return std::to_array<PhyBits>({{bits, 0}, {~bits, bits}, {~bits, 0}, {~0U, bits}})[operation];
+}
+
+PatchBlock parse_block(std::uint32_t type, Bytes block, const Revision& chip, SramWrite& key) {
+  switch (type) {
+    case PLA_CODE:
+      return parse_code(block, Space::pla, chip.pla_patch);
+    case USB_CODE:
+      return parse_code(block, Space::usb, chip.usb_patch);
+    case PHY_START:
+      key = setting_of(block);
+      return PhyStart{key};
+    case PHY_STOP:
+      return PhyStop{key.address};
+    case PHY_CODE:
+      return parse_phy_code_8153(block);
+    case PHY_BITS:
+      return parse_phy_bits(block);
+    case PHY_VERSION:
+      demand(setting_of(block).address == PHY_PATCH_VERSION, "its addresses are not this PHY's");
+      return PhyVersion{setting_of(block).value};
+    case PHY_SCRIPT: {
+      const Bytes code = code_of(block, 16, 4);
+      demand(load_le16(block, 12) == SCRIPT_BUFFER, "its addresses are not this PHY's");
+      return PhyScript{load_le16(block, 10), code};
+    }
+    default:
+      return parse_phy_code_8156(block);
+  }
+}
+
+bool is_phy_stopped(unsigned seen) {
+  return (seen & block_types(PHY_START, PHY_STOP)) == 1U << PHY_START;
+}
+
+// `seen` has a bit for each type before this one.
+bool is_in_order(std::uint32_t type, unsigned seen) {
+  if (type == PHY_BITS || type == PHY_DATA) return true;
+  if ((seen >> type & 1) != 0) return false;
+  if (type >= PHY_FIRST_CODE && type <= PHY_LAST_CODE)
+    return is_phy_stopped(seen) && (seen & block_types(type, PHY_LAST_CODE)) == 0;
+  if (type == PHY_VERSION) return (seen >> PHY_START & 1) == 0;
+  return is_phy_stopped(seen) == (type == PHY_CODE || type == PHY_STOP);
 }
 
 std::string checked_version(Bytes file, const Version& chip) {
@@ -97,9 +173,9 @@ std::string checked_version(Bytes file, const Version& chip) {
 }  // namespace
 
 Patch parse_patch(Bytes file, const Version& chip) {
+  demand(chip.supported(), "usbeth does not drive this chip");
   Patch patch{checked_version(file, chip)};
-  PhyBlock phy;
-  bool in_phy = false;
+  SramWrite key;
   unsigned seen = 0;
   for (std::size_t at = first_block; at < file.size();) {
     demand(file.size() - at >= block_header, "its last block is cut short");
@@ -109,28 +185,14 @@ Patch parse_patch(Bytes file, const Version& chip) {
     const Bytes block = file.subspan(at, length);
     at += round_up(length, 8);
     if (type == END) break;
-    demand(type <= USB_CODE || (type <= PHY_CODE && chip.is_a()),
+    demand(type <= PHY_VERSION && (chip.revision->patch_blocks >> type & 1) != 0,
            "it has a block for another chip");
-    demand((seen >> type & 1) == 0 && in_phy == (type == PHY_CODE || type == PHY_STOP),
-           "its blocks are repeated or out of order");
+    demand(is_in_order(type, seen), "its blocks are repeated or out of order");
     seen |= 1U << type;
-
-    if (type == PHY_START) {
-      demand(length == 16, "a block's length is wrong");
-      phy = {.key_address = load_le16(block, 8), .key = load_le16(block, 10)};
-      in_phy = true;
-    } else if (type == PHY_CODE) {
-      parse_phy_code(block, phy);
-    } else if (type == PHY_STOP) {
-      if (!phy.code.empty()) patch.blocks.emplace_back(phy);
-      in_phy = false;
-    } else {
-      patch.blocks.emplace_back(
-          parse_code(block, type == PLA_CODE ? Space::pla : Space::usb, chip));
-    }
+    patch.blocks.push_back(parse_block(type, block, *chip.revision, key));
   }
-  demand(!in_phy, "its PHY patch has no end");
-  demand(!patch.blocks.empty(), "it holds no code");
+  demand(!is_phy_stopped(seen), "its PHY patch has no end");
+  demand((seen & ~(block_types(PHY_START, PHY_STOP) | 1U << PHY_VERSION)) != 0, "it holds no code");
   return patch;
 }
 

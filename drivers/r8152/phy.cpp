@@ -8,40 +8,11 @@ namespace {
 
 using namespace std::chrono_literals;
 
-void tune_phy_a(Registers& r, const Version& version) {
-  if (version.code == A1) r.clear(PHY_EEE, 0x0040);  // the centre tap's short
-  // Clock, bias and regulator; then impedance, filter and 10M amplitude. Their fields are unknown.
-  r.set(PHY_SLEEP, 0x8001);
-  r.set(PHY_BIAS, 0x0080);
-  r.set(PHY_POWER, 0x0040);
-  r.write({Space::sram, 0x8084}, 0x0b13);
-  r.write({Space::sram, 0x8012}, 0xf70f);
-  r.write({Space::sram, 0x8080}, 0x00af);
-  r.write({Space::sram, 0x8082}, 0x0208);
-}
-
-void tune_phy_b(Registers& r) {
-  // Resistor tuning and gain control.
-  r.set({Space::sram, 0x8011}, 0x0800);
-  r.set({Space::phy, 0xa42c}, 0x0002);
-
-  // The factory's ADC offset has 17 bits, of which the PHY does not take bit 3.
-  r.write(EFUSE_COMMAND, 0x807d);
-  const std::uint32_t top = r.read(EFUSE_COMMAND) >> 7 & 1;
-  const std::uint32_t stored = top << 16 | r.read(EFUSE_DATA);
-  const std::uint32_t offset = stored >> 4 << 3 | (stored & 7);
-  if (offset != 0xffff) r.write(ADC_OFFSET, offset);
-
-  if (const std::uint32_t count = r.read(SLOW_CLOCK_COUNT) & 0x3fff; count != 0) {
-    r.change(LINK_PULSE_TIMER, 0x0fff, 16'000'000 / count & 0x0fff);
-  }
-  r.set(PHY_POWER, 0x0040);
-}
-
-void switch_eee(Registers& r, bool on) {
+void switch_eee(Registers& r, const Version& version, bool on) {
   r.change(MAC_EEE, 0x0003, on ? 0x0003 : 0);
   r.change(PHY_EEE, 0x0010, on ? 0x0010 : 0);
   r.write(EEE_ADVERTISEMENT, mii::offer_for({.eee = on}).eee);
+  if (version.top_mbit == 2500) r.change(EEE_2500, 0x0001, on ? 0x0001 : 0);
 }
 
 void keep_awake(ControlPipe& pipe, Registers& r) {
@@ -49,23 +20,30 @@ void keep_awake(ControlPipe& pipe, Registers& r) {
   await(pipe, 40ms, "wake its PHY", [&] { return r.has(ALDPS_STATE, 0x0100); });
 }
 
-void advertise(Registers& r, const ChipOptions& options) {
+void advertise(Registers& r, const Version& version, UsbSpeed usb, const ChipOptions& options) {
   const mii::Offer offer = mii::offer_for(options.link);
   constexpr std::uint32_t pause = mii::ANAR_PAUSE | mii::ANAR_ASYMMETRIC_PAUSE;
   r.change(mii_register(mii::ANAR), mii::ANAR_10_100 | pause,
            offer.anar | (options.flow_control ? pause : 0));
   r.change(mii_register(mii::GBCR), mii::GBCR_HALF | mii::GBCR_FULL, offer.gbcr);
+  if (version.top_mbit != 2500) return;  // the others lack that register
+  const unsigned modes = modes_offered(options.link, link_modes_up_to(version.top_mbit_at(usb)));
+  r.change(ADVERTISEMENT_2500, OFFER_2500, (modes & mode_2500) != 0 ? OFFER_2500 : 0);
 }
 
 }  // namespace
 
-void power_phy(ControlPipe& pipe, Registers& r, const Version& version) {
+std::uint32_t settle_phy(ControlPipe& pipe, Registers& r) {
   await(pipe, 10s, "load its stored settings", [&] { return r.has(BOOT_STATE, 0x0002); });
+  std::uint32_t state = 0;
   await(pipe, 10s, "settle its PHY", [&] {
-    const std::uint32_t state = r.read(PHY_STATE) & 7;
+    state = r.read(PHY_STATE) & 7;
     return state == PHY_EXTERNAL_INIT || state == PHY_ON || state == PHY_POWERED_DOWN;
   });
-  if (version.is_a() && version.code != A4) r.write(ADC_CONFIG, 0x01c0);
+  return state;
+}
+
+void power_phy(ControlPipe& pipe, Registers& r, const Version& /*version*/) {
   const Register control = mii_register(mii::BMCR);
   if (r.has(control, mii::BMCR_POWER_DOWN)) r.clear(control, mii::BMCR_POWER_DOWN);
   await(pipe, 10s, "power its PHY", [&] { return (r.read(PHY_STATE) & 7) == PHY_ON; });
@@ -73,18 +51,15 @@ void power_phy(ControlPipe& pipe, Registers& r, const Version& version) {
 
 void start_phy(ControlPipe& pipe, Registers& r, const Version& version,
                const ChipOptions& options) {
+  const bool patch_first = version.revision->patch_before_phy_wakes;
+  if (options.firmware && patch_first) load_patch(pipe, r, version, *options.firmware);
   keep_awake(pipe, r);
-  switch_eee(r, false);
-  if (options.firmware) load_patch(pipe, r, version, *options.firmware);
+  switch_eee(r, version, false);
+  if (options.firmware && !patch_first) load_patch(pipe, r, version, *options.firmware);
+  if (version.tuned) version.revision->tune_phy(pipe, r, version);
 
-  if (version.is_a()) {
-    tune_phy_a(r, version);
-  } else {
-    tune_phy_b(r);
-  }
-
-  if (options.link.eee) switch_eee(r, true);
-  advertise(r, options);
+  if (options.link.eee) switch_eee(r, version, true);
+  advertise(r, version, pipe.device().speed, options);
   const Register control = mii_register(mii::BMCR);
   r.write(control, mii::BMCR_RESET | mii::BMCR_NEGOTIATE | mii::BMCR_RESTART);
   await(pipe, 1s, "reset its PHY", [&] { return !r.has(control, mii::BMCR_RESET); });
@@ -93,10 +68,22 @@ void start_phy(ControlPipe& pipe, Registers& r, const Version& version,
     r.write(control, offer.bmcr);
 }
 
-void withdraw_link_options(Registers& r) {
-  switch_eee(r, false);
-  advertise(r, {});
+void withdraw_link_options(Registers& r, const Version& version, UsbSpeed usb) {
+  switch_eee(r, version, false);
+  advertise(r, version, usb, {});
   r.write(mii_register(mii::BMCR), mii::offer_for({}).bmcr);
+}
+
+void stop_phy_processor(ControlPipe& pipe, Registers& r) {
+  r.set(PATCH_REQUEST, 0x0010);
+  if (wait_until(pipe, 5s, [&] { return r.has(PATCH_GRANT, 0x0040); })) return;
+  r.clear(PATCH_REQUEST, 0x0010);
+  throw Error("the PHY does not accept its patch; replug the adapter");
+}
+
+void restart_phy_processor(ControlPipe& pipe, Registers& r) {
+  r.clear(PATCH_REQUEST, 0x0010);
+  await(pipe, 5s, "restart its patched PHY", [&] { return !r.has(PATCH_GRANT, 0x0040); });
 }
 
 }  // namespace usbeth::drivers::r8152

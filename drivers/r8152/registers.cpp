@@ -26,6 +26,9 @@ Register Registers::reach(Register reg) {
   if (reg.space == Space::sram) {
     write(SRAM_ADDRESS, reg.address);
     reg = SRAM_DATA;
+  } else if (reg.space == Space::sram2) {
+    write(SRAM2_ADDRESS, reg.address);
+    reg = SRAM2_DATA;
   }
   if (reg.space != Space::phy) return reg;
   const auto base = static_cast<std::uint16_t>(reg.address & 0xf000);

@@ -6,7 +6,7 @@
 namespace usbeth::drivers::r8152 {
 namespace {
 
-constexpr std::size_t fcs_size = 4, shortest_length = 60, longest_length = 9216;
+constexpr std::size_t fcs_size = 4, shortest_length = 60;
 
 constexpr std::uint32_t RX_LENGTH = 0x7fff;  // word 0
 constexpr std::uint32_t RX_IPV4 = 1 << 19, RX_IPV6 = 1 << 20, RX_TCP = 1 << 22,
@@ -25,7 +25,7 @@ bool verified(std::uint32_t found, std::uint32_t failed) {
 
 }  // namespace
 
-RxFaults split(Bytes transfer, std::vector<RxFrame>& frames) {
+RxFaults split(Bytes transfer, std::vector<RxFrame>& frames, std::size_t longest_length) {
   const std::size_t before = frames.size();
   while (!transfer.empty()) {
     if (transfer.size() < rx_descriptor_size) return {.malformed = true};

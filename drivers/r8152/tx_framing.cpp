@@ -40,7 +40,9 @@ TxRules tx_rules() {
           .max_segment_offset = 127,
           .max_segment_size = 2047,
           .max_segments = 16,
-          .max_super_frame = 32768 - tx_descriptor_size};
+          .max_super_frame = 32768 - tx_descriptor_size,
+          .long_transfer = 16384,
+          .records_in_long_transfer = 16};
 }
 
 void write_header(MutableBytes record, const TxRecord& kind) {

@@ -29,25 +29,33 @@ struct LinkOptions {
   std::optional<bool> full_duplex;
   bool eee = false;
   // Negotiates among these alone, in place of the first two. From bit 0, as in ethtool: half and
-  // full duplex at 10, at 100 and at 1000 Mbit/s.
+  // full duplex at 10, at 100 and at 1000 Mbit/s; and mode_2500.
   std::optional<unsigned> modes;
   bool operator==(const LinkOptions&) const = default;
 };
 
-inline constexpr unsigned gigabit_mode = 0x20;  // no chip does it at half duplex
-inline constexpr unsigned all_link_modes = 0x0f | gigabit_mode;
+inline constexpr unsigned gigabit_mode = 0x20;                   // no chip does it at half duplex
+inline constexpr unsigned all_link_modes = 0x0f | gigabit_mode;  // that every chip has
+inline constexpr unsigned mode_2500 = 0x8000;
 
-constexpr unsigned modes_offered(const LinkOptions& options) {
-  if (options.modes) return *options.modes & all_link_modes;
-  unsigned modes = all_link_modes;
-  if (options.mbit) modes &= options.mbit == 10U ? 0x03U : options.mbit == 100U ? 0x0cU : 0x30U;
-  if (options.full_duplex) modes &= *options.full_duplex ? 0x2aU : 0x15U;
+constexpr unsigned link_modes_up_to(unsigned mbit) {
+  return all_link_modes | (mbit >= 2500 ? mode_2500 : 0);
+}
+
+constexpr unsigned modes_offered(const LinkOptions& options, unsigned modes = all_link_modes) {
+  if (options.modes) return *options.modes & modes;
+  if (options.mbit == 2500U) {
+    modes &= mode_2500;
+  } else if (options.mbit) {
+    modes &= options.mbit == 10U ? 0x03U : options.mbit == 100U ? 0x0cU : 0x30U;
+  }
+  if (options.full_duplex) modes &= *options.full_duplex ? 0x2aU | mode_2500 : 0x15U;
   return modes;
 }
 
-// Gigabit cannot do without negotiation.
+// From gigabit up, a link cannot do without negotiation.
 constexpr bool is_forced(const LinkOptions& options) {
-  return !options.modes && options.mbit.value_or(1000) != 1000 && options.full_duplex.has_value();
+  return !options.modes && options.mbit.value_or(1000) < 1000 && options.full_duplex.has_value();
 }
 
 // What is left empty, the chip's driver chooses. It throws OptionError for what it cannot do.
@@ -65,7 +73,7 @@ struct ChipOptions {
 // The text gives the reason alone; the command line adds its own name for the option.
 class OptionError : public UsageError {
  public:
-  enum class Option { rx_urb_size, tx_urb_size, rx_timer, legacy_mode, firmware };
+  enum class Option { rx_urb_size, tx_urb_size, rx_timer, legacy_mode, firmware, speed };
   OptionError(Option option, const std::string& reason) : UsageError(reason), option_(option) {}
   Option option() const { return option_; }
 
@@ -135,6 +143,9 @@ struct TxRules {
   std::size_t avoided_multiple = 0;
   bool one_record = false;        // in each transfer
   bool pads_last_record = false;  // to the alignment, like the others
+  // If not 0: a transfer of more than `long_transfer` bytes holds at most so many records.
+  std::size_t long_transfer = 0;
+  std::size_t records_in_long_transfer = 0;
 };
 
 struct ChipTraits {
@@ -145,8 +156,10 @@ struct ChipTraits {
   std::size_t link_report_extra = 0;  // the bytes by which a report may be longer
   std::size_t rx_urb_size = 0;
   std::size_t tx_urb_size = 0;
-  unsigned max_mtu = 1500;
+  unsigned max_mtu = 1500;  // start() may change it
   TxRules tx;
+  // holds_received_frames() rests on no shipping driver, and so proves nothing by itself.
+  bool held_frames_are_a_guess = false;
 };
 
 // The order of calls: start, configure, then link_up, drain and link_down for each period of

@@ -20,6 +20,8 @@ struct ChipIdentity {
   std::string name;     // the silicon, such as "RTL8153A" or "unknown Realtek chip"
   std::string version;  // such as "0x5c30"
   bool supported = false;
+  unsigned top_mbit = 1000;  // at the speed of its USB link
+  std::string_view family;   // where one USB ID can hide chips of several
 };
 
 struct ChipFamily {
@@ -39,6 +41,7 @@ struct ChipFamily {
   std::optional<Firmware> (*find_firmware)(const ChipIdentity& chip,
                                            const std::optional<std::string>& file,
                                            std::string& warning) = nullptr;
+  unsigned top_mbit = 1000;
 };
 
 // Null if none lists it.

@@ -2,6 +2,7 @@
 // Every call is made on the event loop's thread.
 #pragma once
 
+#include <atomic>
 #include <cstddef>
 #include <cstdint>
 #include <functional>
@@ -13,8 +14,24 @@
 
 namespace usbeth {
 
-// All that a chip's register code needs. Calls block, for at most a second each. A failed or
-// short transfer throws UsbError, because writing back a failed read can hang a chip.
+// As long as Linux and both makers wait for a control transfer.
+inline constexpr std::chrono::seconds control_timeout{5};
+
+// Set, even from a signal handler, once the program is to end.
+inline std::atomic<bool> exit_requested{false};
+
+// Ask again while waiting: a chip that does not answer must not hold up an exit.
+inline Duration control_patience() {
+  return exit_requested ? std::chrono::seconds(1) : control_timeout;
+}
+
+// For the first requests to an adapter, which Linux also repeats.
+inline bool is_worth_retrying(const UsbError& error) {
+  return error.status() != UsbStatus::no_device && !exit_requested;
+}
+
+// All that a chip's register code needs. Calls block, for at most control_patience() each. A failed
+// or short transfer throws UsbError, because writing back a failed read can hang a chip.
 class ControlPipe {
  public:
   virtual ~ControlPipe() = default;

@@ -87,7 +87,7 @@ Action add_capture(CLI::App& app) {
              "The most bytes kept of a frame");
   add_number(app, "--count", request.options.count, 1, UINT64_MAX, "Stop after so many frames");
   add_number(app, "--seconds", arguments->seconds, 1, 31'536'000, "Stop so long after carrier");
-  add_number(app, "--mtu", request.mtu, 1500, 9194, "Raise it for jumbo frames");
+  add_number(app, "--mtu", request.mtu, 1500, 12266, "Raise it for jumbo frames");
   add_switch_off(app, "--no-promiscuous", request.promiscuous, "Only frames for the adapter");
   app.add_flag("-q,--quiet", arguments->quiet, "Show no live rate");
   app.add_flag("--json", arguments->json, "Print the totals as JSON");

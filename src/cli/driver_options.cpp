@@ -26,13 +26,13 @@ std::optional<datapath::BufferMode> buffer_mode(const std::optional<std::string>
 }  // namespace
 
 std::string_view flag_of(OptionError::Option option) {
-  constexpr std::array flags{"--rx-urb-size", "--tx-urb-size", "--rx-timer", "--legacy-mode",
-                             "--firmware"};
+  constexpr std::array flags{"--rx-urb-size", "--tx-urb-size", "--rx-timer",
+                             "--legacy-mode", "--firmware",    "--speed"};
   return flags.at(static_cast<std::size_t>(option));
 }
 
 void DriverOptions::add_adapter(CLI::App& app) {
-  app.add_option("--chip", chip_, "r8153 or ax88179; optional with one adapter")
+  app.add_option("--chip", chip_, "r8153, r8156 or ax88179; optional with one adapter")
       ->each([](const std::string& name) { drivers::find_family(name); })
       ->type_name("CHIP");
   app.add_option("--usb-id", usb_id_, "Choose the adapter by USB ID")->type_name("VID:PID");
@@ -42,14 +42,14 @@ void DriverOptions::add_adapter(CLI::App& app) {
                "Take it even if it has the default route or SSH");
   app.add_flag("--force", config.request.consent.force,
                "As --uplink, and even if settings or firewall rules would be lost");
-  app.add_option("--firmware", config.firmware, "The RTL8153's patch (default: the system's)")
+  app.add_option("--firmware", config.firmware, "A Realtek chip's patch (default: the system's)")
       ->type_name("FILE|none");
   app.add_flag("--legacy-mode", config.datapath.chip.legacy_mode,
                "Drive an AX88179A or B as if it were an AX88179");
 
   app.option_defaults()->group("Link");
-  app.add_option("--speed", speed_, "Offer only 10, 100 or 1000 Mbit/s")
-      ->check(one_of({"10", "100", "1000"}))
+  app.add_option("--speed", speed_, "Offer only 10, 100, 1000 or 2500 Mbit/s")
+      ->check(one_of({"10", "100", "1000", "2500"}))
       ->type_name("MBIT");
   app.add_option("--duplex", duplex_, "Offer only this; with --speed 10 or 100, force both")
       ->check(one_of({"half", "full"}))
@@ -108,7 +108,7 @@ void DriverOptions::add_emulation(CLI::App& app) {
            app.add_option("--variant", options.variants, emu::variant_names())->type_name("NAME"),
            add_number(app, "--wire-rate", options.wire_rate, 0, 1000000,
                       "Mbit/s on the cable; 0 is unpaced (default: the link speed)"),
-           add_number(app, "--link-speed", options.link_speed, 10, 1000, "10, 100 or 1000"),
+           add_number(app, "--link-speed", options.link_speed, 10, 2500, "10, 100, 1000 or 2500"),
            app.add_option("--usb", usb_, "super or high")->type_name("SPEED"),
            app.add_flag("--timer-restarts", options.rx_timer_restarts,
                         "Each frame restarts the chip's receive timer"),
@@ -137,9 +137,10 @@ service::Config DriverOptions::finish() const {
   LinkOptions& link = done.datapath.chip.link;
   if (speed_) link.mbit = static_cast<unsigned>(std::stoul(*speed_));
   if (duplex_) link.full_duplex = duplex_ == "full";
-  if (speed_ == "1000" && duplex_ == "half") {
+  if (link.mbit >= 1000U && duplex_ == "half") {
     throw UsageError(
-        "these chips cannot do gigabit at half duplex; give --duplex full, or a lower --speed");
+        "these chips cannot do gigabit or more at half duplex; give --duplex full, or a lower "
+        "--speed");
   }
   if (mac_) {
     done.mac = parse_mac(*mac_);

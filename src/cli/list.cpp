@@ -2,6 +2,7 @@
 
 #include <CLI/CLI.hpp>
 #include <algorithm>
+#include <functional>
 #include <memory>
 
 #include "base/json.hpp"
@@ -11,6 +12,7 @@
 #include "control/client.hpp"
 #include "drivers/families.hpp"
 #include "observe/target.hpp"
+#include "usb/driver_disc.hpp"
 #include "usb/selection.hpp"
 #include "usbeth/log.hpp"
 
@@ -70,7 +72,7 @@ Json listed_as_json(const Listed& listed) {
   return {
       {"port", device.info.port},
       {"usb_id", format_usb_id(device.info.id)},
-      {"chip", listed.adapter.family->name},
+      {"chip", identity.family.empty() ? listed.adapter.family->name : identity.family},
       {"name", text_or_null(identity.name)},
       {"version", text_or_null(identity.version)},
       {"supported", listed.identity ? Json(identity.supported) : Json()},
@@ -153,6 +155,8 @@ Action add_list(CLI::App& app) {
     }
     const auto running = survey_running();
     const auto adapters = survey_adapters(running);
+    auto discs = usb::list_devices();
+    std::erase_if(discs, std::not_fn(usb::is_driver_disc));
     if (*json) {
       auto list = Json::array();
       for (const auto& listed : adapters) list.push_back(listed_as_json(listed));
@@ -162,14 +166,24 @@ Action add_list(CLI::App& app) {
                            {"capture", each.captures()},
                            {"port", or_null(printable(each.port))}});
       }
-      fmt::print("{}", json_text({{"adapters", list}, {"running", drivers}}));
-    } else if (adapters.empty() && running.empty()) {
+      auto posing = Json::array();
+      for (const usb::Device& disc : discs) {
+        posing.push_back({{"port", disc.info.port},
+                          {"usb_id", format_usb_id(disc.info.id)},
+                          {"remedy", usb::driver_disc_remedy(disc)}});
+      }
+      fmt::print("{}",
+                 json_text({{"adapters", list}, {"running", drivers}, {"driver_discs", posing}}));
+      return 0;
+    }
+    if (!adapters.empty() || !running.empty()) {
+      print_adapters(adapters, running);
+    } else if (discs.empty()) {
       log::info(
           "no ASIX or Realtek adapter found; plug one in, or try an emulated one: "
           "sudo usbeth --chip r8153 --tap tap0 --emulate wire0");
-    } else {
-      print_adapters(adapters, running);
     }
+    for (const usb::Device& disc : discs) fmt::print("{}\n", usb::describe_driver_disc(disc));
     return 0;
   };
 }

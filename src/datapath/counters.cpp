@@ -7,12 +7,14 @@ std::vector<std::pair<std::string_view, std::uint64_t>> named(const Counters& co
   const TxCounters& tx = counters.tx;
   std::vector<std::pair<std::string_view, std::uint64_t>> all{
       {"link.changes", counters.link_changes},
+      {"link.report_overflows", counters.report_overflows},
       {"rx.frames", rx.frames},
       {"rx.bytes", rx.bytes},
       {"rx.urbs", rx.urbs},
       {"rx.packets", rx.packets},
       {"rx.acks_thinned", rx.acks_thinned},
       {"rx.malformed_urbs", rx.malformed_urbs},
+      {"rx.restarts", counters.receiver_restarts},
       {"rx.drops.bad_frame", rx.bad_frame},
       {"rx.drops.tap_down", rx.tap_down},
       {"rx.drops.tap_refused", rx.tap_refused},

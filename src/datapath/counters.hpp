@@ -44,6 +44,8 @@ struct Counters {
   net::SendQueue::Losses queue;
   std::uint64_t queued_frames = 0;
   std::uint64_t link_changes = 0;
+  std::uint64_t report_overflows = 0;   // on the endpoint that reports the link
+  std::uint64_t receiver_restarts = 0;  // on a mere suspicion, with carrier kept
   std::uint64_t stalls = 0;
   std::uint64_t protocol_errors = 0;
   std::uint64_t babbles = 0;

@@ -61,8 +61,10 @@ Datapath::Datapath(EventLoop& loop, AdapterSource& source, const ChipFamily& fam
     tap_reader_.emplace(tap_fd, counters_);
     tap_watch_ = loop.watch(tap_fd, EventLoop::Ready::read, [this] { pump(); });
   }
+  options_.asks_neighbour &= sink == nullptr;
   open();
-  chip_address_ = session_->start();
+  chip_address_ = session_->start_patiently();
+  traits_ = session_->traits();
   tick_timer_->start(Watchdog::tick_period);
 }
 
@@ -79,7 +81,6 @@ void Datapath::open() {
     catch_faults([this] { session_->service(); });
     pump();
   });
-  traits_ = session_->traits();
   device_ = session_->transport().device();
 }
 
@@ -198,7 +199,10 @@ void Datapath::tick() {
   } catch (const Fault& fault) {
     recovery_.begin(fault, Remedy::reopen);
   }
-  catch_faults([this] { session_->tick(); });
+  catch_faults([this] {
+    session_->tick();
+    if (auto question = session_->take_question(); !question.empty()) send({&question, 1});
+  });
   pump();
   tick_timer_->start(Watchdog::tick_period);
 }
@@ -230,6 +234,7 @@ void Datapath::apply(Remedy remedy) {
     if (remedy == Remedy::reopen) {
       open();
       session_->start();
+      traits_ = session_->traits();
     }
     if (settings_) session_->configure(*settings_);
   } catch (const Error& error) {

@@ -42,6 +42,7 @@ struct Options {
   bool coalesce_udp = false;  // needs a kernel whose TAP knows UDP segmentation
   bool clamp_windows = true;
   bool delivery_thread = false;  // a second thread may write to the sink; it needs a second core
+  bool asks_neighbour = true;    // by ARP, whether the receiver hangs; never without a TAP
 };
 
 }  // namespace usbeth::datapath

@@ -16,6 +16,7 @@ Receiver::Receiver(Transport& transport, Chip& chip, FrameSink& sink, const Opti
       counters_(counters.rx),
       probes_(counters.probes),
       batch_limit_(std::max<std::size_t>(options.rx_urbs / 2, 1)),
+      learns_neighbour_(options.asks_neighbour && chip.traits().held_frames_are_a_guess),
       slots_(options.rx_urbs) {
   const ChipTraits& traits = chip.traits();
   for (Slot& slot : slots_) {
@@ -67,6 +68,7 @@ void Receiver::split(Slot& slot) {
   malformed_run_ = faults.malformed ? malformed_run_ + 1 : 0;
   counters_.frames += slot.frames.size();
   for (const RxFrame& frame : slot.frames) counters_.bytes += frame.bytes.size();
+  if (learns_neighbour_) neighbour_.learn(slot.frames);
 }
 
 void Receiver::flush() {

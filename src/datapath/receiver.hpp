@@ -11,6 +11,7 @@
 #include "datapath/counters.hpp"
 #include "datapath/delivery_thread.hpp"
 #include "datapath/frame_sink.hpp"
+#include "datapath/neighbour.hpp"
 #include "datapath/options.hpp"
 #include "usbeth/chip.hpp"
 #include "usbeth/transport.hpp"
@@ -39,6 +40,9 @@ class Receiver {
   // Waits for it. Until the next flush(), the sink and its counters are then the caller's.
   void settle();
 
+  // Learnt only for a chip whose hangs need a second witness.
+  const Neighbour& neighbour() const { return neighbour_; }
+
   // So many transfers in a row were malformed that the chip will not recover by itself.
   bool out_of_step() const { return malformed_run_ >= 64; }
 
@@ -62,6 +66,8 @@ class Receiver {
   Probes& probes_;
   // Half the URBs stay with the controller while the others are worked on.
   std::size_t batch_limit_;
+  bool learns_neighbour_;
+  Neighbour neighbour_;
   bool running_ = false;
   unsigned malformed_run_ = 0;
   std::vector<Transfer*> idle_;

@@ -1,5 +1,7 @@
 #include "datapath/session.hpp"
 
+#include <fmt/core.h>
+
 #include <exception>
 #include <utility>
 
@@ -75,12 +77,24 @@ std::optional<MacAddress> Session::start() {
   return address;
 }
 
+std::optional<MacAddress> Session::start_patiently() {
+  for (int tries_left = 2;; --tries_left) {
+    try {
+      return start();
+    } catch (const UsbError& error) {
+      if (tries_left == 0 || !is_worth_retrying(error)) throw;
+      log::warning(fmt::format("{}; resetting the adapter, and trying again", error.what()));
+    }
+    transport_->reset();
+  }
+}
+
 void Session::configure(const MacSettings& settings) {
   const LinkState link = link_;
   const bool restart = link.up && settings.mtu != settings_.mtu;
   settings_ = settings;
   if (restart) lower_link();
-  chip_->configure(settings);
+  while_frames_move([&] { chip_->configure(settings); });
   if (restart) raise_link(link);
 }
 
@@ -138,6 +152,11 @@ void Session::collect() {
   while (Transfer* transfer = transport_->reap()) {
     if (transfer == &report_) {
       listening_ = false;
+      // Real adapters do this, some all day long. The link is polled anyway.
+      if (report_.status == UsbStatus::babble) {
+        ++counters_.report_overflows;
+        continue;
+      }
       note_failure(report_, "reading the link's state");
       if (report_.status == UsbStatus::ok && report_.actual >= traits().link_report_size) {
         link_in_doubt_ |= chip_->reports_link(report_.buffer) != link_.up;
@@ -176,17 +195,30 @@ void Session::tick() {
   const bool full_second = ++ticks_ % Watchdog::ticks_per_second == 0;
   if (full_second) check_link();
   if (!link_.up) return;
+  auto verdict = Watchdog::Verdict::fine;
   while_frames_move([&] {
     if (stream_ended) chip_->gather_for_stream(false);
     if (full_second) {
       chip_->maintain();
-      read_chip_counters();
+      add_chip_counters();
     }
-    watchdog_.tick(*chip_, sending());
+    verdict = watchdog_.tick(*chip_, sending(), receiver_.neighbour().is_known());
   });
+  if (verdict == Watchdog::Verdict::ask_neighbour) {
+    question_ = receiver_.neighbour().question_from(settings_.address);
+  } else if (verdict == Watchdog::Verdict::restart_quietly) {
+    ++counters_.receiver_restarts;
+    const LinkState link = link_;
+    lower_link();
+    raise_link(link);
+  }
 }
 
 void Session::read_chip_counters() {
+  while_frames_move([this] { add_chip_counters(); });
+}
+
+void Session::add_chip_counters() {
   ChipCounters totals = counters_.chip.value_or(ChipCounters{});
   if (chip_->add_counters(totals)) counters_.chip = totals;
 }

@@ -8,6 +8,8 @@
 #include <functional>
 #include <memory>
 #include <optional>
+#include <utility>
+#include <vector>
 
 #include "datapath/counters.hpp"
 #include "datapath/fault.hpp"
@@ -37,6 +39,8 @@ class Session {
 
   // Returns the chip's own address. configure() must follow.
   std::optional<MacAddress> start();
+  // The same with three tries, for the first time, when no recovery stands behind it.
+  std::optional<MacAddress> start_patiently();
   void configure(const MacSettings& settings);
 
   // Handles finished transfers.
@@ -48,6 +52,8 @@ class Session {
   void send(TimePoint now) { transmitter_.pump(now); }
   // The link's reports, its polling, and the watchdog.
   void tick();
+  // A packet that the last tick wants sent, or an empty one.
+  std::vector<std::uint8_t> take_question() { return std::exchange(question_, {}); }
   void read_chip_counters();
 
   // Cancels everything. Never throws.
@@ -67,6 +73,7 @@ class Session {
     return {traits().tx_endpoint, traits().rx_endpoint, traits().link_endpoint};
   }
   void collect();
+  void add_chip_counters();
   void throw_noted_fault();
   void while_frames_move(const std::function<void()>& access_registers);
   void note_failure(const Transfer& transfer, std::string_view activity);
@@ -95,6 +102,7 @@ class Session {
   MacSettings settings_;
   LinkState link_;
   Watchdog watchdog_;
+  std::vector<std::uint8_t> question_;
   unsigned ticks_ = 0;
 };
 

@@ -65,8 +65,10 @@ std::size_t TxPacker::discard() {
 std::size_t TxPacker::room() const {
   if (load_.frames >= frame_limit_ || (!records_.empty() && records_.back().ends_transfer))
     return 0;
-  const std::size_t limit =
+  std::size_t limit =
       std::min(transfer_limit_, buffer_.size() - (rules_.avoided_multiple != 0 ? 1 : 0));
+  if (rules_.long_transfer != 0 && load_.records >= rules_.records_in_long_transfer)
+    limit = std::min(limit, rules_.long_transfer);
   const std::size_t used = next_start() + rules_.header_size;
   return used < limit ? limit - used : 0;
 }

@@ -6,20 +6,41 @@
 
 namespace usbeth::datapath {
 
-void Watchdog::tick(Chip& chip, bool sending) {
+Watchdog::Verdict Watchdog::tick(Chip& chip, bool sending, bool has_neighbour) {
   ticks_without_tx_ = sending ? ticks_without_tx_ + 1 : 0;
   if (ticks_without_tx_ > 4 * ticks_per_second) {
     throw Fault(Remedy::restart_mac,
                 "the adapter has taken no frame for 4 s: it hangs, or the far end sends PAUSE");
   }
 
-  ++ticks_without_rx_;
-  if (ticks_without_rx_ % ticks_per_second != 0) return;
-  polls_backed_up_ = chip.holds_received_frames() ? polls_backed_up_ + 1 : 0;
-  if (polls_backed_up_ < rx_patience_) return;
-  // Should some chip always look like this when it is idle, the restarts die away.
-  rx_patience_ = std::min(2 * rx_patience_, 3600U);
+  // Or a real hang each week would in the end go unnoticed for an hour.
+  if (++calm_ticks_ % (600 * ticks_per_second) == 0)
+    rx_patience_ = std::max(rx_patience_ / 2, usual_rx_patience);
+
+  if (++ticks_without_rx_ % ticks_per_second != 0) return Verdict::fine;
+  if (!chip.holds_received_frames()) {
+    polls_backed_up_ = 0;
+    asked_ = false;
+    return Verdict::fine;
+  }
+  calm_ticks_ = 0;
+  const bool guess = chip.traits().held_frames_are_a_guess;
+  if (++polls_backed_up_ < rx_patience_) {
+    // Twice, as a network may lose one frame.
+    asked_ = guess && has_neighbour && polls_backed_up_ + 2 >= rx_patience_;
+    return asked_ ? Verdict::ask_neighbour : Verdict::fine;
+  }
+  const bool unanswered = asked_;
+  back_off();
+  if (guess && !unanswered) return Verdict::restart_quietly;
   throw Fault(Remedy::restart_mac, "the adapter holds received frames, and passes none on");
+}
+
+// Should some chip often look hung when it is idle, the restarts and questions die away.
+void Watchdog::back_off() {
+  rx_patience_ = std::min(2 * rx_patience_, 3600U);
+  polls_backed_up_ = 0;
+  asked_ = false;
 }
 
 }  // namespace usbeth::datapath

@@ -1,5 +1,6 @@
 // Notices hangs. It counts ticks, not time, so that a process that was stopped does not blame the
-// adapter. Silence alone is never a hang: URBs must wait for the chip, or frames in it.
+// adapter. Silence alone is never a hang: URBs must wait for the chip, or frames in it. Where the
+// chip's word on the latter is only a guess, a neighbour must also fail to answer.
 #pragma once
 
 #include <chrono>
@@ -13,23 +14,36 @@ class Watchdog {
   static constexpr std::chrono::milliseconds tick_period{500};
   static constexpr unsigned ticks_per_second = 2;
 
+  enum class Verdict {
+    fine,
+    ask_neighbour,
+    restart_quietly,  // with carrier kept: there is a suspicion, and nobody to ask
+  };
+
   void note_sent() { ticks_without_tx_ = 0; }
   void note_received() {
+    if (asked_) back_off();  // the chip's word was wrong
     ticks_without_rx_ = polls_backed_up_ = 0;
-    rx_patience_ = usual_rx_patience;
   }
-  void note_restart() { ticks_without_tx_ = polls_backed_up_ = 0; }
+  void note_restart() {
+    ticks_without_tx_ = polls_backed_up_ = 0;
+    asked_ = false;
+  }
 
   // While the link is up. Throws Fault.
-  void tick(Chip& chip, bool sending);
+  Verdict tick(Chip& chip, bool sending, bool has_neighbour = false);
 
  private:
   static constexpr unsigned usual_rx_patience = 3;  // seconds
 
+  void back_off();
+
   unsigned ticks_without_tx_ = 0;
   unsigned ticks_without_rx_ = 0;
   unsigned polls_backed_up_ = 0;
+  unsigned calm_ticks_ = 0;
   unsigned rx_patience_ = usual_rx_patience;
+  bool asked_ = false;
 };
 
 }  // namespace usbeth::datapath

@@ -13,26 +13,11 @@
 #include <ranges>
 #include <vector>
 
+#include "netlink/ethtool_call.hpp"
 #include "usbeth/fd.hpp"
 
 namespace usbeth::netlink {
 namespace {
-
-// Most requests end in an array of any length, which C++ cannot declare, so they are built as
-// EthtoolWords, in the order of the fields in <linux/ethtool.h>.
-std::error_code ethtool_call(std::string_view interface, void* command, int socket = -1) {
-  ifreq request{};
-  if (interface.size() >= IFNAMSIZ) return std::make_error_code(std::errc::no_such_device);
-  interface.copy(request.ifr_name, interface.size());
-  request.ifr_data = static_cast<char*>(command);
-  const Fd own(socket < 0 ? ::socket(AF_INET, SOCK_DGRAM | SOCK_CLOEXEC, 0) : -1);
-  if (::ioctl(own ? own.get() : socket, SIOCETHTOOL, &request) >= 0) return {};
-  return {errno, std::generic_category()};
-}
-
-constexpr std::uint32_t speed_modes = ADVERTISED_10baseT_Half | ADVERTISED_10baseT_Full |
-                                      ADVERTISED_100baseT_Half | ADVERTISED_100baseT_Full |
-                                      ADVERTISED_1000baseT_Full;
 
 // Reads a setting with `get`, has `clean` clear its status, and makes it a request to `set` it.
 template <typename Setting, typename Clean>
@@ -50,17 +35,6 @@ EthtoolWords as_request(std::string_view interface, std::uint32_t get, std::uint
 template <typename Setting, std::uint32_t get, std::uint32_t set>
 EthtoolWords read_whole(std::string_view interface) {
   return as_request<Setting>(interface, get, set, [](Setting&) {});
-}
-
-EthtoolWords read_link_setting(std::string_view interface) {
-  if ((link_modes(interface).value_or(LinkModes{}).supported & SUPPORTED_Autoneg) == 0) return {};
-  return as_request<ethtool_cmd>(interface, ETHTOOL_GSET, ETHTOOL_SSET, [](ethtool_cmd& link) {
-    link.lp_advertising = link.eth_tp_mdix = 0;
-    link.advertising &= ~std::uint32_t{ADVERTISED_Pause | ADVERTISED_Asym_Pause};
-    if (link.autoneg != AUTONEG_ENABLE) return;
-    ethtool_cmd_speed_set(&link, SPEED_1000);
-    link.duplex = DUPLEX_FULL;
-  });
 }
 
 // r8152 reports what was agreed with the far end, so the setting is taken from what it offers.
@@ -134,6 +108,16 @@ EthtoolWords feature_request(std::uint32_t command, std::size_t features, std::s
 
 }  // namespace
 
+std::error_code ethtool_call(std::string_view interface, void* command, int socket) {
+  ifreq request{};
+  if (interface.size() >= IFNAMSIZ) return std::make_error_code(std::errc::no_such_device);
+  interface.copy(request.ifr_name, interface.size());
+  request.ifr_data = static_cast<char*>(command);
+  const Fd own(socket < 0 ? ::socket(AF_INET, SOCK_DGRAM | SOCK_CLOEXEC, 0) : -1);
+  if (::ioctl(own ? own.get() : socket, SIOCETHTOOL, &request) >= 0) return {};
+  return {errno, std::generic_category()};
+}
+
 std::optional<DriverInfo> driver_info(std::string_view interface) {
   ethtool_drvinfo info{.cmd = ETHTOOL_GDRVINFO};
   if (ethtool_call(interface, &info)) return std::nullopt;
@@ -145,34 +129,6 @@ std::optional<LinkSpeed> link_speed(std::string_view interface) {
   const LinkModes modes = link_modes(interface).value_or(LinkModes{});
   if (modes.mbit == 0) return std::nullopt;
   return LinkSpeed{modes.mbit, modes.full_duplex};
-}
-
-std::optional<LinkModes> link_modes(std::string_view interface, int socket) {
-  ethtool_cmd link{.cmd = ETHTOOL_GSET};
-  if (ethtool_call(interface, &link, socket)) return std::nullopt;
-  const unsigned mbit = unsigned{link.speed_hi} << 16 | link.speed;
-  const bool unknown = mbit == 0xffff || mbit == static_cast<unsigned>(SPEED_UNKNOWN);
-  return LinkModes{link.supported, link.advertising, link.autoneg == AUTONEG_ENABLE,
-                   unknown ? 0 : mbit, link.duplex == DUPLEX_FULL};
-}
-
-std::error_code set_link_modes(std::string_view interface, const LinkModes& modes, int socket) {
-  ethtool_cmd link{.cmd = ETHTOOL_GSET};
-  if (const auto error = ethtool_call(interface, &link, socket)) return error;
-  link.cmd = ETHTOOL_SSET;
-  link.supported = modes.supported;
-  link.advertising = modes.advertised;
-  link.autoneg = modes.negotiates ? AUTONEG_ENABLE : AUTONEG_DISABLE;
-  link.duplex = modes.full_duplex ? DUPLEX_FULL : DUPLEX_HALF;
-  if (modes.mbit == 0) link.duplex = DUPLEX_UNKNOWN;
-  ethtool_cmd_speed_set(&link,
-                        modes.mbit != 0 ? modes.mbit : static_cast<std::uint32_t>(SPEED_UNKNOWN));
-  return ethtool_call(interface, &link, socket);
-}
-
-bool is_restricted(const LinkModes& modes) {
-  return (modes.supported & SUPPORTED_Autoneg) != 0 &&
-         (!modes.negotiates || (modes.supported & ~modes.advertised & speed_modes) != 0);
 }
 
 const std::vector<std::string>& driver_setting_names() {

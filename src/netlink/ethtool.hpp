@@ -30,6 +30,8 @@ struct LinkModes {
   bool negotiates = false;
   unsigned mbit = 0;  // 0 is unknown
   bool full_duplex = false;
+  bool supports_2500 = false;  // its bit lies beyond those 32
+  bool advertises_2500 = false;
   bool operator==(const LinkModes&) const = default;
 };
 

@@ -2,12 +2,22 @@
 
 #include <fmt/format.h>
 
+#include "usbeth/log.hpp"
+
 namespace usbeth::service {
 
-void fit_urbs_to_controller(ChipOptions& options, std::string_view controller_driver) {
-  // Larger bulk transfers have crashed the kernel of a Raspberry Pi 3.
-  if (controller_driver != "dwc_otg") return;
-  for (auto* size : {&options.rx_urb_size, &options.tx_urb_size}) *size = size->value_or(16384);
+void fit_urbs_to_controller(ChipOptions& options, std::string_view controller_driver,
+                            bool scatter_gather) {
+  // Without scatter-gather libusb cuts a longer transfer into several URBs, and the next can start
+  // before a short one is noticed. With dwc_otg longer ones have crashed a Raspberry Pi 3.
+  constexpr std::size_t longest = 16384;
+  if (scatter_gather && controller_driver != "dwc_otg") return;
+  if (options.rx_urb_size > longest || options.tx_urb_size > longest) {
+    log::warning(
+        fmt::format("URBs of more than {} bytes can lose frames on this USB controller ({})",
+                    longest, printable(controller_driver)));
+  }
+  for (auto* size : {&options.rx_urb_size, &options.tx_urb_size}) *size = size->value_or(longest);
 }
 
 MacAddress substitute_address(const UsbDeviceInfo& device, const host::SystemFiles& files) {

@@ -42,7 +42,7 @@ class Driver {
         config_(config),
         adapter_(adapter),
         tap_(tap),
-        tap_link_(tap, config.datapath.chip.link),
+        tap_link_(tap, config.datapath.chip.link, adapter.identity().top_mbit),
         server_(
             loop, config.tap,
             [this](std::string_view request, bool trusted) { return answer(request, trusted); }),
@@ -180,6 +180,7 @@ class Service {
       report_ready();
       const auto until_stopping = std::move(supervisor_);
       loop_.run();
+      exit_requested = true;
     });
   }
 

@@ -56,11 +56,21 @@ std::optional<Firmware> choose_firmware(const Config& config, const DrivenAdapte
   }
 }
 
+void check_speed(const LinkOptions& link, const DrivenAdapter& adapter) {
+  const ChipIdentity& chip = adapter.identity();
+  if (link.mbit <= chip.top_mbit) return;
+  throw OptionError(OptionError::Option::speed,
+                    fmt::format("{} Mbit/s takes an RTL8156 on USB 3; this {} can do {} here",
+                                link.mbit.value_or(0), chip.name, chip.top_mbit));
+}
+
 // A speed that was set on the interface holds on, unless the command line gives one.
 void inherit_link_modes(LinkOptions& link, const takeover::Takeover& takeover) {
   const auto& modes = takeover.link_modes();
   if (link.mbit || link.full_duplex || !modes || !netlink::is_restricted(*modes)) return;
-  link = with_modes(link, *modes).value_or(link);
+  const LinkOptions inherited = with_modes(link, *modes).value_or(link);
+  if (modes_offered(inherited, link_modes_up_to(takeover.identity().top_mbit)) != 0)
+    link = inherited;
 }
 
 }  // namespace
@@ -76,7 +86,8 @@ void with_adapter(MainLoop& main, Config& config, const std::function<void(Drive
   }
   const auto owned_adapter = make_adapter(config, loop);
   DrivenAdapter& adapter = *owned_adapter;
-  // While the kernel's driver still has the adapter, so that a bad file changes nothing.
+  // While the kernel's driver still has the adapter, so that a mistake changes nothing.
+  check_speed(config.datapath.chip.link, adapter);
   std::string no_patch;
   config.datapath.chip.firmware = choose_firmware(config, adapter, no_patch);
   // Only once it runs, so that a start that fails says nothing but why.
@@ -85,7 +96,8 @@ void with_adapter(MainLoop& main, Config& config, const std::function<void(Drive
   if (!no_patch.empty()) warning->start({});
   takeover::Takeover* takeover = adapter.takeover();
   if (takeover != nullptr) {
-    fit_urbs_to_controller(config.datapath.chip, takeover->device().controller_driver);
+    fit_urbs_to_controller(config.datapath.chip, takeover->device().controller_driver,
+                           usb::has_scatter_gather(takeover->device()));
     check_usb_memory(*takeover, config.datapath);
     inherit_link_modes(config.datapath.chip.link, *takeover);
   }

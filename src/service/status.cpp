@@ -108,7 +108,7 @@ std::string status_json(const std::string& name, const DrivenAdapter& adapter,
         {"flow_control", options.chip.flow_control},
         {"speed", wanted.mbit ? Json(*wanted.mbit) : Json()},
         {"duplex", wanted.full_duplex ? Json(*wanted.full_duplex ? "full" : "half") : Json()},
-        {"link_modes", modes_offered(wanted)},
+        {"link_modes", modes_offered(wanted, link_modes_up_to(adapter.identity().top_mbit))},
         {"eee", wanted.eee},
         {"legacy_mode", options.chip.legacy_mode}}},
       {"link", {{"up", link.up}, {"mbit", link.mbit}, {"full_duplex", link.full_duplex}}}};

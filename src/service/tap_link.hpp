@@ -9,12 +9,12 @@
 
 namespace usbeth::service {
 
-// `options` with the speeds of `modes`, or nothing if the chips have no such speed.
+// `options` with the speeds of `modes`, or nothing if the interface has no such speed.
 std::optional<LinkOptions> with_modes(LinkOptions options, const netlink::LinkModes& modes);
 
 class TapLink {
  public:
-  TapLink(netlink::Tap& tap, const LinkOptions& options);
+  TapLink(netlink::Tap& tap, const LinkOptions& options, unsigned top_mbit = 1000);
 
   // Shows that state. Returns what the chip should offer, after any `ethtool -s` since the last
   // call.
@@ -23,6 +23,7 @@ class TapLink {
  private:
   netlink::Tap& tap_;
   LinkOptions options_;
+  unsigned supported_;
   std::optional<netlink::LinkModes> shown_;
 };
 

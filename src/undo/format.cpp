@@ -61,7 +61,8 @@ USBETH_FIELDS(netlink::InterfaceState, link, parent, master, ipv4_settings, ipv6
               ipv6_neighbour_settings, master_kind, master_mac, bridge_vlans, multicast_entries)
 USBETH_FIELDS(netlink::NetworkState, base, stacked, routes, not_carried, taken_at, nexthops, hooks,
               mirrors, above)
-USBETH_FIELDS(netlink::LinkModes, supported, advertised, negotiates, mbit, full_duplex)
+USBETH_FIELDS(netlink::LinkModes, supported, advertised, negotiates, mbit, full_duplex,
+              supports_2500, advertises_2500)
 USBETH_FIELDS(netlink::DriverSetting, name, value)
 USBETH_FIELDS(netlink::DriverTuning, features_on, features_off, settings, files)
 USBETH_FIELDS(FileValue, path, value)

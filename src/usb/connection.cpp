@@ -4,6 +4,8 @@
 
 #include <fcntl.h>
 #include <fmt/core.h>
+#include <linux/usbdevice_fs.h>
+#include <sys/ioctl.h>
 
 #include <algorithm>
 #include <cerrno>
@@ -15,8 +17,6 @@
 
 namespace usbeth::usb {
 namespace {
-
-constexpr unsigned control_timeout_ms = 1000;
 
 // Every failure counts as absence: after a replug the node comes first and its permissions later.
 Fd open_node(const Device& device) {
@@ -126,17 +126,21 @@ std::vector<std::uint8_t> Connection::control(std::uint8_t direction, VendorRequ
   std::ranges::copy(data, buffer.data() + LIBUSB_CONTROL_SETUP_SIZE);
   int finished = 0;
   const auto on_finished = [](libusb_transfer* done) { *static_cast<int*>(done->user_data) = 1; };
-  libusb_fill_control_transfer(urb.get(), handle(), buffer.data(), on_finished, &finished,
-                               control_timeout_ms);
+  libusb_fill_control_transfer(urb.get(), handle(), buffer.data(), on_finished, &finished, 0);
 
   UsbStatus status = status_of_error(libusb_submit_transfer(urb.get()));
   if (status == UsbStatus::ok) {
+    const TimePoint began = Clock::now();
     while (finished == 0) {
+      // Looks once more after the deadline, which may have passed while the process was stopped.
+      const bool late = Clock::now() - began > control_patience();
       timeval patience{.tv_sec = 0, .tv_usec = work_ ? 1000 : 100'000};
       libusb_handle_events_timeout_completed(context(), &patience, &finished);
+      if (late && finished == 0) libusb_cancel_transfer(urb.get());
       if (work_) work_();
     }
     status = status_of_transfer(urb->status);
+    if (status == UsbStatus::cancelled) status = UsbStatus::timeout;
     if (status == UsbStatus::ok && std::cmp_not_equal(urb->actual_length, data.size())) {
       status = UsbStatus::protocol_error;
     }
@@ -167,5 +171,11 @@ std::unique_ptr<ControlPipe> make_control_pipe(const Device& device) {
 }
 
 void check_access(const Device& device) { open_node(device); }
+
+bool has_scatter_gather(const Device& device) {
+  std::uint32_t capabilities = 0;
+  ::ioctl(open_node(device).get(), USBDEVFS_GET_CAPABILITIES, &capabilities);
+  return (capabilities & USBDEVFS_CAP_BULK_SCATTER_GATHER) != 0;
+}
 
 }  // namespace usbeth::usb

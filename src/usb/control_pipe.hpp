@@ -14,4 +14,7 @@ std::unique_ptr<ControlPipe> make_control_pipe(const Device& device);
 // Throws UsbError, with the remedy, unless this process may open the device.
 void check_access(const Device& device);
 
+// Whether usbfs can hand its controller a long bulk transfer as one URB. Throws UsbError.
+bool has_scatter_gather(const Device& device);
+
 }  // namespace usbeth::usb

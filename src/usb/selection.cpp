@@ -2,8 +2,11 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "host/fields.hpp"
 #include "usb/control_pipe.hpp"
+#include "usb/driver_disc.hpp"
 #include "usbeth/log.hpp"
 
 namespace usbeth::usb {
@@ -34,6 +37,17 @@ std::string describe_selector(const Selector& selector) {
   return text;
 }
 
+// Makers put chips of several families behind one ID. Where one driver serves them, it can tell.
+bool turns_out_to_be(const ChipFamily& wanted, const Adapter& adapter) {
+  if (wanted.identify == nullptr || wanted.identify != adapter.family->identify) return false;
+  try {
+    return identify(adapter).family == wanted.name;
+  } catch (const UsbError& error) {
+    log::debug(error.what());
+    return false;
+  }
+}
+
 }  // namespace
 
 UsbId parse_usb_id(std::string_view text) {
@@ -54,7 +68,11 @@ std::vector<Adapter> find_adapters(std::span<const Device> devices,
     if (selector.port && *selector.port != device.info.port) continue;
     const ChipFamily* family = family_listing(device.info.id, families);
     if (family == nullptr && selector.usb_id) family = selector.family;
-    if (family == nullptr || (selector.family && selector.family->name != family->name)) continue;
+    if (family == nullptr) continue;
+    if (selector.family && selector.family->name != family->name) {
+      if (!turns_out_to_be(*selector.family, {device, family})) continue;
+      family = selector.family;
+    }
     adapters.push_back({device, family});
   }
   return adapters;
@@ -82,6 +100,11 @@ Adapter select_adapter(std::span<const Device> devices, std::span<const ChipFami
     }
   }
   const auto others = find_adapters(devices, families);
+  if (const auto disc = std::ranges::find_if(devices, is_driver_disc);
+      others.empty() && disc != devices.end()) {
+    throw Error(
+        fmt::format("no {} found; {}", describe_selector(selector), describe_driver_disc(*disc)));
+  }
   if (others.empty()) {
     throw Error(fmt::format("no {} found; plug one in, or try an emulated one with --emulate",
                             describe_selector(selector)));

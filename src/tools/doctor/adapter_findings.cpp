@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/strings.hpp"
 #include "doctor/examination.hpp"
 #include "host/argv.hpp"
 #include "host/cpus.hpp"
@@ -45,6 +46,13 @@ class AdapterExam {
     return "sudo usbeth tune --interface " + host::quote(interface_);
   }
 
+  std::string use_a_vendor_driver() const {
+    return fmt::format(
+        "sudo modprobe r8152, and replug it; or let usbeth drive: sudo usbeth --chip {}",
+        adapter_.family->name);
+  }
+  unsigned top_mbit() const { return adapter_.family ? adapter_.family->top_mbit : 1000; }
+
   void chip() {
     std::string name = live("chip");
     if (name.empty() && adapter_.family) name = fmt::format("{} family", adapter_.family->title);
@@ -52,10 +60,13 @@ class AdapterExam {
     const std::string driver = usbeth_ ? "usbeth" : device_.kernel_driver();
     const std::string what = fmt::format("{} ({})", name, format_usb_id(device_.info.id));
     if (adapter_.family && (driver == "cdc_ether" || driver == "r8153_ecm")) {
-      exam_.add(
-          Level::note, "chip", fmt::format("{}, driven by the generic {}", what, driver),
-          "every frame takes a transfer of its own, and nothing is offloaded",
-          "sudo modprobe r8152, and replug it; or let usbeth drive: sudo usbeth --chip r8153");
+      exam_.add(Level::note, "chip", fmt::format("{}, driven by the generic {}", what, driver),
+                "every frame takes a transfer of its own, and nothing is offloaded",
+                use_a_vendor_driver());
+    } else if (top_mbit() > 1000 && driver == "cdc_ncm") {
+      exam_.add(Level::note, "chip", fmt::format("{}, driven by the generic {}", what, driver),
+                "nothing is offloaded, and users report about half the speed",
+                use_a_vendor_driver());
     } else if (!driver.empty() || device_.claimed()) {
       exam_.ok("chip",
                fmt::format("{}, driven by {}", what, driver.empty() ? "a program" : driver));
@@ -160,8 +171,9 @@ class AdapterExam {
     const bool told = usbeth_ || device_.kernel_driver() == "r8152";
     const std::string version = told ? live("firmware") : "";
     const auto names = files_.list("/lib/firmware/rtl_nic");
+    const std::string prefix = lower_case(std::string(adapter_.family->title));
     const bool installed =
-        std::ranges::any_of(names, [](const auto& name) { return name.starts_with("rtl8153"); });
+        std::ranges::any_of(names, [&](const auto& name) { return name.starts_with(prefix); });
     if (version.starts_with("rtl8153b-2 v2")) {
       exam_.add(Level::note, "firmware", "it runs the patch " + version,
                 "this version has been reported to cause timeouts",
@@ -187,20 +199,31 @@ class AdapterExam {
               "netdev, log in again and replug it");
   }
 
+  std::string faster_link() const {
+    const bool beyond_gigabit = top_mbit() > 1000;
+    if (beyond_gigabit && device_.info.speed != UsbSpeed::super)
+      return "plug it into a USB 3 port; on USB 2 it does not offer 2500 Mbit/s";
+    if (live("link_restricted") == "yes") {
+      return fmt::format(
+          "it is set to offer no more; run: sudo ethtool -s {} autoneg on advertise {}",
+          host::quote(interface_), beyond_gigabit ? "0x80000000002f" : "0x2f");
+    }
+    return fmt::format("use a {} port that negotiates, and a cable with all eight wires",
+                       beyond_gigabit ? "2.5 Gbit/s" : "gigabit");
+  }
+
   void link() {
     const auto mbit = files_.read_number(net_path("speed"));
-    const bool half = files_.read(net_path("duplex")) == "half";
+    // cdc_ncm never fills that in, which reads as half.
+    const bool half =
+        files_.read(net_path("duplex")) == "half" && device_.kernel_driver() != "cdc_ncm";
     if (files_.read(net_path("operstate")) == "down") {
       exam_.add(Level::problem, "link", "it has no link", "it carries no traffic",
                 "check the cable, and run: sudo ip link set " + host::quote(interface_) + " up");
-    } else if (mbit && (*mbit < 1000 || half)) {
+    } else if (mbit && (*mbit < top_mbit() || half)) {
       exam_.add(half ? Level::problem : Level::note, "link",
                 fmt::format("the link runs at {} Mbit/s, {} duplex", *mbit, half ? "half" : "full"),
-                "no driver can go faster than that",
-                live("link_restricted") == "yes"
-                    ? "it is set to offer no more; run: sudo ethtool -s " +
-                          host::quote(interface_) + " autoneg on advertise 0x2f"
-                    : "use a gigabit port that negotiates, and a cable with all eight wires");
+                "no driver can go faster than that", faster_link());
     } else if (mbit) {
       exam_.ok("link", fmt::format("the link runs at {} Mbit/s", *mbit));
     }

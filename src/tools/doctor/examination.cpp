@@ -2,8 +2,11 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "host/argv.hpp"
 #include "host/fields.hpp"
+#include "usb/driver_disc.hpp"
 #include "usbeth/log.hpp"
 
 namespace usbeth::doctor {
@@ -41,7 +44,16 @@ std::vector<Finding> examine(const host::SystemFiles& files, const LiveFacts& li
                              std::span<const ChipFamily> families) {
   Examination exam{files, live, usb::list_devices(files)};
   for (const usb::Device& device : exam.devices) {
+    if (usb::is_driver_disc(device)) {
+      exam.subject = "port " + device.info.port;
+      exam.add(Level::problem, "chip",
+               fmt::format("{} ({})", usb::driver_disc_name, format_usb_id(device.info.id)),
+               "it has no network interface", usb::driver_disc_remedy(device));
+    }
     const ChipFamily* family = family_listing(device.info.id, families);
+    const auto asked =
+        std::ranges::find(families, exam.fact(device.info.port + ".family"), &ChipFamily::name);
+    if (asked != families.end()) family = &*asked;
     const bool driven = live.contains(device.info.port + ".tap");
     if (family == nullptr && !driven && !usb::has_ethernet_interface(device, files)) continue;
     exam.adapters.push_back({device, family, host::controller_of_port(device.info.port, files)});

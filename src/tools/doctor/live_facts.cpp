@@ -33,6 +33,7 @@ void gather_chips(LiveFacts& live) {
       const ChipIdentity chip = usb::identify(adapter);
       live[adapter.device.info.port + ".chip"] =
           fmt::format("{}, version {}", chip.name, chip.version);
+      if (!chip.family.empty()) live[adapter.device.info.port + ".family"] = chip.family;
     } catch (const Error& error) {
       log::debug(error.what());
     }

@@ -6,6 +6,7 @@
 #include "host/cpus.hpp"
 #include "host/health.hpp"
 #include "tune/persistence.hpp"
+#include "usb/driver_disc.hpp"
 #include "usb/memory_budget.hpp"
 
 namespace usbeth::doctor {
@@ -103,7 +104,8 @@ void examine_usbfs(Examination& exam) {
 
 void examine_machine(Examination& exam) {
   exam.subject = "machine";
-  if (exam.adapters.empty() && !exam.fact("irqbalance").empty()) {
+  if (exam.adapters.empty() && std::ranges::none_of(exam.devices, usb::is_driver_disc) &&
+      !exam.fact("irqbalance").empty()) {
     exam.add(Level::note, "adapters", "no USB Ethernet adapter is plugged in",
              "only the machine itself was examined", "plug one in, and run usbeth doctor again");
   }

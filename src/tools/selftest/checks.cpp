@@ -74,7 +74,7 @@ Item check_lengths(const Fixture& fixture) {
 
 // More than a transfer holds, and no more than a slow link's queue does.
 std::vector<std::vector<std::size_t>> filling_bursts(const Fixture& fixture) {
-  const std::size_t short_ones = fixture.nic.datapath().link().mbit == 1000 ? 500 : 60;
+  const std::size_t short_ones = fixture.nic.datapath().link().mbit >= 1000 ? 500 : 60;
   return {std::vector(48, longest_frame), std::vector(short_ones, shortest_frame)};
 }
 
