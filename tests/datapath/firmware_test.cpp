@@ -1,4 +1,4 @@
-#include <gtest/gtest.h>
+#include <gmock/gmock.h>
 #include <unistd.h>
 
 #include <cstdlib>
@@ -81,6 +81,57 @@ TEST_F(FirmwareFile, ReplacesANewerPatchOnlyIfTheUserNamedIt) {
   EXPECT_EQ(version_after(3, false), 7);
   EXPECT_EQ(version_after(3, true), 3);
   EXPECT_TRUE(simulation.device().violations().empty());
+}
+
+TEST_F(FirmwareFile, PatchesThePhyOfAnRtl8156OnceForEachVersion) {
+  const emu::PhyPatch code{{0x8024, 0x8601}, {0xb82e, 1}, {0xa016, 7}, {0xa014, 0x1234},
+                           {0xa000, 0x333},  {0xa01a, 1}, {0xa016, 9}, {0xa014, 0x1234},
+                           {0, 0},           {0x8024, 0}};
+  for (const auto& [variant, name] :
+       {std::pair{"rtl8156a", "rtl8156a-2"}, {"rtl8156", "rtl8156b-2"}}) {
+    SCOPED_TRACE(name);
+    emu::Simulation simulation({.variants = {variant}});
+    const auto transport = simulation.open(simulation.loop());
+    const auto writes_for = [&, file = name](std::uint8_t version) {
+      simulation.writes().clear();
+      const Firmware firmware{"", packets::patch_file(file, version)};
+      drivers::find_family("r8156").make(*transport, {.firmware = firmware})->start();
+      return std::ranges::count_if(simulation.writes(), [](const emu::RegisterWrite& write) {
+        return write.address == 0x9a00 || write.address == 0xa014;
+      });
+    };
+    EXPECT_GT(writes_for(3), 0);
+    const emu::ChipState state = simulation.device().state();
+    EXPECT_EQ(state.code_patches.size(), 2U);
+    if (name[7] == 'a') {
+      EXPECT_THAT(state.phy_patch, testing::IsSupersetOf(code));
+    }
+    EXPECT_EQ(writes_for(3), 0);
+    EXPECT_GT(writes_for(4), 0);
+    EXPECT_TRUE(simulation.device().violations().empty());
+  }
+}
+
+TEST_F(FirmwareFile, ForAnRtl8156IsRefusedWhenDamaged) {
+  for (const auto& [at, value, reason] : {std::tuple{1392U + 8, 0x8020U, "not this PHY's"},
+                                          {1392, 13, "another chip"},
+                                          {1424 + 10, 0x10, "not this PHY's"},
+                                          {1424 + 12, 4, "not this PHY's"},
+                                          {1424, 14, "repeated"},
+                                          {1440, 5, "another chip"},
+                                          {1440, 10, "out of order"},
+                                          {1440 + 8, 57, "does not fit"},
+                                          {1440 + 56, 0x0901, "more breakpoints"},
+                                          {1440 + 56, 0x0103, "more breakpoints"},
+                                          {1408, 7, "out of order"}}) {
+    Frame file = packets::patch_file("rtl8156a-2");
+    store_le16(file, at, value);
+    expect_refusal(store(packets::sealed(file)), reason, "0x7030");
+  }
+  Frame file = packets::patch_file("rtl8156b-2");
+  expect_refusal(store(file), "this chip takes rtl8156a-2", "0x7030");
+  store_le16(file, 1392 + 12, 0xd000);
+  expect_refusal(store(packets::sealed(file)), "not this PHY's", "0x7410");
 }
 
 TEST_F(FirmwareFile, IsFoundAndReadWhenCompressed) {

@@ -78,6 +78,13 @@ bool Harness::carries_traffic() {
          at_tap() == std::vector<Frame>{packets::tap_packet(frame)};
 }
 
+void Harness::hear_neighbour() {
+  simulation.far_end().push(
+      packets::from_hex("020000000002 020000000001 0806 0001 0800 06 04 0002 020000000001 c6120002"
+                        "020000000002 c6120001 000000000000000000000000000000000000"));
+  at_tap();
+}
+
 void Harness::drain_tap() {
   std::array<std::uint8_t, 1 << 17> buffer;
   for (ssize_t length = 0; (length = read(stack_end_.get(), buffer.data(), buffer.size())) > 0;) {

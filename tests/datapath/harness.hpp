@@ -35,6 +35,8 @@ class Harness {
   std::vector<Frame> at_tap();
   // Whether a frame now crosses each way, unchanged.
   bool carries_traffic();
+  // The far end sends an ARP reply, so that the driver has somebody to ask about a hang.
+  void hear_neighbour();
 
   emu::Simulation simulation;
   FailingSource source{simulation};

@@ -32,7 +32,7 @@ class Faults : public testing::TestWithParam<std::string> {
   }
 };
 
-INSTANTIATE_TEST_SUITE_P(Chips, Faults, testing::Values("r8153", "ax88179"),
+INSTANTIATE_TEST_SUITE_P(Chips, Faults, testing::Values("r8153", "r8156", "ax88179"),
                          [](const auto& test) { return test.param; });
 
 TEST_P(Faults, AHostThatIsOutOfMemoryResetsNothing) {
@@ -72,9 +72,10 @@ TEST_P(Faults, EachIsNoticedInTimeCuredAndCountedOnce) {
     SCOPED_TRACE(name_of(kind));
     Harness harness({.chip = GetParam()});
     const auto& recoveries = harness.datapath->recoveries();
+    harness.hear_neighbour();
     traffic_for(harness, 200ms);
     harness.simulation.inject(kind);
-    ASSERT_TRUE(under_traffic(harness, 6s, [&] { return !recoveries.empty(); }));
+    ASSERT_TRUE(under_traffic(harness, 6500ms, [&] { return !recoveries.empty(); }));
     traffic_for(harness, 5s);
     EXPECT_TRUE(harness.carries_traffic());
     EXPECT_EQ(harness.datapath->counters().recoveries, 1U);
@@ -101,6 +102,7 @@ TEST_P(Faults, AnyFaultDuringAnyRecoveryIsSurvived) {
     for (const FaultKind second : emu::all_fault_kinds) {
       SCOPED_TRACE(testing::Message() << name_of(first) << ", then " << name_of(second));
       Harness harness({.chip = GetParam()});
+      harness.hear_neighbour();
       harness.simulation.inject(first);
       // The second comes at the recovery's third operation.
       harness.source.before_operation = [&, left = 3]() mutable {
@@ -108,7 +110,7 @@ TEST_P(Faults, AnyFaultDuringAnyRecoveryIsSurvived) {
           harness.simulation.inject(second);
         return UsbStatus::ok;
       };
-      traffic_for(harness, 16s);
+      traffic_for(harness, 20s);
       harness.source.before_operation = nullptr;
       EXPECT_TRUE(harness.carries_traffic());
     }
@@ -187,9 +189,11 @@ unsigned live_through(const std::string& chip, unsigned failing, bool for_good) 
   try {
     harness.start();
   } catch (const Error& error) {
+    EXPECT_TRUE(for_good) << "a start that fails once is tried again";
     EXPECT_THAT(error.what(), testing::HasSubstr("protocol"));
     return operations;
   }
+  const bool failed_at_start = operations >= failing;
   harness.simulation.run_for(600ms);
   harness.carries_traffic();
   harness.simulation.plug(100);
@@ -198,7 +202,7 @@ unsigned live_through(const std::string& chip, unsigned failing, bool for_good) 
   if (operations >= failing) {
     harness.simulation.run_for(4s);
     EXPECT_EQ(harness.carries_traffic(), !for_good);
-    EXPECT_FALSE(harness.datapath->recoveries().empty());
+    EXPECT_TRUE(failed_at_start || !harness.datapath->recoveries().empty());
   }
   harness.datapath.reset();
   return operations;

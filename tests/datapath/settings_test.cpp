@@ -23,7 +23,7 @@ class Settings : public testing::TestWithParam<std::string> {
   Harness harness{{.chip = GetParam()}};
 };
 
-INSTANTIATE_TEST_SUITE_P(Chips, Settings, testing::Values("r8153", "ax88179"),
+INSTANTIATE_TEST_SUITE_P(Chips, Settings, testing::Values("r8153", "r8156", "ax88179"),
                          [](const auto& test) { return test.param; });
 
 TEST_P(Settings, FilterFollowsAddressAndPromiscuity) {

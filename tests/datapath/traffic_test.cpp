@@ -22,6 +22,7 @@ INSTANTIATE_TEST_SUITE_P(
     Chips, Traffic,
     testing::Values(Traffic::ParamType{"r8153", UsbSpeed::super, BufferMode::mapped},
                     Traffic::ParamType{"r8153", UsbSpeed::high, BufferMode::staged},
+                    Traffic::ParamType{"r8156", UsbSpeed::super, BufferMode::staged},
                     Traffic::ParamType{"ax88179", UsbSpeed::super, BufferMode::staged},
                     Traffic::ParamType{"ax88179", UsbSpeed::high, BufferMode::heap}),
     [](const auto& test) {

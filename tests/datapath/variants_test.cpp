@@ -21,7 +21,8 @@ struct VariantCase {
   UsbSpeed usb = UsbSpeed::super;
 
   emu::Options adapter() const {
-    return {.chip = variants[0].starts_with("rtl") ? "r8153" : "ax88179",
+    const char* realtek = variants[0] >= "rtl8156" ? "r8156" : "r8153";
+    return {.chip = variants[0].starts_with("rtl") ? realtek : "ax88179",
             .variants = variants,
             .usb = usb};
   }
@@ -116,6 +117,17 @@ const auto variant_cases = std::to_array<VariantCase>({
     {{"rtl8153b", "slow-link"}, "RTL8153B"},
     {{"rtl8153b"}, "RTL8153B", "vendor", true, true, UsbSpeed::high},
     {{"rtl8153c"}, "RTL8153C"},
+    {{"rtl8156"}, "RTL8156B"},
+    {{"rtl8156", "rtl8156-flash", "rtl8156-phy-held"},
+     "RTL8156B",
+     "vendor",
+     true,
+     true,
+     UsbSpeed::high},
+    {{"rtl8156a", "rtl8156-phy-held"}, "RTL8156"},
+    {{"rtl8156a-1"}, "RTL8156"},
+    {{"rtl8156b-1"}, "RTL8156B"},
+    {{"rtl8153d"}, "RTL8156B (gigabit)"},
     {{"ax88179", "ax88179-rebadged", "ax88179-tx-stall", "ax88179-default-mac"}, "AX88179"},
     {{"ax88179", "ax88179-fcs", "ax88179-dummies", "slow-link", "blank-mac"}, "AX88179"},
     {{"ax88179", "ax88179-fcs-at-first", "ax88179-lagging-link"}, "AX88179"},
@@ -158,6 +170,9 @@ TEST_P(Variant, IsNamedAndCarriesTrafficThroughLinkChangesAndAnUnplug) {
   check_offloads();
   check_jumbo_frames();
 
+  const bool fast = variant.variants[0].starts_with("rtl8156") && variant.usb == UsbSpeed::super;
+  EXPECT_EQ(harness.datapath->link().mbit, fast ? 2500U : 1000U);
+  EXPECT_EQ(identity.top_mbit, fast ? 2500U : 1000U);
   for (const unsigned speed : {100U, 10U, 1000U}) {
     harness.simulation.unplug();
     ASSERT_TRUE(link_becomes(false));
@@ -184,9 +199,10 @@ TEST_P(Variant, IsNamedAndCarriesTrafficThroughLinkChangesAndAnUnplug) {
 
 TEST(LaterChips, RecoverFromHangsAndFromAPhyThatIsOff) {
   using enum emu::FaultKind;
-  for (const VariantCase& chip :
-       std::to_array<VariantCase>({{{"rtl8153b"}}, {{"ax88179a"}}, {{"ax88179a"}, "", "legacy"}})) {
+  for (const VariantCase& chip : std::to_array<VariantCase>(
+           {{{"rtl8153b"}}, {{"rtl8156a"}}, {{"ax88179a"}}, {{"ax88179a"}, "", "legacy"}})) {
     Harness harness(chip.adapter(), {.chip = {.legacy_mode = chip.mode == "legacy"}});
+    harness.hear_neighbour();
     std::uint64_t recoveries = 0;
     for (const emu::FaultKind kind : {rx_hang, tx_hang, phy_off}) {
       SCOPED_TRACE(chip.title() + " " + std::string(name_of(kind)));
@@ -239,10 +255,49 @@ TEST(LinkOptions, ReachThePhyAndAreWithdrawnAtTheEnd) {
   }
 }
 
+TEST(LinkOptions, CanHoldAnRtl8156BelowItsTopSpeedUntilTheEnd) {
+  const auto rows = std::to_array<std::pair<LinkOptions, LinkState>>({
+      {{.mbit = 2500, .full_duplex = true}, {true, 2500, true}},
+      {{.eee = true}, {true, 2500, true}},
+      {{.mbit = 1000}, {true, 1000, true}},
+      {{.modes = all_link_modes}, {true, 1000, true}},
+      {{.modes = mode_2500}, {true, 2500, true}},
+      {{10, false}, {true, 10, false}},
+  });
+  for (const char* silicon : {"rtl8156", "rtl8156a"}) {
+    for (const auto& [wanted, link] : rows) {
+      SCOPED_TRACE(testing::Message() << silicon << " at " << link.mbit);
+      Harness harness({.chip = "r8156", .variants = {silicon}}, {.chip = {.link = wanted}});
+      EXPECT_EQ(harness.datapath->link(), link);
+      EXPECT_TRUE(harness.carries_traffic());
+      harness.datapath.reset();
+      harness.simulation.run_for(1s);
+      EXPECT_EQ(harness.simulation.device().state().speed, 2500U);
+    }
+  }
+}
+
+TEST(Rtl8156, BehindAnRtl8153sIdIsKnownAndDrivenAtFullSpeed) {
+  const emu::Options adapter{.chip = "r8153", .variants = {"rtl8156", "rtl8153-rebadged"}};
+  EXPECT_EQ(identity_of(adapter).family, "r8156");
+  Harness harness(adapter);
+  EXPECT_EQ(harness.datapath->link().mbit, 2500U);
+  EXPECT_EQ(harness.datapath->traits().max_mtu, 12266U);
+  EXPECT_TRUE(harness.carries_traffic());
+}
+
+TEST(Rtl8156, ItsMtuIsHeldToWhatSmallUrbsCarry) {
+  Harness harness({.chip = "r8156"}, {.chip = {.rx_urb_size = 10240}});
+  EXPECT_EQ(harness.datapath->traits().max_mtu, 9216U);
+  harness.datapath->configure({.address = Harness::address, .mtu = 9216});
+  for (int i = 0; i < 5; ++i) harness.simulation.far_end().push(packets::raw_frame(9230));
+  EXPECT_EQ(harness.at_tap().size(), 5U);
+}
+
 TEST(OtherChips, AreNamedAndLeftAlone) {
   for (const VariantCase& other : std::to_array<VariantCase>({
            {{"rtl8152"}, "RTL8152B"},
-           {{"rtl8156"}, "RTL8156B"},
+           {{"rtl8157"}, "RTL8157"},
            {{"rtl8153-unknown"}, "unknown Realtek chip"},
            {{"ax88772d"}, "AX88772D/E"},
            {{"ax88279"}, "AX88279"},

@@ -141,5 +141,42 @@ TEST_F(DoctorTest, ASnapshotGivesTheSameFindingsAndHoldsNoSerialNumber) {
   EXPECT_FALSE(copy.files().exists("/sys/bus/usb/devices/2-1/serial"));
 }
 
+TEST_F(DoctorTest, NamesAnAdapterThatPosesAsADriverDisc) {
+  testing::FakeRoot bare;
+  bare.file("/sys/bus/usb/devices/2-1/idVendor", "0bda");
+  bare.file("/sys/bus/usb/devices/2-1/idProduct", "8151");
+  const auto findings = examine(bare.files(), {{"irqbalance", "no"}}, drivers::families());
+  ASSERT_FALSE(findings.empty());
+  EXPECT_EQ(findings[0].level, Level::problem);
+  EXPECT_THAT(findings[0].fact, HasSubstr("driver disc (0bda:8151)"));
+  EXPECT_THAT(findings[0].fix, HasSubstr("usb_modeswitch -v 0bda -p 8151"));
+  EXPECT_EQ(std::ranges::count(findings, "adapters", &Finding::topic), 0);
+}
+
+TEST_F(DoctorTest, ExpectsTwoAndAHalfGigabitOfAnRtl8156) {
+  const std::string usb = "/sys/bus/usb/devices/2-1/", net = "/sys/class/net/eth1/";
+  root.file(usb + "idProduct", "8156");
+  root.file(net + "speed", "2500");
+  EXPECT_EQ(finding_on("link").level, Level::ok);
+  root.file(net + "speed", "1000");
+  EXPECT_THAT(finding_on("link").fix, HasSubstr("a 2.5 Gbit/s port"));
+  live["2-1.link_restricted"] = "yes";
+  EXPECT_THAT(finding_on("link").fix, HasSubstr("advertise 0x80000000002f"));
+  root.file(usb + "speed", "480");
+  EXPECT_THAT(finding_on("link").fix, HasSubstr("USB 3 port"));
+  live["2-1.family"] = "r8153";  // the chip itself said so
+  EXPECT_EQ(finding_on("link").level, Level::ok);
+}
+
+TEST_F(DoctorTest, TakesCdcNcmForSlowButNotForHalfDuplex) {
+  const std::string usb = "/sys/bus/usb/devices/2-1/", net = "/sys/class/net/eth1/";
+  root.file(usb + "idProduct", "8156");
+  root.link(usb + "2-1:0.0/driver", "cdc_ncm");
+  root.file(net + "speed", "2500");
+  root.file(net + "duplex", "half");
+  EXPECT_THAT(finding_on("chip").fix, HasSubstr("usbeth --chip r8156"));
+  EXPECT_EQ(finding_on("link").level, Level::ok);
+}
+
 }  // namespace
 }  // namespace usbeth::doctor

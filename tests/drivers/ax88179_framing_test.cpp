@@ -113,5 +113,13 @@ TEST(Ax88179Native, TakesGoodFramesAndNothingFromATransferThatDoesNotAddUp) {
   EXPECT_EQ(outcome("00083c00 00000000 3008ea05 00000000 0300c600 00000000"), "0 malformed");
 }
 
+TEST(NativeFraming, HeadersCarryAsixsCheckValueAndNeverBit31) {
+  // 0x5ea + 0x5 = 0x5ef, of which seven bits are 0x6f; at bit 21 that is 0x0de00000.
+  Frame record(8 + 1514);
+  native::write_header(record, {});
+  EXPECT_EQ(load_le32(record, 0), 0x0de005eaU);
+  EXPECT_EQ(native::tx_rules().avoided_multiple, 0U);
+}
+
 }  // namespace
 }  // namespace usbeth::drivers::ax88179

@@ -7,7 +7,7 @@ namespace usbeth::fuzz {
 
 void firmware(Bytes input) {
   namespace rtl = drivers::r8152;
-  for (const std::uint32_t code : {rtl::A4, rtl::B2, rtl::C1}) {
+  for (const std::uint32_t code : {rtl::A4, rtl::B2, rtl::C1, 0x7030U, 0x7410U}) {
     try {
       // With its hash put right, or nothing behind that check would be reached.
       const packets::Frame file = packets::sealed(drivers::unpack_firmware(input));
@@ -27,7 +27,8 @@ void firmware(Bytes input) {
 
 Seeds firmware_seeds() {
   return {packets::patch_file("rtl8153a-4"), packets::patch_file("rtl8153b-2"),
-          packets::patch_file("rtl8153c-1")};
+          packets::patch_file("rtl8153c-1"), packets::patch_file("rtl8156a-2"),
+          packets::patch_file("rtl8156b-2")};
 }
 
 }  // namespace usbeth::fuzz

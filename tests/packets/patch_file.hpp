@@ -23,7 +23,8 @@ inline Frame patch_code() {
 }
 
 // For a name such as "rtl8153b-2": USB code at 64, PLA code at 728, and on the A the PHY's start
-// at 1392, its code at 1408 and its stop at 1456.
+// at 1392, its code at 1408 and its stop at 1456. At 1392 the RTL8156 has its PHY's version, start,
+// bits (1424), two kinds of code (1440, 1504), stop and data; the RTL8156B has a script.
 inline Frame patch_file(std::string_view name, std::uint8_t version = 3) {
   Frame file(64);
   std::ranges::copy(name, &file[32]);
@@ -36,7 +37,7 @@ inline Frame patch_file(std::string_view name, std::uint8_t version = 3) {
     block.resize(round_up(block.size(), 8));
     file.insert(file.end(), block.begin(), block.end());
   };
-  const char revision = name[7];
+  const char revision = name.starts_with("rtl8153") ? name[7] : 'b';
   for (const bool usb : {true, false}) {
     const bool later_usb = usb && revision != 'a';
     std::vector<unsigned> words{64,
@@ -58,6 +59,24 @@ inline Frame patch_file(std::string_view name, std::uint8_t version = 3) {
     add(5, {40, 0xa014, 0xa012, 0x290, 0xa01a, 1, 0xb820, 0x90, 0x10, 0, 0xa000, 1, 0x333, 0, 0, 0,
             0x1234, 0x5678});
     add(4, {});
+  }
+  if (name.starts_with("rtl8156a")) {
+    const auto add_code = [&](unsigned type, unsigned breakpoints) {
+      std::vector<unsigned> words{58, 0xa014, 0xa016, type, 0, 0, 0xa000, 0x333};
+      words.resize(22);
+      words.insert(words.end(), {0xa01a, 1, breakpoints << 8 | 1, 0x1234});
+      add(type, words);
+    };
+    add(14, {0x801e, version, 0, 0});
+    add(3, {0x8024, 0x8601, 0, 0});
+    add(6, {0xb820, 0x80, 1, 0});
+    add_code(7, 1);
+    add_code(9, 0);
+    add(4, {});
+    add_code(12, 0);
+  } else if (name.starts_with("rtl8156b")) {
+    add(13,
+        {16, version, 0x9a00, 0, 0xe86c, 0xa000, 0xb436, 0x801e, 0xb438, version, 0xffff, 0xffff});
   }
   add(0, {});
   return sealed(file);

@@ -23,6 +23,13 @@ TEST(Machine, OldRaspberryPiGetsSmallUrbsUnlessTheUserSaysOtherwise) {
   EXPECT_EQ(options.tx_urb_size, 24576U);
 }
 
+TEST(Machine, SoDoesAnyControllerWithoutScatterGather) {
+  ChipOptions options;
+  fit_urbs_to_controller(options, "dwc2", false);
+  EXPECT_EQ(options.rx_urb_size, 16384U);
+  EXPECT_EQ(options.tx_urb_size, 16384U);
+}
+
 TEST(Placement, AvoidsTheInterruptFirstAndLittleCoresSecond) {
   using Cpus = std::vector<unsigned>;
   using enum host::CoreKind;

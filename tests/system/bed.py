@@ -129,7 +129,7 @@ class Bed:
         self.far = far  # its interface is called "wire"
         self.interface = interface
         self.usbeth: Usbeth | None = None  # None on the kernel's driver
-        self.link_speed = 1000
+        self.link_speed = self.top_speed = 2500 if chip == "r8156" else 1000
 
     def violations(self) -> int:
         raise NotImplementedError
@@ -252,7 +252,8 @@ class LabBed(Bed):
 class EmulatedBed(Bed):
     """Inside new network and PID namespaces. There is an adapter only while usbeth runs."""
 
-    def __init__(self, chip: str) -> None:
+    def __init__(self, chip: str, variant: Sequence[str] = ()) -> None:
+        self._variant = variant
         # /proc belongs to the outer PID namespace, so the server must say where it is in there.
         script = "read -r pid _ </proc/self/stat; echo $pid; exec iperf3 --server >/dev/null 2>&1"
         self._server = subprocess.Popen(
@@ -276,9 +277,10 @@ class EmulatedBed(Bed):
 
     @contextlib.contextmanager
     def driven_by_usbeth(self, *options: str) -> Iterator[Usbeth]:
-        speed = options[options.index("--link-speed") + 1] if "--link-speed" in options else 1000
-        self.link_speed = int(speed)
-        with self._running(["--emulate", "wire", *options]) as usbeth:
+        self.link_speed = 1000 if "high" in options else self.top_speed
+        if "--link-speed" in options:
+            self.link_speed = int(options[options.index("--link-speed") + 1])
+        with self._running(["--emulate", "wire", *self._variant, *options]) as usbeth:
             self.near.ip(
                 f"link set wire netns {self._server.pid}",
                 f"address add {NEAR_IPV4}/24 dev {TAP}",

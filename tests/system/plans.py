@@ -75,6 +75,12 @@ PLANS = {
         usbeth(TRAFFIC, FRAMES, CARD, JUMBO, VLAN, SPEED, CABLE, RECEIVE, BACKLOG, COUNTERS, LOSS),
         kernel(TRAFFIC),
     ),
+    "rtl8156": in_lab(
+        "--kernel 6.12",
+        kernel(TRAFFIC, SPEED),
+        usbeth(TRAFFIC, FRAMES, JUMBO, SPEED),
+        kernel("test_makers"),
+    ),
     "linux-6.1": in_lab(
         "--kernel 6.1",
         kernel(TRAFFIC),

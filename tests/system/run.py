@@ -28,6 +28,10 @@ class TimedResult(unittest.TextTestResult):
         print(f" {time.monotonic() - self.started:5.1f} s  {test.id()}", file=sys.stderr)
 
 
+def chip_options(chip: str) -> list[str]:
+    return ["--chip", "r8156", "--variant", "rtl8156a"] if chip == "r8156a" else ["--chip", chip]
+
+
 def enter_bed(plan: Plan, chip: str) -> None:
     require_namespaces()
     if "--board" in (plan.lab or ()):
@@ -35,7 +39,7 @@ def enter_bed(plan: Plan, chip: str) -> None:
     if plan.lab is None:
         prefix = unshare_command()
     else:
-        prefix = [str(BUILD / "usbeth-lab"), "run", "--chip", chip, *plan.lab, "--"]
+        prefix = [str(BUILD / "usbeth-lab"), "run", *chip_options(chip), *plan.lab, "--"]
     os.environ["PATH"] = "/usr/sbin:/usr/bin:/sbin:/bin"
     os.execvp(prefix[0], [*prefix, sys.executable, "-B", *sys.argv, "--inside"])
 
@@ -65,7 +69,7 @@ def run_stage(bed: Bed, stage: Stage, pattern: str, fail_fast: bool) -> unittest
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("plan", choices=PLANS)
-    parser.add_argument("chip", choices=["ax88179", "r8153"])
+    parser.add_argument("chip", choices=["ax88179", "r8153", "r8156", "r8156a"])
     parser.add_argument("--driver", choices=["kernel", "usbeth"], help="only this one's stages")
     parser.add_argument("-k", default="", metavar="TEXT", help="only tests whose name has it")
     parser.add_argument("-f", action="store_true", help="end a stage at its first failure")
@@ -75,7 +79,8 @@ def main() -> int:
     if not options.inside:
         enter_bed(plan, options.chip)
 
-    BedTest.bed = EmulatedBed(options.chip) if plan.lab is None else LabBed(options.chip)
+    _, family, *variant = chip_options(options.chip)
+    BedTest.bed = EmulatedBed(family, variant) if plan.lab is None else LabBed(family)
     results = [
         run_stage(BedTest.bed, stage, options.k, options.f)
         for stage in plan.stages

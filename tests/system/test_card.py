@@ -12,7 +12,7 @@ from bed import FAR_IPV4, FAR_IPV6, NEAR_IPV4, NEAR_IPV6, BedTest, LabBed, Machi
 STRANGER = "02:12:34:56:78:9a"
 # A second subnet, for interfaces that are stacked on the adapter's.
 INNER_NEAR, INNER_FAR = "198.18.1.1", "198.18.1.2"
-JUMBO_MTU = {"ax88179": 4088, "r8153": 9000}
+JUMBO_MTU = {"ax88179": 4088, "r8153": 9000, "r8156": 12000}
 
 
 class CardTest(BedTest):

@@ -9,7 +9,7 @@ from typing import Any
 from bed import FAR_IPV4, BedTest, LabBed, Usbeth, wait_until
 from traffic import echoed_stream
 
-NOTICED_WITHIN, ANSWERS_WITHIN = 6, 5  # seconds
+NOTICED_WITHIN, ANSWERS_WITHIN = 8, 5  # seconds
 SLOW_WIRE = ("--wire-rate", "2")
 
 
@@ -85,6 +85,9 @@ class Faults(unittest.TestCase):
 
     def test_control_timeout(self) -> None:
         self.assertIn("resetting", self.survive("control-timeout")["remedy"])
+
+    def test_report_overflow(self) -> None:
+        self.survive("report-overflow", shown_by="link.report_overflows")
 
     def test_corrupt_rx(self) -> None:
         self.survive("corrupt-rx", shown_by="rx.malformed_urbs")

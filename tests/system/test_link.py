@@ -22,7 +22,7 @@ class Speed(LinkTest):
 
 class Cable(LinkTest):
     def test_the_link_returns_at_each_speed_after_the_cable_is_pulled(self) -> None:
-        for speed in 10, 100, 1000:
+        for speed in sorted({10, 100, 1000, self.bed.top_speed}):
             with self.subTest(speed=speed):
                 self.lab.pull_cable()
                 if self.bed.usbeth:
@@ -46,7 +46,8 @@ class Ethtool(LinkTest):
         check("autoneg off speed 10 duplex half", 10, False)
         self.assertIn("Auto-negotiation: off", self.bed.near.run("ethtool", self.bed.interface))
         check("autoneg on advertise 0x00a", 100)
-        check("autoneg off speed 2500", 100)
+        check("autoneg off speed 5000", 100)
         usbeth.wait_for("the chip has no such link mode")
-        check("autoneg on", 1000)
+        check("autoneg on speed 1000 duplex full", 1000)
+        check("autoneg on", self.bed.top_speed)
         self.check_speed()

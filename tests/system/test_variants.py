@@ -47,7 +47,13 @@ REALTEK = (
     Case("rtl8153b", "0bda:8153", "r8152", patch="rtl8153b-2"),
     Case("rtl8153c", "0bda:8153", "r8152", patch="rtl8153c-1"),
     Case("rtl8152", "0bda:8152", "r8152", speed=100, refused_as="RTL8152B"),
-    Case("rtl8156", "0bda:8156", "r8152", refused_as="RTL8156B"),
+    Case("rtl8156", "0bda:8156", "r8152", patch="rtl8156b-2", speed=2500),
+    Case("rtl8156a", "0bda:8156", "r8152", patch="rtl8156a-2", speed=2500),
+    Case("rtl8156", "0bda:8156", "cdc_ncm", "cdc-ncm", speed=2500, options="--chip r8156"),
+    Case("rtl8156b-1 rtl8153-rebadged", "2357:0601", "r8152", speed=2500, options="--chip r8156"),
+    Case("rtl8156a-1", "0bda:8156", "r8152", speed=2500),
+    Case("rtl8153d", "0bda:8153", "r8152", patch="rtl8156b-2"),
+    Case("rtl8157", "0bda:8157", "cdc_ncm", "cdc-ncm", speed=2500, refused_as="RTL8157"),
 )
 ASIX = (
     Case("ax88179 ax88179-rebadged ax88179-tx-stall", "2001:4a00", "ax88179_178a"),
@@ -111,9 +117,10 @@ class Slot:
         before = self._index()
         self.near.run("lab-replug", self.name, *case.variants.split())
         self._wait_for_another(before)
-        if case.mode == "legacy":  # Linux itself prefers the class configuration
+        if self.driver() != case.driver:  # Linux itself has chosen another configuration
             before = self._index()
-            (self.interface().resolve().parents[2] / "bConfigurationValue").write_text("1")
+            configuration = self.interface().resolve().parents[2] / "bConfigurationValue"
+            configuration.write_text("2" if case.driver == "cdc_ncm" else "1")
             self._wait_for_another(before)
         # The other slot's next adapter must not take its name while usbeth has this one.
         name = f"slot{self.port}"
@@ -198,8 +205,9 @@ class Variants(BedTest):
             self.assertEqual(usbeth.stop(), 0, usbeth.log())
             self.assertNotIn("warning", usbeth.log())
         asix_a = "legacy" if "--legacy-mode" in options else "native"
-        self.assertEqual(state["mode"], "vendor" if case.mode == "vendor" else asix_a)
-        self.assertEqual(state["link_speed"], 100 if "--speed" in options else 1000)
+        is_asix_a = case.variants.startswith("ax") and case.mode != "vendor"
+        self.assertEqual(state["mode"], asix_a if is_asix_a else "vendor")
+        self.assertEqual(state["link_speed"], 100 if "--speed" in options else case.speed)
         self.assertEqual(state["patch"], kernels_patch)
         self.assertEqual(stats["adapter"]["firmware"], case.patch and f"{case.patch} test")
         self.assertEqual(stats["recoveries"], 0)

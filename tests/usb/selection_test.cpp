@@ -58,6 +58,12 @@ TEST(Selection, NamesTheChoicesWhenItCannotChoose) {
   EXPECT_THROW(select_adapter(machine(), families, {.port = "eth0"}), UsageError);
 }
 
+TEST(Selection, NamesAnAdapterThatPosesAsADisc) {
+  const Device disc{.info = {.id = {0x0bda, 0x8151}, .port = "2-4"}};
+  EXPECT_THAT(testing::error_of([&] { select_adapter({&disc, 1}, families, {}); }),
+              ::testing::ContainsRegex("port 2-4 .* driver disc .*usb_modeswitch -v 0bda -p 8151"));
+}
+
 TEST(Selection, ReadsAUsbId) {
   for (const char* good : {"0bda:8153", "BDA:8153", "0x0bda:0x8153"}) {
     EXPECT_EQ(parse_usb_id(good), realtek_ids[0]) << good;
