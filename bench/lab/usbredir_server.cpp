@@ -5,8 +5,11 @@
 #include <algorithm>
 #include <deque>
 #include <exception>
+#include <iterator>
 #include <map>
+#include <optional>
 #include <unordered_map>
+#include <vector>
 
 #include "lab/connection.hpp"
 #include "usbeth/error.hpp"
@@ -111,9 +114,17 @@ class UsbredirServer::Session {
     std::vector<std::uint8_t> data;
   };
 
+  // The answer to a control request. Without a time it waits until QEMU cancels the request.
+  struct Answer {
+    usb_redir_control_packet_header header;
+    std::vector<std::uint8_t> data;
+    std::optional<TimePoint> due;
+  };
+
   struct Poll {
     std::size_t length = 0;
     bool queued = false;
+    UsbStatus last_status = UsbStatus::ok;
     std::vector<std::uint8_t> last_report;
     TimePoint last_sent;
   };
@@ -179,6 +190,7 @@ class UsbredirServer::Session {
     }
     device_.advance(now_());
     follow_connection();
+    send_due_answers();
     while (!held_.empty() && try_answer(held_.front().done, held_.front().data)) held_.pop_front();
     for (auto& [endpoint, poll] : polls_) {
       if (!std::exchange(poll.queued, true)) {
@@ -198,6 +210,9 @@ class UsbredirServer::Session {
     auto deadline = device_.next_deadline();
     if (!held_.empty()) {
       deadline = std::min(deadline.value_or(TimePoint::max()), now_() + gate_retry);
+    }
+    for (const auto& [id, answer] : unanswered_) {
+      if (answer.due) deadline = std::min(deadline.value_or(TimePoint::max()), *answer.due);
     }
     if (deadline && (!armed_for_ || *deadline < *armed_for_)) {
       armed_for_ = deadline;
@@ -307,15 +322,28 @@ class UsbredirServer::Session {
     buffer.resize(header->length);
     const emu::ControlResult result = device_.control(now_(), setup, buffer);
     if (!is_connected()) return;
-    if (result.status == UsbStatus::timeout) {
-      unanswered_[id] = *header;
-      return;
-    }
     header->status = redir_status(result.status);
     header->length = static_cast<std::uint16_t>(result.length);
-    const Bytes answer = Bytes(buffer).first(setup.is_read() ? result.length : 0);
-    usbredirparser_send_control_packet(parser_.get(), id, header, unconst(answer),
-                                       static_cast<int>(answer.size()));
+    buffer.resize(setup.is_read() ? result.length : 0);
+    Answer answer{*header, std::move(buffer), std::nullopt};
+    if (result.status != UsbStatus::timeout) {
+      if (result.delay == Duration::zero()) return send_answer(id, answer);
+      answer.due = now_() + result.delay;
+    }
+    unanswered_[id] = std::move(answer);
+  }
+
+  void send_answer(std::uint64_t id, Answer& answer) {
+    usbredirparser_send_control_packet(parser_.get(), id, &answer.header, unconst(answer.data),
+                                       static_cast<int>(answer.data.size()));
+  }
+
+  void send_due_answers() {
+    for (auto it = unanswered_.begin(); it != unanswered_.end();) {
+      const bool is_due = it->second.due && *it->second.due <= now_();
+      if (is_due) send_answer(it->first, it->second);
+      it = is_due ? unanswered_.erase(it) : std::next(it);
+    }
   }
 
   void bulk(std::uint64_t id, usb_redir_bulk_packet_header* header, std::uint8_t* data,
@@ -334,9 +362,11 @@ class UsbredirServer::Session {
   void cancel(std::uint64_t id) {
     device_.cancel(id);
     if (auto request = unanswered_.extract(id)) {
-      request.mapped().status = usb_redir_cancelled;
-      request.mapped().length = 0;
-      usbredirparser_send_control_packet(parser_.get(), id, &request.mapped(), nullptr, 0);
+      Answer& answer = request.mapped();
+      answer.header.status = usb_redir_cancelled;
+      answer.header.length = 0;
+      answer.data.clear();
+      send_answer(id, answer);
     }
   }
 
@@ -386,7 +416,7 @@ class UsbredirServer::Session {
     Poll& poll = polls_.at(done.endpoint);
     poll.queued = false;
     if (done.status == UsbStatus::cancelled) return;
-    if (done.status != UsbStatus::ok) {
+    if (done.status != UsbStatus::ok && done.status != UsbStatus::babble) {
       // A stall tells QEMU that polling has ended. It asks again when the guest does.
       usb_redir_interrupt_receiving_status_header header{usb_redir_stall, done.endpoint};
       usbredirparser_send_interrupt_receiving_status(parser_.get(), 0, &header);
@@ -394,12 +424,13 @@ class UsbredirServer::Session {
       return;
     }
     const TimePoint now = now_();
-    if (std::ranges::equal(done.data, poll.last_report) && now - poll.last_sent < report_repeat_) {
-      return;
-    }
+    const bool repeats =
+        done.status == poll.last_status && std::ranges::equal(done.data, poll.last_report);
+    if (repeats && now - poll.last_sent < report_repeat_) return;
+    poll.last_status = done.status;
     poll.last_report.assign(done.data.begin(), done.data.end());
     poll.last_sent = now;
-    usb_redir_interrupt_packet_header header{done.endpoint, usb_redir_success,
+    usb_redir_interrupt_packet_header header{done.endpoint, redir_status(done.status),
                                              static_cast<std::uint16_t>(done.data.size())};
     usbredirparser_send_interrupt_packet(parser_.get(), 0, &header, unconst(done.data),
                                          static_cast<int>(done.data.size()));
@@ -416,7 +447,7 @@ class UsbredirServer::Session {
   std::deque<Held> held_;
   unsigned undelivered_ = 0;  // events that the gate has admitted, and QEMU may not have read
   std::map<std::uint8_t, Poll> polls_;
-  std::map<std::uint64_t, usb_redir_control_packet_header> unanswered_;  // until QEMU cancels them
+  std::map<std::uint64_t, Answer> unanswered_;
   bool stepped_ = true;
   bool greeted_ = false;
   std::uint64_t connection_ = 0;  // the one that QEMU knows of

@@ -16,6 +16,9 @@ std::optional<Duration> length_of(FaultKind kind) {
   if (kind == FaultKind::unplug) return std::chrono::seconds(2);
   if (kind == FaultKind::link_flap) return std::chrono::seconds(1);
   if (kind == FaultKind::pause_flood) return std::chrono::seconds(8);
+  if (kind == FaultKind::report_overflow || kind == FaultKind::control_slow) {
+    return std::chrono::seconds(10);
+  }
   return std::nullopt;
 }
 
@@ -57,6 +60,7 @@ struct Device::Parts {
     }
     hardware = std::make_unique<Hardware>(options, far_end, reporter, now);
     connection = ++connections;
+    requests_to_miss = hardware->core().traits.deaf_at_first ? 2 : 0;
     if (std::exchange(is_another_chip, false)) info = info_of(*hardware);
     connect_cable();
     hardware->set_pause_flood(flooded_until);
@@ -123,6 +127,7 @@ struct Device::Parts {
   bool is_another_chip = false;
   std::uint64_t connections = 0;
   std::uint64_t connection = 0;
+  unsigned requests_to_miss = 0;
   unsigned cable;
   std::optional<TimePoint> flooded_until;
   std::vector<Fault> awaiting_carrier;
@@ -150,7 +155,16 @@ const Counters& Device::counters() const { return parts_->reporter.counters; }
 const std::vector<Violation>& Device::violations() const { return parts_->reporter.violations(); }
 
 ControlResult Device::control(TimePoint now, Setup setup, MutableBytes data) {
-  return parts_->at(now).control(setup, data);
+  Hardware& hardware = parts_->at(now);
+  const bool is_vendor = (setup.request_type & 0x60) == 0x40;
+  if (!is_vendor || parts_->connection == 0) return hardware.control(setup, data);
+  if (parts_->requests_to_miss != 0) {
+    --parts_->requests_to_miss;
+    return {UsbStatus::protocol_error};
+  }
+  ControlResult result = hardware.control(setup, data);
+  if (parts_->reporter.has_fault(FaultKind::control_slow)) result.delay = std::chrono::seconds(2);
+  return result;
 }
 
 UsbStatus Device::set_configuration(TimePoint now, std::uint8_t value) {

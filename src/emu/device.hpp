@@ -68,7 +68,8 @@ class Device {
   std::uint64_t connection() const;
 
   // Any control transfer, standard or vendor; it completes at once. `data` has wLength bytes.
-  // A timeout stands for no answer: the owner must keep the host waiting.
+  // A timeout stands for no answer: the owner must keep the host waiting. It must also hold an
+  // answer back for the result's delay.
   ControlResult control(TimePoint now, Setup setup, MutableBytes data);
 
   // Short for the standard requests; they answer as control() does. The first two, and a bus reset,

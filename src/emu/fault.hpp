@@ -21,13 +21,16 @@ enum class FaultKind {
   corrupt_rx,
   phy_off,
   pause_flood,
+  report_overflow,
+  control_slow,
 };
 
 inline constexpr std::array all_fault_kinds{
-    FaultKind::unplug,  FaultKind::link_flap,       FaultKind::tx_hang,
-    FaultKind::rx_hang, FaultKind::stall,           FaultKind::protocol_error,
-    FaultKind::babble,  FaultKind::control_timeout, FaultKind::corrupt_rx,
-    FaultKind::phy_off, FaultKind::pause_flood};
+    FaultKind::unplug,      FaultKind::link_flap,       FaultKind::tx_hang,
+    FaultKind::rx_hang,     FaultKind::stall,           FaultKind::protocol_error,
+    FaultKind::babble,      FaultKind::control_timeout, FaultKind::corrupt_rx,
+    FaultKind::phy_off,     FaultKind::pause_flood,     FaultKind::report_overflow,
+    FaultKind::control_slow};
 
 struct Fault {
   FaultKind kind = FaultKind::unplug;

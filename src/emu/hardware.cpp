@@ -248,6 +248,8 @@ void Hardware::report_link() {
   if (interrupt_.empty() || core_.now < next_report_) return;
   const Request& request = interrupt_.front();
   next_report_ = core_.now + microframe * (1 << (usb_.endpoint(request.endpoint)->interval - 1));
+  if (reporter_.has_fault(FaultKind::report_overflow))
+    return interrupt_.complete(UsbStatus::babble);
   const Bytes report = core_.function->link_report();
   interrupt_.complete(report.size() > request.length ? UsbStatus::babble : UsbStatus::ok,
                       report.first(std::min(report.size(), request.length)));

@@ -70,6 +70,7 @@ void Transmitter::accept(const Request& request) {
   Counters::Drops& drops = core_.reporter.counters.drops;
   if (!settings_.tx_missing_step.empty()) {
     drops.tx_stopped += core_.tx_fifo.queue().clear();
+    if (core_.reporter.has_any_fault()) grace_period_.reset();
     if (!was_ready_ || grace_period_.refused(core_.now)) {
       core_.reporter.violate(
           ViolationKind::missing_step,

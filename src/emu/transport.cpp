@@ -1,6 +1,8 @@
 // The driver's side of a Port.
 #include <fmt/core.h>
 
+#include <algorithm>
+#include <chrono>
 #include <deque>
 #include <stdexcept>
 
@@ -117,20 +119,36 @@ class Port::EmulatedTransport : public Transport {
     return device.set_configuration(port_.now(), 1);
   }
 
-  // One request on the control pipe.
+  // One standard request, which no fault delays.
   template <typename Action>
   UsbStatus ask(Action action) {
-    constexpr std::chrono::seconds control_timeout{1};
     const UsbStatus status = port_.with_device(
         [&](Device& device) { return port_.is_lost() ? UsbStatus::no_device : action(device); });
-    status == UsbStatus::timeout ? port_.wait(control_timeout) : port_.round_trip();
+    port_.round_trip();
     return status;
+  }
+
+  // Lets the driver move frames until the answer comes, the time is up or the device leaves.
+  UsbStatus await_answer(const ControlResult& result) {
+    constexpr Duration slice = std::chrono::milliseconds(1);
+    const bool times_out = result.status == UsbStatus::timeout || result.delay > control_timeout;
+    const TimePoint end = port_.now() + (times_out ? control_timeout : result.delay);
+    for (TimePoint now = port_.now(); now < end; now = port_.now()) {
+      port_.wait(std::min(slice, end - now));
+      if (work_) work_();
+      if (port_.lost_.load(std::memory_order_relaxed)) return UsbStatus::no_device;
+    }
+    return times_out ? UsbStatus::timeout : result.status;
   }
 
   void control(std::uint8_t request_type, VendorRequest request, MutableBytes data) {
     const Setup setup{request_type, request.request, request.value, request.index};
-    const UsbStatus status =
-        ask([&](Device& device) { return device.control(port_.now(), setup, data).status; });
+    const ControlResult result = port_.with_device([&](Device& device) {
+      return port_.is_lost() ? ControlResult{UsbStatus::no_device}
+                             : device.control(port_.now(), setup, data);
+    });
+    const UsbStatus status = await_answer(result);
+    if (status != UsbStatus::timeout) port_.round_trip();
     if (work_) work_();
     if (status == UsbStatus::ok) return;
     fail(status, fmt::format("request {:#04x} (value {:#06x}, index {:#06x})", request.request,

@@ -22,8 +22,9 @@ struct Setup {
 };
 
 struct ControlResult {
-  UsbStatus status = UsbStatus::ok;  // or stall; with a fault, timeout or no_device
+  UsbStatus status = UsbStatus::ok;  // or stall; with a fault, any other
   std::size_t length = 0;            // bytes read or written
+  Duration delay{};                  // before the host has this answer
 };
 
 struct EndpointInfo {

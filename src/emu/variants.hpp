@@ -38,6 +38,9 @@ struct Traits : Silicon {
   bool lagging_link_bit = false;
   bool drops_receive_bit = false;
   bool stalls_unchecked = false;
+  bool odd_free_count = false;
+  bool large_queue_unit = false;
+  bool deaf_at_first = false;
   bool broken_tx_checksum = false;
   bool broken_tso = false;
   bool broken_rx_checksum = false;

@@ -1,4 +1,4 @@
-#include <gtest/gtest.h>
+#include <gmock/gmock.h>
 
 #include "bench.hpp"
 
@@ -51,6 +51,48 @@ TEST_F(Ax88179, PhyPagesAndTheMmdWindowAreSeparateFromTheStandardRegisters) {
   mii(14, 20);
   mii(13, 0x4003);
   EXPECT_EQ(mii(14), 0x0006);
+}
+
+TEST(Ax88179PowerOn, TheDriverMustWaitForThePhy) {
+  for (const bool starts_clocks : {true, false}) {
+    Running bench({.chip = "ax88179"});
+    const auto sends_after = [&](Duration wait) {
+      bench.mac(0x26, hex("0000")), bench.mac(0x26, hex("2000"));
+      bench.run_for(wait);
+      starts_clocks ? bench.mac(0x33, hex("03")) : bench.mii(4, 0x05e1);
+      bench.device.set_configuration(bench.now, 1);
+      bench.run_for(1s);
+      return !bench.transmit(bench.record(plain_frame(60))).empty();
+    };
+    EXPECT_FALSE(sends_after(199ms));
+    EXPECT_THAT(bench.device.violations().at(0).message, testing::HasSubstr("wait 200 ms"));
+    EXPECT_TRUE(sends_after(200ms));
+  }
+}
+
+TEST_F(Ax88179, SendingMustStopSoonAfterTheLinkGoes) {
+  const Frame transfer = record(plain_frame(60));
+  for (int outage = 0; outage < 2; ++outage) {
+    device.plug(now, 1000), run_for(1s), device.plug(now, 0);
+    transmit(transfer), run_for(1800ms), transmit(transfer);
+  }
+  EXPECT_EQ(kinds(), Kinds{});
+  transmit(transfer);
+  EXPECT_EQ(kinds(), Kinds{"missing-step"});
+}
+
+TEST_F(Ax88179, StallsTheRequestsOfLaterChipsAndStrayArguments) {
+  EXPECT_EQ(write({0xc0, 0x2a, 0xfd, 1}, Frame(1)), UsbStatus::stall);
+  EXPECT_EQ(write({0x40, 0x32, 3, 0}), UsbStatus::stall);
+  EXPECT_EQ(write({0x40, 0x06, 1, 0}), UsbStatus::stall);
+  EXPECT_EQ(write({0x40, 0x91, 0, 1}), UsbStatus::stall);
+  EXPECT_EQ(kinds(), Kinds(4, "bad-request"));
+}
+
+TEST_F(Ax88179, StripsTagsWhenAsked) {
+  const Frame frame = plain_frame(60);
+  mac(0x2b, hex("10"));
+  EXPECT_EQ(frames_in(receive({with_tag(frame, 5), frame}).at(0)), Frames(2, frame));
 }
 
 TEST_F(Ax88179, LogsDecodedWrites) {

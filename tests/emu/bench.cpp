@@ -90,7 +90,7 @@ std::uint16_t Bench::mii(std::uint16_t number) {
 
 std::vector<Step> Bench::asix_steps() {
   return {
-      {"PHYPWR", [this] { mac(0x26, hex("2000")); }},
+      {"PHYPWR", [this] { mac(0x26, hex("2000")), run_for(200ms); }},
       {"clocks", [this] { mac(0x33, hex("03")); }},
       {"node ID", [this] { mac(0x10, Frame(host_mac.begin(), host_mac.end())); }},
       {"RXCTL", [this] { mac(0x0b, hex("8802")); }},

@@ -43,6 +43,10 @@ class FaultTest : public testing::TestWithParam<const char*>, public Running {
     pla(0xe813, 1, 0x10), usb(0xd4b0, 1, 0), usb(0xd4b0, 1, 3);
     pla(0xc0b4, 2, 0), pla(0xc0b4, 2, 1), pla(0xe813, 1, 0x0c), pla(0xc010, 4, 0xa);
   }
+  // Of four bytes.
+  emu::Setup some_read() const {
+    return is_asix ? emu::Setup{0xc0, 1, 0x10, 4} : emu::Setup{0xc0, 5, 0xe610, 0x100};
+  }
   void expect_health() {
     EXPECT_FALSE(lasts());
     EXPECT_TRUE(sends());
@@ -164,6 +168,62 @@ TEST_P(FaultTest, ControlTimeoutSparesTheDataAndNeedsAUsbReset) {
   expect_health();
 }
 
+TEST_P(FaultTest, ReportOverflowSparesTheDataAndOutlastsAUsbReset) {
+  const auto report = [&] {
+    finished.clear();
+    device.submit_in(0, interrupt, 16);
+    run_for(128ms);
+    return finished.at(0).status;
+  };
+  const TimePoint start = now;
+  inject(FaultKind::report_overflow);
+  EXPECT_EQ(report(), UsbStatus::babble);
+  EXPECT_TRUE(sends());
+  EXPECT_TRUE(receives());
+  reset();
+  run_for(start + 9870ms - now);
+  EXPECT_EQ(report(), UsbStatus::babble);
+  run_for(2ms);
+  EXPECT_EQ(report(), UsbStatus::ok);
+  expect_health();
+}
+
+TEST_P(FaultTest, ControlSlowDelaysOnlyVendorRequestsForTenSeconds) {
+  Frame data(4);
+  inject(FaultKind::control_slow);
+  run_for(9999ms);
+  const ControlResult late = device.control(now, some_read(), data);
+  EXPECT_EQ(late.status, UsbStatus::ok);
+  EXPECT_EQ(late.delay, 2s);
+  EXPECT_EQ(device.control(now, {0x80, 0, 0, 0}, data).delay, 0s);
+  run_for(1ms);
+  EXPECT_EQ(device.control(now, some_read(), data).delay, 0s);
+  expect_health();
+}
+
+TEST_P(FaultTest, ADriverThatSlowAnswersHoldUpInARestartIsNotBlamed) {
+  inject(FaultKind::control_slow);
+  is_asix ? mac(0x0b, hex("0000")) : pla(0xe813, 1, 0x10);
+  EXPECT_FALSE(sends());
+  run_for(4s);
+  EXPECT_FALSE(sends());
+}
+
+TEST_P(FaultTest, ADeafChipMissesTwoVendorRequestsAfterEachPowerOn) {
+  Bench bench({.chip = GetParam(), .variants = {"deaf-at-first"}});
+  const auto ask = [&] { return bench.write(some_read(), Frame(4)); };
+  for (int round = 0; round < 2; ++round) {
+    EXPECT_EQ(bench.device.set_configuration(bench.now, 1), UsbStatus::ok);
+    EXPECT_EQ(ask(), UsbStatus::protocol_error);
+    EXPECT_EQ(ask(), UsbStatus::protocol_error);
+    bench.device.bus_reset(bench.now);
+    EXPECT_EQ(ask(), UsbStatus::ok);
+    bench.device.inject(bench.now, {FaultKind::unplug});
+    bench.run_for(2s);
+  }
+  EXPECT_EQ(bench.kinds(), Kinds{});
+}
+
 TEST_P(FaultTest, CorruptRxDamagesFiveTransfersInFiveWays) {
   Frames seen = receive({frame});
   inject(FaultKind::corrupt_rx);
@@ -251,7 +311,7 @@ TEST_P(FaultTest, ATransportStaysDeadAfterTheAdapterReturns) {
   simulation.inject(FaultKind::control_timeout);
   const TimePoint start = simulation.now();
   EXPECT_EQ(outcome([&] { transport->write({0x91}, {}); }), UsbStatus::timeout);
-  EXPECT_EQ(simulation.now() - start, 1s);
+  EXPECT_EQ(simulation.now() - start, control_timeout);
 }
 
 TEST(FaultOption, IsParsedStrictly) {

@@ -20,12 +20,12 @@ void start_asix(Transport& transport) {
     transport.write({1, address, static_cast<std::uint16_t>(data.size())}, data);
   };
   mac(0x26, "2000");
+  transport.pause(200ms);
   mac(0x33, "03");
   mac(0x10, "020000000001");
   mac(0x0b, "8802");
   mac(0x2e, "07 0000 00 00");
   mac(0x22, "3b01");
-  transport.pause(160ms);
 }
 
 Transfer& bulk(Transport& transport, std::uint8_t endpoint) {
@@ -84,6 +84,42 @@ TEST_F(Simulated, AStalledRequestThrowsAndAResetLeavesTheDeviceConfigured) {
   transport->reset();
   EXPECT_EQ(simulation.device().configuration(), 1);
   EXPECT_EQ(simulation.writes().front(), (RegisterWrite{"mac", 0x26, 2, 0x20}));
+}
+
+TEST_F(Simulated, FramesPassWhileAnAnswerIsLateOrNeverComes) {
+  Transfer& transfer = bulk(*transport, 0x82);
+  int received = 0;
+  const auto expect_another = [&] {
+    transport->submit(transfer);
+    simulation.far_end().push(plain_frame(60));
+  };
+  transport->while_waiting([&] {
+    if (transport->reap() != nullptr && ++received % 10 != 0) expect_another();
+  });
+
+  simulation.inject(FaultKind::control_slow);
+  expect_another();
+  TimePoint start = simulation.now();
+  Frame medium(2);
+  transport->read({1, 0x22, 2}, medium);
+  EXPECT_EQ(medium, hex("3b01"));
+  EXPECT_EQ(simulation.now() - start, 2s + 125us);
+  EXPECT_EQ(received, 10);
+
+  simulation.inject(FaultKind::control_timeout);
+  expect_another();
+  start = simulation.now();
+  EXPECT_THROW(transport->read({1, 0x22, 2}, medium), UsbError);
+  EXPECT_EQ(simulation.now() - start, control_timeout);
+  EXPECT_EQ(received, 20);
+}
+
+TEST_F(Simulated, AnUnplugEndsTheWaitForAnAnswer) {
+  simulation.inject(FaultKind::control_timeout);
+  transport->while_waiting([&] { simulation.inject(FaultKind::unplug); });
+  const TimePoint start = simulation.now();
+  EXPECT_THROW(transport->write({0x91}, {}), UsbError);
+  EXPECT_LT(simulation.now() - start, 10ms);
 }
 
 TEST_F(Simulated, TimersAndSignalsRunInVirtualTime) {

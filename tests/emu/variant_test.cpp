@@ -109,9 +109,10 @@ TEST(Patches, PhyCodeMustWaitForTheGrant) {
 }
 
 std::vector<Step> native_steps(Bench& bench) {
-  std::vector<Step> steps{{"PHYPWR", [&] { bench.write({0x40, 0x08, 1, 0}); }},
-                          {"request 0x06", [&] { bench.write({0x40, 0x06, 0, 0}); }},
-                          {"request 0x31", [&] { bench.write({0x40, 0x31, 0, 0}, {0x02}); }}};
+  std::vector<Step> steps{
+      {"PHYPWR", [&] { bench.write({0x40, 0x08, 1, 0}); }},
+      {"request 0x06", [&] { bench.write({0x40, 0x06, 0, 0}); }},
+      {"request 0x31", [&] { bench.write({0x40, 0x31, 0, 0}, {0x02}), bench.run_for(250ms); }}};
   for (const std::string text : {"b9 02", "55 04", "54 10", "2b 00", "41 ff", "43 00", "46 00",
                                  "9e 00", "b1 00", "cc 00", "b5 a5", "b8 29", "6d 787000", "c0 40",
                                  "0e 00", "2e 057b00180f", "22 3301", "0b 8902", "b7 03"}) {
@@ -142,7 +143,7 @@ TEST(Ax88179a, DescribesFramesAsItsModeHasIt) {
   const Frame with_dummies = hex("00883e00 00000080 3008ec05 00000080 00000000 04003006");
   EXPECT_EQ(tail(Running(asix_with({"ax88179a"}))), with_dummies);
   EXPECT_EQ(tail(Running(asix_with({"ax88179-dummies"}))), with_dummies);
-  EXPECT_EQ(tail(Native()), hex("00083e00 00000000 3008ec05 00000000 0200c600 00000000"));
+  EXPECT_EQ(tail(Native()), hex("00883e00 00000000 3008ec05 00000000 0200c600 a5a5a5a5"));
 }
 
 TEST(Ax88179a, NativeRecordsAreAlignedToEightBytes) {
@@ -151,9 +152,8 @@ TEST(Ax88179a, NativeRecordsAreAlignedToEightBytes) {
   const Frame whole = plain_frame(1016);
   const Frame padded = join({bench.record(odd), Frame(7)});
   EXPECT_EQ(bench.transmit(join({padded, padded})), Frames(2, odd));
-  EXPECT_EQ(bench.transmit(bench.record(whole)), Frames{whole});
   EXPECT_EQ(bench.transmit(join({words(0x100003f8, 0), whole, Frame(8)})), Frames{whole});
-  EXPECT_EQ(bench.transmit(join({words(0x200003f8, 0xa0640000), whole})),
+  EXPECT_EQ(bench.transmit(join({words(0x300003f8, 0xa0640000), whole, Frame(8)})),
             Frames{with_tag(whole, 0xa064)});
   const Frame large = Packet{.payload = 3002, .checksum = Checksum::seed}.frame();
   EXPECT_EQ(bench.transmit(join({words(3056, 1460), large})).size(), 3);
@@ -163,7 +163,7 @@ TEST(Ax88179a, NativeRecordsAreAlignedToEightBytes) {
   bench.transmit(join({bench.record(odd), Frame(3), padded}));
   Frame too_long;
   for (int i = 0; i < 17; ++i) too_long = join({too_long, bench.record(whole)});
-  bench.transmit(too_long);
+  bench.transmit(join({too_long, padded}));
   EXPECT_EQ(bench.kinds(), (Kinds{"bad-padding", "misaligned-record", "transfer-too-long"}));
 }
 

@@ -14,7 +14,8 @@
 namespace usbeth::emu {
 
 // Time passes only in run_for(), run_until(), loop().run(), and a transport's pause(), cancel()
-// and control transfers (125 us each). The last three run the device but not the loop.
+// and control transfers (125 us each, unless a fault delays them). The last three run the device
+// but not the loop.
 // The loop polls real descriptors without waiting, so a socket pair can stand in for a TAP.
 class Simulation : public AdapterSource {
  public:

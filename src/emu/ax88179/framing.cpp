@@ -8,6 +8,8 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <string>
+#include <utility>
 
 #include "emu/packet.hpp"
 
@@ -22,20 +24,25 @@ constexpr std::uint32_t rx_l3_error = 0x0002;
 constexpr std::uint32_t rx_ipv4 = 0x0020;
 constexpr std::uint32_t rx_ipv6 = 0x0040;
 constexpr std::uint32_t rx_tagged = 0x0100;
+constexpr std::uint32_t rx_native_stripped = 0x0400;
 constexpr std::uint32_t rx_good = 0x0800;
 constexpr std::uint32_t rx_group = 0x8000;
 constexpr std::uint32_t rx_dummy = 0x80000000;
-constexpr std::uint32_t rx_native_flags = 0x087f;
+constexpr std::uint32_t rx_native_flags = 0x887f;
+constexpr std::uint32_t rx_native_throughput = 0xa5a5a5a5;  // the trailer's second word; any value
 
 constexpr std::uint32_t tx_leave_checksums = 0x80000000;  // word 0
 constexpr std::uint32_t tx_mss_mask = 0x3fff;             // word 1
 constexpr std::uint32_t tx_padded = 0x80008000;           // word 1
 constexpr TxFormat tx_format{.length_mask = 0x1ffff, .fixed_mask = 0x7ffe0000};
 
-constexpr std::uint32_t native_padded = 1U << 28;  // word 0
+constexpr unsigned native_check_shift = 21;  // word 0
+constexpr std::uint32_t native_check_mask = 0x7f;
+constexpr std::uint32_t native_padded = 1U << 28;
 constexpr std::uint32_t native_insert_tag = 1U << 29;
 constexpr std::uint32_t native_mss_mask = 0x7fff;  // word 1
-constexpr TxFormat native_format{.length_mask = 0x1fffff, .fixed_mask = 0xc0000000, .alignment = 8};
+constexpr std::uint32_t native_reserved = 0x8000;
+constexpr TxFormat native_format{.length_mask = 0x1fffff, .fixed_mask = 0x40000000, .alignment = 8};
 
 // The most that any shipping driver sends.
 constexpr std::size_t max_transfer = 24576;
@@ -142,22 +149,51 @@ bool is_empty_padded_record(Bytes rest) {
          load_le32(rest, 4) == tx_padded;
 }
 
+// Empty if nothing is wrong.
+std::string native_header_fault(const TxRecord& record, bool checks_headers) {
+  const std::size_t length = record.frame.size();
+  const std::size_t sum = (length + (length >> 8) + (length >> 16)) & native_check_mask;
+  const std::size_t wanted = checks_headers ? sum : 0;
+  const std::size_t found = record.word0 >> native_check_shift & native_check_mask;
+  if (found != wanted) {
+    return fmt::format(
+        "the header check field holds {:#04x}, not {:#04x}, for {} bytes with the "
+        "check turned {} (0xcc)",
+        found, wanted, length, checks_headers ? "on" : "off");
+  }
+  if ((record.word0 & tx_leave_checksums) != 0) {
+    return "bit 31 of a native header, which ASIX names but no driver sets";
+  }
+  if ((record.word1 & native_reserved) != 0) return "the reserved bit 47 of a native header";
+  return {};
+}
+
 }  // namespace
 
 void pack_frame(Bytes frame, const RxFormat& format, Aggregate& aggregate) {
+  const bool strips = format.strip_tags && has_tag(frame);
+  const std::size_t size = frame.size() - (strips ? tag_size : 0);
   const std::size_t start = format.align_ip ? 2 : 0;
-  const std::size_t length = start + frame.size() + (format.keep_fcs ? fcs_size : 0);
+  const std::size_t length = start + size + (format.keep_fcs ? fcs_size : 0);
   const MutableBytes slot = aggregate.extend(round_up(length, 8));
   std::ranges::fill(slot.last(8), Aggregate::filler);
   if (format.align_ip) store_le16(slot, 0, 0xeeee);
-  copy_bytes(frame, slot.subspan(start));
-  if (format.keep_fcs) store_le32(slot, start + frame.size(), frame_check_sequence(frame));
+  if (strips) {
+    copy_bytes(frame.subspan(ether_type_offset + tag_size),
+               copy_bytes(frame.first(ether_type_offset), slot.subspan(start)));
+  } else {
+    copy_bytes(frame, slot.subspan(start));
+  }
+  if (format.keep_fcs) store_le32(slot, start + size, frame_check_sequence(frame));
   std::uint32_t flags = rx_flags(frame, format.offload);
   if (format.hides_bad_checksums) flags &= ~(rx_l3_error | rx_l4_error);
-  if (format.native) flags &= rx_native_flags;
+  if (format.native) flags = (flags & rx_native_flags) | (strips ? rx_native_stripped : 0);
   aggregate.descriptors.push_back(static_cast<std::uint32_t>(length << 16) | flags);
-  if (format.native || format.dummies)
-    aggregate.descriptors.push_back(format.native ? 0 : rx_dummy);
+  if (format.native) {
+    aggregate.descriptors.push_back(strips ? load_be16(frame, ethernet_header_size) : 0U);
+  } else if (format.dummies) {
+    aggregate.descriptors.push_back(rx_dummy);
+  }
 }
 
 void append_descriptors(const RxFormat& format, Aggregate& aggregate) {
@@ -168,7 +204,7 @@ void append_descriptors(const RxFormat& format, Aggregate& aggregate) {
   }
   if (format.native) {
     store_le32(aggregate.extend(4), 0, offset << 13 | count / 2);
-    store_le32(aggregate.extend(4), 0, 0);
+    store_le32(aggregate.extend(4), 0, rx_native_throughput);
     return;
   }
   if (count % 2 == 0) store_le32(aggregate.extend(4), 0, 0);
@@ -203,8 +239,8 @@ void unpack_transfer(Bytes transfer, std::uint8_t offload, UsbSpeed speed, TxEng
   }
 }
 
-void unpack_native_transfer(Bytes transfer, std::uint8_t offload, UsbSpeed speed,
-                            TxEngine& engine) {
+void unpack_native_transfer(Bytes transfer, std::uint8_t offload, bool checks_headers,
+                            UsbSpeed speed, TxEngine& engine) {
   std::size_t end = 0;
   while (const auto record = engine.next_record(transfer, end, native_format)) {
     end = record->end;
@@ -214,9 +250,17 @@ void unpack_native_transfer(Bytes transfer, std::uint8_t offload, UsbSpeed speed
     TxWork work{.mss = record->word1 & native_mss_mask};
     check_limits(*record, work.mss, ends_padded || padded_end >= transfer.size(),
                  max_native_transfer, engine);
+    const bool ends_packet = padded_end % bulk_packet_size(speed) == 0;
     if (padded_end > transfer.size()) {
       engine.report(ViolationKind::bad_padding, "the last record is not padded to 8 bytes");
-    } else if (padded && (!ends_padded || padded_end % bulk_packet_size(speed) != 0)) {
+    } else if (padded && checks_headers) {
+      engine.report(ViolationKind::bad_padding,
+                    "the padding flag, which no driver sets with the header check on (0xcc)");
+    } else if (!padded && !checks_headers && ends_packet && padded_end == transfer.size()) {
+      engine.report(ViolationKind::bad_padding,
+                    "a transfer of whole USB packets, which needs the padding flag and eight more "
+                    "bytes with the header check off (0xcc)");
+    } else if (padded && (!ends_padded || !ends_packet)) {
       engine.report(ViolationKind::bad_padding,
                     fmt::format("the padding flag on a record that ends at {} of {}; it is for a "
                                 "last record that ends a USB packet, with eight bytes after it",
@@ -225,7 +269,11 @@ void unpack_native_transfer(Bytes transfer, std::uint8_t offload, UsbSpeed speed
     if ((record->word0 & native_insert_tag) != 0) {
       work.tag = static_cast<std::uint16_t>(record->word1 >> 16);
     }
-    send_record(*record, offload, work, engine);
+    if (std::string fault = native_header_fault(*record, checks_headers); !fault.empty()) {
+      engine.reject(ViolationKind::bad_record, std::move(fault));
+    } else {
+      send_record(*record, offload, work, engine);
+    }
     if (ends_padded) return;
   }
 }

@@ -4,11 +4,16 @@
 
 #include <algorithm>
 #include <array>
+#include <chrono>
+#include <optional>
+#include <utility>
 
 #include "emu/ax88179/framing.hpp"
+#include "emu/ax88179/free_count.hpp"
 #include "emu/ax88179/phy_port.hpp"
 #include "emu/ax88179/registers.hpp"
 #include "emu/ax88179/settings.hpp"
+#include "emu/grace_period.hpp"
 
 namespace usbeth::emu::ax88179 {
 namespace {
@@ -57,7 +62,7 @@ class Model : public ChipModel {
   bool clear_halt_ends_errors() const override { return true; }
 
   MacSettings settings() const override {
-    MacSettings settings = settings_in(registers_, core_.phy.link(), native_);
+    MacSettings settings = settings_in(registers_, core_.phy.link(), native_, core_.traits);
     settings.rx_missing_step = settings.tx_missing_step = first_missing_step();
     if (settings.rx_missing_step.empty() && !has(reg::medium, medium::receive)) {
       settings.rx_missing_step = "set the receive bit in MEDIUM (0x22)";
@@ -85,7 +90,10 @@ class Model : public ChipModel {
 
   void unpack(Bytes transfer, TxEngine& engine) override {
     const std::uint8_t offload = file_[reg::tx_offload];
-    if (native_) return unpack_native_transfer(transfer, offload, core_.options.usb, engine);
+    if (!core_.phy.link().up() && !transfer.empty()) check_sending_without_link();
+    if (native_)
+      return unpack_native_transfer(transfer, offload, registers_.checks_headers(),
+                                    core_.options.usb, engine);
     const std::uint64_t& records = core_.reporter.counters.tx_records;
     const std::uint64_t before = records;
     unpack_transfer(transfer, offload, core_.options.usb, engine);
@@ -110,6 +118,8 @@ class Model : public ChipModel {
   void on_link_change() override {
     using namespace std::chrono_literals;
     fifo_checked_ = false;
+    free_count_.link_changed();
+    without_link_.reset();
     if (!core_.phy.link().up()) return;
     if (core_.traits.lagging_link_bit) phy_.hide_link_until(core_.now + 1s);
     if (core_.traits.drops_receive_bit) core_.alarm = core_.now + 500ms;
@@ -126,8 +136,13 @@ class Model : public ChipModel {
 
   // After anything that may have changed the PHY's power or the receive format.
   void follow_settings() {
-    const bool phy_wanted =
-        in_class_configuration_ || (native_ ? native_phy_on_ : has(reg::phy_power, phy_power_on));
+    const bool switched_on = native_ ? native_phy_on_ : has(reg::phy_power, phy_power_on);
+    if (!switched_on) phy_start_.reset();
+    if (switched_on && !phy_start_) {
+      // The shortest waits of any driver.
+      phy_start_ = PhyStart{core_.now + std::chrono::milliseconds(native_ ? 250 : 200)};
+    }
+    const bool phy_wanted = in_class_configuration_ || switched_on;
     // On a change only: a PHY that has powered itself off must be reset.
     if (std::exchange(phy_wanted_, phy_wanted) != phy_wanted) phy_.set_power(phy_wanted);
     if (!phy_wanted && has_received_) is_first_use_ = false;
@@ -138,9 +153,23 @@ class Model : public ChipModel {
                   .align_ip = has(reg::rx_control, rx_control::align_ip),
                   .keep_fcs = traits.always_has_fcs || (traits.fcs_at_first && is_first_use_) ||
                               (!is_successor() && has(reg::rx_control, rx_control::keep_fcs)),
+                  .strip_tags = has(reg::vlan_control, strip_tags),
                   .dummies = traits.sends_dummies || is_successor(),
                   .hides_bad_checksums = traits.broken_rx_checksum,
                   .offload = file_[reg::rx_offload]};
+  }
+
+  // For a request that must wait until the PHY has started.
+  void note_if_hurried() {
+    if (phy_start_ && core_.now < phy_start_->ends) phy_start_->hurried = true;
+  }
+
+  // A real chip's bulk-OUT FIFO can be left stuck by it.
+  void check_sending_without_link() {
+    if (core_.reporter.has_any_fault()) without_link_.reset();
+    if (!without_link_.refused(core_.now) || !first_missing_step().empty()) return;
+    core_.reporter.violate(ViolationKind::missing_step,
+                           "the host sends frames, but first must wait for the link");
   }
 
   void count_toward_stall(std::size_t bytes) {
@@ -162,16 +191,58 @@ class Model : public ChipModel {
     registers_.written.reset();
     store_le16(file_, reg::phy_power, 0);
     store_le16(file_, reg::rx_control, 0);
-    reloaded_ = native_phy_on_ = false;
+    file_[reg::monitor] = 0;
+    reloaded_ = native_phy_on_ = gigabit_toggled_ = false;
     core_.flush_mac_fifos();
     core_.flush_usb_fifo();
     return true;
   }
 
-  bool set_native_phy_power(Setup setup, Bytes data) {
-    if (!is_successor() || setup.is_read() || data.size() != 1) return false;
+  bool access_native_phy_power(Setup setup, MutableBytes data) {
+    if (!is_successor() || setup.value != 0 || setup.index != 0 || data.size() != 1) return false;
+    if (setup.is_read()) {
+      data[0] = native_phy_on_ ? native_phy_on : 0;
+      return true;
+    }
     core_.reporter.wrote("request", setup.request, data);
     native_phy_on_ = (data[0] & native_phy_on) != 0;
+    return true;
+  }
+
+  bool finish_phy_start(Setup setup, Bytes data) {
+    if (!native_ || setup.is_read() || setup.value != 3 || setup.index != 0 || !data.empty())
+      return false;
+    core_.reporter.wrote({"request", setup.request, 2, setup.value});
+    if (phy_start_ && core_.now >= phy_start_->ends) phy_start_->finished = true;
+    return true;
+  }
+
+  bool access_mmd(Setup setup, MutableBytes data) {
+    constexpr std::uint16_t devices = 32;
+    if (!native_ || setup.value >= devices || data.size() != 2) return false;
+    note_if_hurried();
+    if (setup.is_read()) {
+      store_le16(data, 0, phy_.read_mmd(setup.value, setup.index));
+    } else {
+      core_.reporter.wrote("request", setup.request, data);
+      phy_.write_mmd(setup.value, setup.index, load_le16(data, 0));
+    }
+    return true;
+  }
+
+  // ASIX's driver asks for the version before it selects native mode. The answers are assumed.
+  bool read_identity(Setup setup, MutableBytes data) const {
+    if (!is_successor() || !setup.is_read()) return false;
+    if (setup.request == request::firmware_version) {
+      if (setup.value < 0xfb || setup.value > 0xff || setup.index != 1 || data.size() != 1)
+        return false;
+      data[0] = 1;
+      return true;
+    }
+    constexpr std::uint16_t package_type = 0x18c8;
+    if (!native_ || setup.value != package_type || setup.index != 0 || data.size() != 4)
+      return false;
+    store_le32(data, 0, 3);
     return true;
   }
 
@@ -199,7 +270,14 @@ class Model : public ChipModel {
       case request::firmware_mode:
         return set_mode(setup, data);
       case request::native_phy_power:
-        return set_native_phy_power(setup, data);
+        return access_native_phy_power(setup, data);
+      case request::after_phy_power:
+        return finish_phy_start(setup, data);
+      case request::native_mmd:
+        return access_mmd(setup, data);
+      case request::peripheral_bus:
+      case request::firmware_version:
+        return read_identity(setup, data);
       case request::native_eee:
       case request::auto_detach:
         if (!native_ || setup.is_read() || !data.empty()) return false;
@@ -215,7 +293,7 @@ class Model : public ChipModel {
         return true;
       case request::reload:
       case request::stop_watchdog:
-        if (setup.is_read() || !data.empty()) return false;
+        if (setup.is_read() || setup.value != 0 || setup.index != 0 || !data.empty()) return false;
         if (setup.request == request::reload) {
           load_factory_address();
           reloaded_ = true;
@@ -232,14 +310,31 @@ class Model : public ChipModel {
     if (data.empty() || setup.index != data.size() || address + data.size() > file_.size()) {
       return false;
     }
+    const auto covers = [&](std::size_t other) { return other - address < data.size(); };
     if (setup.is_read()) {
       update_status();
+      if (covers(reg::rx_free) || covers(reg::rx_free + 1))
+        store_le16(file_, reg::rx_free, free_count_.read(core_));
       std::copy_n(&file_[address], data.size(), data.begin());
       return true;
     }
 
     core_.reporter.wrote("mac", address, data);
+    if (!covers(reg::phy_power)) note_if_hurried();
+    if (native_ &&
+        (covers(reg::queue_control) || covers(reg::queue_size) || covers(reg::queue_gap)) &&
+        is_receiving()) {
+      core_.reporter.violate(ViolationKind::bad_request,
+                             "in native mode only the timer of the bulk-IN queue (0x2f and 0x30) "
+                             "may be written while the receiver runs");
+    }
+    const std::uint16_t old_medium = load_le16(file_, reg::medium);
     std::ranges::copy(data, &file_[address]);
+    // Nothing else may change with it, or any stop and start at gigabit would count.
+    if (registers_.written[reg::medium] && load_le16(file_, reg::medium) == old_medium + 1 &&
+        has(reg::medium, medium::gigabit)) {
+      gigabit_toggled_ = true;
+    }
     for (std::size_t i = 0; i < data.size(); ++i) registers_.written.set(address + i);
     if ((std::exchange(file_[reg::eeprom_command], 0) & eeprom_command::read) != 0) {
       store_le16(file_, reg::eeprom_data, 0xffff);
@@ -261,6 +356,7 @@ class Model : public ChipModel {
         data.size() != 2) {
       return false;
     }
+    note_if_hurried();
     if (setup.is_read()) {
       // Its meaning in native mode is not known, only that it differs.
       constexpr std::uint16_t link_summary = 0x11;
@@ -302,16 +398,34 @@ class Model : public ChipModel {
     file_[reg::link_status] = static_cast<std::uint8_t>(ethernet | usb);
     file_[reg::general_status] = 0x04;  // the second silicon revision
     file_[reg::chip_status] = static_cast<std::uint8_t>(core_.traits.version << 4);
-    constexpr std::size_t buffer_size = 128;  // assumed
-    store_le16(file_, reg::rx_free, (fifo_size - core_.rx_fifo.bytes()) / buffer_size);
+  }
+
+  bool is_receiving() const {
+    return core_.phy.link().up() && first_missing_step().empty() &&
+           has(reg::medium, medium::receive);
   }
 
   std::string_view first_missing_step() const {
+    if (phy_start_ && phy_start_->hurried) {
+      return native_ ? "power the PHY afresh (request 0x31), and then wait 250 ms"
+                     : "reset the PHY through PHYPWR (0x26), and then wait 200 ms";
+    }
     if (!native_) return missing_step(registers_, core_.phy.link());
     if (!reloaded_) return "reload the stored settings (request 0x06)";
-    if (!native_phy_on_) return "power the PHY (request 0x31)";
-    return missing_native_step(registers_, core_.phy.link());
+    if (!phy_start_) return "power the PHY (request 0x31)";
+    const std::string_view missing = missing_native_step(registers_, core_.phy.link());
+    if (!missing.empty() || !registers_.checks_headers()) return missing;
+    if (!phy_start_->finished) return "send request 0x32, at least 250 ms after powering the PHY";
+    if (!gigabit_toggled_) return "clear bit 0 of MEDIUM (0x22), and then set that bit alone";
+    return {};
   }
+
+  // From the time when the driver switched the PHY on, for as long as it stays so.
+  struct PhyStart {
+    TimePoint ends;
+    bool hurried = false;   // the driver went on before then
+    bool finished = false;  // request 0x32 came after it
+  };
 
   Core& core_;
   PhyPort phy_;
@@ -322,11 +436,15 @@ class Model : public ChipModel {
   std::array<std::uint8_t, 8> report_{};
   bool in_class_configuration_ = false;
   bool phy_wanted_ = false;
+  std::optional<PhyStart> phy_start_;
+  FreeCount free_count_;
+  GracePeriod without_link_;
 
   // The successors' firmware starts in legacy mode.
   bool native_ = false;
   bool native_phy_on_ = false;
   bool reloaded_ = false;
+  bool gigabit_toggled_ = false;
 
   // State for the variants' quirks.
   bool has_received_ = false;

@@ -54,6 +54,14 @@ void PhyPort::write(std::uint16_t number, std::uint16_t value) {
   }
 }
 
+std::uint16_t PhyPort::read_mmd(std::uint16_t device, std::uint16_t number) {
+  return core_.phy.powered() ? mmd_[mmd_key(device, number)] : 0;
+}
+
+void PhyPort::write_mmd(std::uint16_t device, std::uint16_t number, std::uint16_t value) {
+  if (core_.phy.powered()) mmd_[mmd_key(device, number)] = value;
+}
+
 std::uint16_t PhyPort::eee_advertisement() const {
   return core_.phy.powered() ? mmd_.at(mmd_key(7, 60)) : 0;
 }

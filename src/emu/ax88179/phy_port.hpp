@@ -20,6 +20,9 @@ class PhyPort {
   void set_power(bool on);
   std::uint16_t read(std::uint16_t number);
   void write(std::uint16_t number, std::uint16_t value);
+  // An MMD register, without the window.
+  std::uint16_t read_mmd(std::uint16_t device, std::uint16_t number);
+  void write_mmd(std::uint16_t device, std::uint16_t number, std::uint16_t value);
   std::uint16_t eee_advertisement() const;
   void offer_eee(bool on);
   // Register 0x11 shows no link before this time.

@@ -22,7 +22,11 @@ constexpr std::uint8_t firmware_mode = 0x08;  // the AX88179A family only
 constexpr std::uint8_t efuse_write_enable = 0x09;
 constexpr std::uint8_t efuse_write_disable = 0x0a;
 constexpr std::uint8_t native_eee = 0x0f;        // likewise
+constexpr std::uint8_t peripheral_bus = 0x10;    // likewise
+constexpr std::uint8_t native_mmd = 0x27;        // likewise
+constexpr std::uint8_t firmware_version = 0x2a;  // likewise
 constexpr std::uint8_t native_phy_power = 0x31;  // likewise
+constexpr std::uint8_t after_phy_power = 0x32;   // likewise; its meaning is unknown
 constexpr std::uint8_t usb_core = 0x81;
 constexpr std::uint8_t stop_watchdog = 0x91;
 constexpr std::uint8_t auto_detach = 0xc0;  // the AX88179A family only
@@ -38,7 +42,9 @@ constexpr std::size_t rx_control = 0x0b;
 constexpr std::size_t node_id = 0x10;
 constexpr std::size_t multicast_filter = 0x16;
 constexpr std::size_t medium = 0x22;
+constexpr std::size_t monitor = 0x24;
 constexpr std::size_t phy_power = 0x26;
+constexpr std::size_t vlan_control = 0x2b;
 constexpr std::size_t queue_control = 0x2e;
 constexpr std::size_t queue_timer = 0x2f;
 constexpr std::size_t queue_size = 0x31;
@@ -49,6 +55,7 @@ constexpr std::size_t tx_offload = 0x35;
 constexpr std::size_t pause_high = 0x54;
 constexpr std::size_t pause_low = 0x55;
 constexpr std::size_t rx_free = 0x57;
+constexpr std::size_t header_check = 0xcc;  // native mode only
 }  // namespace reg
 
 namespace usb_core {
@@ -90,6 +97,7 @@ constexpr std::uint8_t by_size = 0x04;
 }  // namespace queue_control
 
 constexpr std::uint16_t phy_power_on = 0x0020;
+constexpr std::uint8_t strip_tags = 0x10;
 constexpr std::uint8_t clocks_running = 0x03;
 constexpr std::uint8_t native_phy_on = 0x02;
 constexpr std::uint16_t original_chip_code = 4;  // higher ones are the AX88179A family
@@ -98,6 +106,9 @@ struct RegisterFile {
   bool has(std::size_t address, std::uint16_t bits) const {
     return (load_le16(bytes, address) & bits) == bits;
   }
+
+  // In native mode, whether the driver follows ASIX, and not the series proposed for Linux.
+  bool checks_headers() const { return bytes[reg::header_check] == 1; }
 
   std::array<std::uint8_t, 256> bytes{};
   std::bitset<256> written;

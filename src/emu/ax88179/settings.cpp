@@ -10,7 +10,8 @@ constexpr std::size_t max_jumbo_frame = 4088 + ethernet_header_size + tag_size;
 constexpr std::size_t max_native_frame = 9216;
 constexpr std::chrono::nanoseconds timer_tick{800};
 
-void set_aggregation(const RegisterFile& file, MacSettings& settings) {
+void set_aggregation(const RegisterFile& file, bool native, const Traits& traits,
+                     MacSettings& settings) {
   constexpr std::size_t max_size = 60;  // the trailer's offset has 16 bits
   const std::uint8_t control = file.bytes[reg::queue_control];
   if ((control & queue_control::by_timer) != 0) {
@@ -18,15 +19,20 @@ void set_aggregation(const RegisterFile& file, MacSettings& settings) {
   } else if ((control & queue_control::by_gap) != 0) {
     settings.aggregate_timer = timer_tick * file.bytes[reg::queue_gap];  // its unit is unknown
   }
-  std::size_t size = std::min<std::size_t>(file.bytes[reg::queue_size], max_size);
+  std::size_t size = file.bytes[reg::queue_size];  // in KiB
+  if (!native) size = std::min(size, max_size);
+  if (native && traits.large_queue_unit) size *= 2;
   if ((control & queue_control::by_size) == 0) size = settings.aggregate_timer ? max_size : 0;
   settings.aggregate_size = size * 1024;
-  settings.aggregate_limit = (size + 2) * 1024;
+  // Linux's buffers vouch for this limit. In native mode nothing does, so a whole jumbo frame may
+  // go on top of the size.
+  if (!native) settings.aggregate_limit = (size + 2) * 1024;
 }
 
 }  // namespace
 
-MacSettings settings_in(const RegisterFile& file, const Link& link, bool native) {
+MacSettings settings_in(const RegisterFile& file, const Link& link, bool native,
+                        const Traits& traits) {
   MacSettings settings;
   const bool promiscuous = file.has(reg::rx_control, rx_control::promiscuous);
   std::copy_n(&file.bytes[reg::node_id], settings.address.size(), settings.address.begin());
@@ -47,7 +53,7 @@ MacSettings settings_in(const RegisterFile& file, const Link& link, bool native)
   if (native) settings.max_rx_frame = settings.max_tx_frame = max_native_frame;
   settings.sends_pause = file.has(reg::medium, medium::send_pause) && link.pause;
   settings.obeys_pause = file.has(reg::medium, medium::obey_pause) && link.pause;
-  set_aggregation(file, settings);
+  set_aggregation(file, native, traits, settings);
   return settings;
 }
 
