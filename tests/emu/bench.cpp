@@ -73,19 +73,26 @@ std::uint32_t Bench::pla(std::uint16_t address, std::size_t size) {
   return load_le32(join({slice(word, address % 4U, size), Frame(4)}), 0);
 }
 
+void Bench::phy(std::uint16_t address, std::uint16_t value) {
+  pla(0xe86c, 2, address & 0xf000U);
+  pla(0xb000 | (address & 0xfff), 2, value);
+}
+
+std::uint16_t Bench::phy(std::uint16_t address) {
+  pla(0xe86c, 2, address & 0xf000U);
+  return static_cast<std::uint16_t>(pla(0xb000 | (address & 0xfff), 2));
+}
+
+void Bench::reset_mac() { pla(0xe813, 1, 0x10), pla(0xe813, 1), pla(0xe813, 1); }
+
 void Bench::mii(std::uint16_t number, std::uint16_t value) {
-  if (is_asix) {
-    write({0x40, 2, 3, number}, slice(words(value, 0), 0, 2));
-    return;
-  }
-  pla(0xe86c, 2, 0xa000);
-  pla(static_cast<std::uint16_t>(0xb400 + 2 * number), 2, value);
+  if (!is_asix) return phy(static_cast<std::uint16_t>(0xa400 + 2 * number), value);
+  write({0x40, 2, 3, number}, slice(words(value, 0), 0, 2));
 }
 
 std::uint16_t Bench::mii(std::uint16_t number) {
-  if (is_asix) return load_le16(read({0xc0, 2, 3, number}, 2), 0);
-  pla(0xe86c, 2, 0xa000);
-  return static_cast<std::uint16_t>(pla(static_cast<std::uint16_t>(0xb400 + 2 * number), 2));
+  if (!is_asix) return phy(static_cast<std::uint16_t>(0xa400 + 2 * number));
+  return load_le16(read({0xc0, 2, 3, number}, 2), 0);
 }
 
 std::vector<Step> Bench::asix_steps() {
@@ -113,6 +120,9 @@ std::vector<Step> Bench::realtek_steps() {
   };
   return {
       {"0xd490", in_usb(0xd490, 4, 0)},
+      {"six bytes", in_usb(0xd494, 2, 0)},
+      {"autoload", [this] { pla(0xe004, 2), pla(0xe004, 2); }},
+      {"settle", [this] { phy(0xa420); }},
       {"0xb460", in_usb(0xb460, 2, 0)},
       {"0xb464", in_usb(0xb464, 1, 0)},
       {"0xb466", in_usb(0xb466, 1, 1)},
@@ -128,18 +138,22 @@ std::vector<Step> Bench::realtek_steps() {
        [this] {
          pla(0xe81c, 1, 0xc0), pla(0xc000, 4, 2), pla(0xc004, 2, 0x0100), pla(0xe81c, 1, 0);
        }},
-      {"reset the MAC", in_pla(0xe813, 1, 0x10)},
+      {"close the receive gate", in_pla(0xe85a, 2, 0x08)},
       {"out-of-band", in_pla(0xe84f, 1, 0)},
       {"FIFO back", in_pla(0xe8de, 2, 0)},
       {"buffer list", [this] { pla(0xe8de, 2, pla(0xe8de, 2) | 0x8000); }},
+      {"wait for it", [this] { pla(0xe84f, 1), pla(0xe84f, 1); }},
       {"automatic FIFO", in_pla(0xe610, 2, 0x80)},
+      {"reset the MAC", [this] { reset_mac(); }},
       {"0xc0a0", in_pla(0xc0a0, 4, 0x00080002)},
       {"0xc0a4", in_pla(0xc0a4, 2, 0x00a0)},
       {"0xc0a8", in_pla(0xc0a8, 2, 0x0110)},
       {"0xe618", in_pla(0xe618, 4, 0x01000008)},
-      {"early size", [this] { usb(0xd42c, 2, 0x2981), usb(0xd42e, 2, 0x1e7b); }},
+      {"receive timer", in_usb(0xd42c, 2, 0x2981)},
+      {"early size", in_usb(0xd42e, 2, 0x1e7b)},
       {"restart the filter", [this] { pla(0xc0b4, 2, 0), pla(0xc0b4, 2, 1); }},
       {"enable the", in_pla(0xe813, 1, 0x0c)},
+      {"open the receive gate", in_pla(0xe85a, 2, 0)},
       {"filter bits", in_pla(0xc010, 4, 0xa)},
   };
 }

@@ -45,6 +45,11 @@ class Bench {
   void pla(std::uint16_t address, std::size_t size, std::uint32_t value);
   void usb(std::uint16_t address, std::size_t size, std::uint32_t value);
   std::uint32_t pla(std::uint16_t address, std::size_t size);
+  // A PHY register by its address.
+  void phy(std::uint16_t address, std::uint16_t value);
+  std::uint16_t phy(std::uint16_t address);
+  // Sets the reset bit, and waits for it to clear.
+  void reset_mac();
   // Either: a PHY register by its MII number.
   void mii(std::uint16_t number, std::uint16_t value);
   std::uint16_t mii(std::uint16_t number);

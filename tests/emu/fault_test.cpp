@@ -40,7 +40,7 @@ class FaultTest : public testing::TestWithParam<const char*>, public Running {
   }
   void restart_mac() {
     if (is_asix) return mac(0x0b, hex("0000")), mac(0x0b, hex("8802"));
-    pla(0xe813, 1, 0x10), usb(0xd4b0, 1, 0), usb(0xd4b0, 1, 3);
+    reset_mac(), usb(0xd4b0, 1, 0), usb(0xd4b0, 1, 3);
     pla(0xc0b4, 2, 0), pla(0xc0b4, 2, 1), pla(0xe813, 1, 0x0c), pla(0xc010, 4, 0xa);
   }
   // Of four bytes.

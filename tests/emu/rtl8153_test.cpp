@@ -39,7 +39,8 @@ TEST_F(Rtl8153, HonoursByteLanesAndSpaces) {
   usb(0xf800, 4, 0x33333333);
   EXPECT_EQ(read({0xc0, 5, 0xf800, 0x100}, 12), hex("11112222 22222222 22221111"));
   write({0x40, 5, 0xe810, 0x188}, hex("00000010"));
-  EXPECT_EQ(pla(0xe813, 1), 0U) << "the reset clears itself and the enable bits";
+  EXPECT_EQ(pla(0xe813, 1), 0x10U) << "the reset clears the enable bits";
+  EXPECT_EQ(pla(0xe813, 1), 0U) << "and then itself";
   EXPECT_EQ(writes,
             (std::vector<std::string>{"pla 0xf802/16 = 0x2222", "pla 0xf804/32 = 0x22222222",
                                       "pla 0xf808/16 = 0x2222", "usb 0xf800/32 = 0x33333333",
@@ -60,11 +61,61 @@ TEST_F(Rtl8153, ReachesThePhyAndItsSramThroughTheWindow) {
 
   pla(0xe86c, 2, 0xb000);
   pla(0xb820, 2, 0x0010);
+  EXPECT_EQ(pla(0xb800, 2), 0U);
   EXPECT_EQ(pla(0xb800, 2), 0x0040U);
   EXPECT_EQ(writes,
             (std::vector<std::string>{"sram 0x8045/16 = 0x1234", "phy 0xb820/16 = 0x0010"}));
   pla(0xb820, 2, 0);
+  EXPECT_EQ(pla(0xb800, 2), 0x0040U);
   EXPECT_EQ(pla(0xb800, 2), 0U);
+}
+
+TEST_F(Rtl8153, EnablingTheMacDuringItsResetIsLost) {
+  pla(0xe813, 1, 0x10), pla(0xe813, 1, 0x0c);
+  EXPECT_EQ(kinds(), Kinds{"missing-step"});
+  run_for(100ms);
+  EXPECT_EQ(pla(0xe813, 1), 0U);
+  pla(0xe813, 1, 0x0c);
+  EXPECT_EQ(pla(0xe813, 1), 0x0cU);
+}
+
+TEST_F(Rtl8153, ThePhyTakesTimeToResetAndDozesWithoutALink) {
+  mii(0, 0x9200);
+  EXPECT_EQ(mii(0), 0x9000);
+  EXPECT_EQ(mii(0), 0x1000);
+  phy(0xa430, 4);
+  EXPECT_EQ(pla(0xe000, 2), 0U);
+  phy(0xa430, 0);
+  EXPECT_EQ(pla(0xe000, 2), 0x100U);
+}
+
+TEST(Rtl8153BringUp, AWrongValueOrOrderIsAMissingStep) {
+  const std::vector<std::function<void(Bench&)>> mistakes{
+      [](Bench& b) { b.usb(0xcbf8, 2, 2); }, [](Bench& b) { b.usb(0xd4b0, 1, 1); },
+      [](Bench& b) { b.pla(0xe8de, 2, 0x8000); },
+      [](Bench& b) { b.pla(0xe84f, 1, 0x80), b.pla(0xe84f, 1, 0); }};
+  for (const auto& mistake : mistakes) {
+    Running bench({.chip = "r8153"});
+    mistake(bench);
+    bench.transmit(bench.record(plain_frame(60)));
+    bench.run_for(2s);
+    EXPECT_EQ(bench.transmit(bench.record(plain_frame(60))), Frames{});
+    EXPECT_EQ(bench.kinds(), Kinds{"missing-step"});
+  }
+}
+
+TEST_F(Rtl8153, ALongTransferHoldsAtMost16Records) {
+  const auto of = [&](std::size_t count, const Frame& one) {
+    Frame transfer;
+    while (count-- != 0) transfer.insert(transfer.end(), one.begin(), one.end());
+    return transfer;
+  };
+  transmit(of(128, record(plain_frame(120))));
+  transmit(of(16, tso({.payload = 9002, .checksum = Checksum::seed}, 1460)));
+  EXPECT_EQ(kinds(), Kinds{});
+  transmit(of(129, record(plain_frame(120))));
+  transmit(of(17, record(plain_frame(1000))));
+  EXPECT_EQ(kinds(), Kinds(2, "transfer-too-long"));
 }
 
 TEST_F(Rtl8153, MalformedRequestsAreViolations) {
@@ -92,7 +143,6 @@ TEST_F(Rtl8153, PacksRecordsWithDescriptorFcsAndRemovedTag) {
   const Frame arp = join({hex("ffffffffffff 020000000002 0806 00010800 06040001 020000000002"
                               "c0000202 000000000000 c0000201"),
                           Frame(18)});
-  pla(0xe854, 2, 0x0040);
   const Frame transfer = receive({udp, with_tag(arp, 0xa064)}).at(0);
   ASSERT_EQ(transfer.size(), 184U);
   EXPECT_EQ(load_le32(transfer, 0x00), 0x04480000U | 65) << "ignored bits are not zero";

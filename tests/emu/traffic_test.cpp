@@ -59,7 +59,7 @@ TEST_P(EachChip, EachEssentialStepIsMissedByName) {
     SCOPED_TRACE(name);
     bench.bring_up(skipped);
     const bool sends = !bench.transmit(bench.record(plain_frame(60))).empty();
-    EXPECT_EQ(sends, name.find("filter") != std::string::npos);
+    EXPECT_EQ(sends, name.find("filter") != std::string::npos || name.starts_with("open"));
     EXPECT_EQ(bench.kinds().size(), sends ? 0U : 1U);
 
     bench.queue_in();
@@ -269,12 +269,14 @@ TEST_P(EachChip, OnlyAlignmentMayFollowTheLastRecord) {
 TEST_P(EachChip, ATransferPastWhatShippingDriversSendIsAViolation) {
   Running bench(with());
   Frame transfer;
-  while (transfer.size() < (bench.is_asix ? 24576U : 32768U) - 1024) {
+  while (transfer.size() < (bench.is_asix ? 24576U : 16384U) - 1024) {
     transfer = join({transfer, bench.record(plain_frame(1016))});
   }
   bench.transmit(join({transfer, bench.record(plain_frame(1016))}));
   EXPECT_EQ(bench.kinds(), Kinds{});
-  bench.transmit(join({transfer, bench.record(plain_frame(1017))}));
+  const Frame small = bench.record(plain_frame(508));
+  bench.transmit(
+      join({transfer, bench.is_asix ? bench.record(plain_frame(1017)) : join({small, small})}));
   EXPECT_EQ(bench.kinds(), Kinds{"transfer-too-long"});
 }
 

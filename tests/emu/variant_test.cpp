@@ -45,6 +45,7 @@ std::vector<Step> realtek_steps(Bench& bench, std::string_view variant) {
     steps.push_back({"ADC", [&] { bench.pla(0xe86c, 2, 0xb000), bench.pla(0xbc06, 2, 0x01c0); }});
   } else {
     usb("0xcfd8", 0xcfd8, 0), usb("0xcbfc", 0xcbfc, 0x0fff), usb("0xd4da", 0xd4da, 500);
+    usb("0xd432", 0xd432, 1875);
   }
   if (variant == "rtl8153a-2") usb("0xb428", 0xb428, 96 << 1), usb("0xb41e", 0xb41e, 3);
   if (variant == "rtl8153a-3") steps.push_back({"0xc0b0", [&] { bench.pla(0xc0b0, 1, 0); }});
@@ -62,7 +63,7 @@ TEST(Variants, EachRealtekStepNeedsItsOwnBringUp) {
   }
 }
 
-TEST(Variants, TheRtl8153bAppliesAggregationSettingsOnlyWhenTold) {
+TEST(Variants, TheRtl8153bAppliesAggregationSettingsOnlyWhenToldWithTheGateShut) {
   Bench bench(realtek_with({"rtl8153b"}));
   for (const Step& step : realtek_steps(bench, "rtl8153b")) step.take();
   const Frames frames(6, plain_frame(1000));
@@ -70,6 +71,10 @@ TEST(Variants, TheRtl8153bAppliesAggregationSettingsOnlyWhenTold) {
   bench.usb(0xd432, 2, 0xffff);
   EXPECT_EQ(bench.receive(frames).size(), 6);
   bench.usb(0xd437, 1, 3);
+  EXPECT_EQ(bench.receive(frames).size(), 6);
+  bench.pla(0xe85a, 2, 8), bench.pla(0xe85a, 2, 0);
+  EXPECT_EQ(bench.receive(frames).size(), 6) << "the request is not kept";
+  bench.pla(0xe85a, 2, 8), bench.usb(0xd437, 1, 3), bench.pla(0xe85a, 2, 0);
   EXPECT_EQ(bench.receive(frames).size(), 2);
 }
 
@@ -94,10 +99,21 @@ TEST(Patches, CodeMayNotReplaceARunningPatch) {
   EXPECT_EQ(bench.kinds(), Kinds{"bad-patch"});
 }
 
+TEST(Patches, APatchTakesThreeMillisecondsToStop) {
+  for (const Duration pause : {2999us, 3000us}) {
+    Bench bench(realtek_with({"rtl8153b"}));
+    bench.usb(0xfc48, 2, 1), bench.usb(0xfc48, 2, 0);
+    bench.run_for(pause);
+    bench.usb(0xe600, 4, 0);
+    EXPECT_EQ(bench.kinds(), pause == 3ms ? Kinds{} : Kinds{"bad-patch"});
+  }
+}
+
 TEST(Patches, PhyCodeMustWaitForTheGrant) {
   for (const bool waits : {true, false}) {
     Bench bench(realtek_with({}));
     bench.pla(0xe86c, 2, 0xb000), bench.pla(0xb820, 2, 0x10);
+    bench.pla(0xb800, 2);
     if (waits) bench.pla(0xb800, 2);
     bench.pla(0xe86c, 2, 0xa000);
     bench.pla(0xb436, 2, 0xb82e), bench.pla(0xb438, 2, 1);

@@ -15,8 +15,11 @@ class BringUp {
   BringUp(Registers& registers, unsigned chip);
 
   void registers_written();
-  void mac_was_reset();
-  void list_was_rebuilt() { list_rebuilt_ = true; }
+  void autoload_was_seen() { autoload_seen_ = true; }
+  void phy_state_was_seen() { phy_state_seen_ = true; }
+  void list_rebuild_began();
+  // It spoils a list that is still being rebuilt.
+  void mac_was_reset(bool list_is_ready);
   void adc_was_set() { adc_set_ = true; }
   void negotiation_started() { negotiation_started_ = true; }
 
@@ -30,7 +33,10 @@ class BringUp {
   const Registers& registers_;
   unsigned chip_;
   std::uint64_t ever_done_ = 0;  // one bit for each step in the table
+  bool autoload_seen_ = false;
+  bool phy_state_seen_ = false;
   bool mac_reset_ = false;
+  bool reset_since_rebuild_ = false;
   bool adc_set_ = false;
   bool list_rebuilt_ = false;
   bool negotiation_started_ = false;

@@ -33,8 +33,10 @@ constexpr std::uint32_t tx_insert_tag = 1U << 16;
 constexpr TxFormat tx_format{
     .length_mask = 0x3ffff, .fixed_mask = 0xe6000000, .fixed_value = 0xc0000000};
 
-// The most that any shipping driver sends.
-constexpr std::size_t max_transfer = 32768;
+// The most that any shipping driver sends. Realtek's own counts records, not bytes.
+constexpr std::size_t long_transfer = 16384;
+constexpr std::size_t max_records_when_long = 16;
+constexpr std::size_t max_tso_frame = 32768;
 constexpr std::size_t long_tso_frame = 16384;
 constexpr std::size_t max_segments_when_long = 16;
 
@@ -66,7 +68,11 @@ void send_segmented(const TxRecord& record, TxWork& work, TxEngine& engine) {
   }
 
   const std::size_t payload = record.frame.size() - tcp_headers_size(record.frame, headers);
-  if (record.frame.size() > long_tso_frame && payload > max_segments_when_long * work.mss) {
+  if (record.frame.size() > max_tso_frame) {
+    engine.report(ViolationKind::transfer_too_long,
+                  fmt::format("a frame of {} bytes to segment; the limit is {}",
+                              record.frame.size(), max_tso_frame));
+  } else if (record.frame.size() > long_tso_frame && payload > max_segments_when_long * work.mss) {
     engine.report(
         ViolationKind::transfer_too_long,
         fmt::format("{} bytes in segments of {}; over {} bytes the limit is {} segments",
@@ -143,11 +149,10 @@ void pack_frame(Bytes frame, bool strip_tag, bool hides_bad_checksums, Aggregate
 
 void unpack_transfer(Bytes transfer, TxEngine& engine) {
   std::size_t end = 0;
-  std::size_t limit = max_transfer;
+  std::size_t records = 0;
   while (const auto record = engine.next_record(transfer, end, tx_format)) {
     end = record->end;
-    const bool may_be_lone_tso = record->start == 0 && wants_segmentation(*record);
-    limit = max_transfer + (may_be_lone_tso ? TxRecord::header_size : 0);
+    ++records;
 
     TxWork work;
     if ((record->word1 & tx_insert_tag) != 0) work.tag = __builtin_bswap16(record->word1 & 0xffff);
@@ -159,9 +164,10 @@ void unpack_transfer(Bytes transfer, TxEngine& engine) {
       engine.send(record->frame, work);
     }
   }
-  if (end > limit) {
+  if (end > long_transfer && records > max_records_when_long) {
     engine.report(ViolationKind::transfer_too_long,
-                  fmt::format("{} bytes of records; the limit is {}", end, limit));
+                  fmt::format("{} records in {} bytes; over {} bytes the limit is {} records",
+                              records, end, long_transfer, max_records_when_long));
   }
 }
 

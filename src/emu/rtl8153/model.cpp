@@ -7,12 +7,14 @@
 
 #include <algorithm>
 #include <array>
+#include <chrono>
 
 #include "emu/rtl8153/bring_up.hpp"
 #include "emu/rtl8153/framing.hpp"
 #include "emu/rtl8153/patch_memory.hpp"
 #include "emu/rtl8153/phy_space.hpp"
 #include "emu/rtl8153/registers.hpp"
+#include "emu/rtl8153/wait.hpp"
 
 namespace usbeth::emu::rtl8153 {
 namespace {
@@ -53,13 +55,15 @@ class Model : public ChipModel {
       : core_(core),
         chip_(chip::of(core.traits.version)),
         bring_up_(registers_, chip_),
-        patch_memory_(registers_, core.reporter, chip_),
+        patch_memory_(registers_, core, chip_),
         phy_(core) {
     std::ranges::copy(core.traits.mac, registers_.at(pla::factory_address, 6).begin());
     registers_.put(pla::max_rx_frame, 1522);
     registers_.put(pla::max_tx_frame, 0x60);
     registers_.set(usb::no_aggregation, true);
     registers_.put({usb::in_buffer_running.address, 0xff}, 0x03);
+    registers_.set(pla::strip_tag, true);  // as the kernel's driver leaves it
+    autoload_.start(core.now);
   }
 
   Descriptors descriptors() const override { return make_descriptors(core_.options, core_.traits); }
@@ -74,8 +78,11 @@ class Model : public ChipModel {
                       data.size()));
       return false;
     }
-    if (setup.is_read()) update_status();
     const Address start = ((setup.index & index_pla) != 0 ? pla_space : 0) | setup.value;
+    if (setup.is_read()) {
+      note_read(start, data.size());
+      update_status();
+    }
     for (Address at = 0; at < data.size(); at += 4) {
       const unsigned lanes = lanes_at(setup, at, data.size());
       const MutableBytes word = data.subspan(at, 4);
@@ -169,6 +176,7 @@ class Model : public ChipModel {
       const unsigned enabled = lanes >> half & 0x3;
       if (is_read) {
         store_le16(word, half, enabled != 0 ? phy_.read(target) : 0);
+        if (enabled != 0 && target == PhySpace::state) bring_up_.phy_state_was_seen();
       } else if (enabled == 0x3) {
         phy_.write(target, load_le16(word, half));
         if (target == PhySpace::adc_setup) bring_up_.adc_was_set();
@@ -220,25 +228,41 @@ class Model : public ChipModel {
       core_.reporter.violate(ViolationKind::permanent_write,
                              "an eFuse command other than a read (PLA 0xdd02)");
     }
+    if (touches(pla::mac_reset.address, 1)) run_mac_command();
+  }
+
+  void run_mac_command() {
+    if (registers_.take(pla::mac_reset)) {
+      core_.flush_mac_fifos();
+      bring_up_.mac_was_reset(!list_rebuild_.lasts(core_.now));
+      mac_reset_.start(core_.now);
+    } else if (mac_reset_.lasts(core_.now) &&
+               (registers_.has(pla::tx_enable) || registers_.has(pla::rx_enable))) {
+      core_.reporter.violate(
+          ViolationKind::missing_step,
+          "the host enables the MAC, but first must wait for its reset to end (PLA 0xe813)");
+    }
   }
 
   void run_commands() {
-    if (registers_.take(pla::mac_reset)) {
+    if (mac_reset_.lasts(core_.now)) {
       for (const Field field : {pla::tx_enable, pla::rx_enable, pla::accept_any}) {
         registers_.set(field, false);
       }
-      core_.flush_mac_fifos();
-      bring_up_.mac_was_reset();
     }
+    patch_memory_.registers_written();
     if (!registers_.has(usb::in_buffer_running)) {
       core_.flush_usb_fifo();
       core_.reporter.cleared(FaultKind::rx_hang);
     }
-    if (registers_.take(usb::apply_aggregation)) {
+    if (registers_.take(usb::apply_aggregation) && registers_.has(pla::rx_gate_closed)) {
       applied_early_size_ = registers_.get(usb::early_size);
       applied_timer_ = registers_.get(usb::later_rx_timer);
     }
-    if (registers_.take(pla::rebuild_list)) bring_up_.list_was_rebuilt();
+    if (registers_.take(pla::rebuild_list)) {
+      bring_up_.list_rebuild_began();
+      list_rebuild_.start(core_.now);
+    }
     if (registers_.take(pla::zero_counters)) {
       tally_start_ = core_.reporter.counters;
       core_.received = {};
@@ -246,11 +270,22 @@ class Model : public ChipModel {
     bring_up_.registers_written();
   }
 
+  void note_read(Address start, std::size_t size) {
+    const auto reads = [&](Field field) { return overlaps(start, size, field.address, 1); };
+    if (reads(pla::mac_reset)) mac_reset_.poll();
+    if (reads(pla::list_ready)) list_rebuild_.poll();
+    if (reads(pla::autoload_done)) {
+      autoload_.poll();
+      if (!autoload_.lasts(core_.now)) bring_up_.autoload_was_seen();
+    }
+  }
+
   void update_status() {
     registers_.put(pla::version, core_.traits.version);
-    for (const Field field : {pla::autoload_done, pla::aldps_left, pla::list_ready}) {
-      registers_.set(field, true);
-    }
+    registers_.set(pla::autoload_done, !autoload_.lasts(core_.now));
+    registers_.set(pla::list_ready, !list_rebuild_.lasts(core_.now));
+    registers_.set(pla::mac_reset, mac_reset_.lasts(core_.now));
+    registers_.set(pla::aldps_left, !phy_.dozes());
     registers_.set(pla::rx_fifo_empty, core_.rx_fifo.empty());
     const bool sent =
         core_.tx_fifo.queue().empty() && !core_.reporter.has_fault(FaultKind::tx_hang);
@@ -291,6 +326,9 @@ class Model : public ChipModel {
   std::size_t applied_early_size_ = 0;
   std::uint32_t applied_timer_ = 0;
   PhySpace phy_;
+  Wait autoload_{std::chrono::seconds(10)};
+  Wait mac_reset_{std::chrono::milliseconds(100)};
+  Wait list_rebuild_{std::chrono::seconds(1)};
   Counters tally_start_ = core_.reporter.counters;  // when the chip's own counters were zeroed
   std::array<std::uint8_t, 2> report_{};
 };

@@ -3,6 +3,8 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <chrono>
+#include <utility>
 
 namespace usbeth::emu::rtl8153 {
 namespace {
@@ -10,11 +12,12 @@ namespace {
 constexpr Address code_end = 0xfc20;
 constexpr Address patch_base = 0xfc26;
 constexpr Address first_breakpoint = 0xfc28;
+constexpr std::chrono::milliseconds time_to_stop{3};
 
 }  // namespace
 
-PatchMemory::PatchMemory(const Registers& registers, Reporter& reporter, unsigned chip)
-    : registers_(registers), reporter_(reporter) {
+PatchMemory::PatchMemory(const Registers& registers, Core& core, unsigned chip)
+    : registers_(registers), core_(core) {
   const bool early = (chip & chip::a) != 0;
   processors_ = {{{pla_space, 0xf800, early || chip == chip::b ? 8U : 16U, 0xcfd6},
                   {0, early ? 0xf800U : 0xe600U, early ? 8U : 16U, 0xcfd7}}};
@@ -34,13 +37,21 @@ void PatchMemory::note_write(Address address, std::size_t size) {
   Processor& processor = processors_[address >= pla_space ? 0 : 1];
   const Address offset = address - processor.space;
   if (offset < processor.code || offset >= code_end) return;
-  if (enabled(processor) != 0 || word(processor.space | patch_base) != 0) {
-    reporter_.violate(ViolationKind::bad_patch,
-                      fmt::format("{} code was written over a patch that is still running",
-                                  processor.space == pla_space ? "PLA" : "USB"));
+  if (enabled(processor) != 0 || word(processor.space | patch_base) != 0 ||
+      core_.now < processor.stopped_at) {
+    core_.reporter.violate(ViolationKind::bad_patch,
+                           fmt::format("{} code was written over a patch that is still running",
+                                       processor.space == pla_space ? "PLA" : "USB"));
   }
   if (offset == processor.code) processor.code_size = 0;
   processor.code_size = std::max(processor.code_size, offset - processor.code + size);
+}
+
+void PatchMemory::registers_written() {
+  for (Processor& processor : processors_) {
+    const bool ran = std::exchange(processor.runs, enabled(processor) != 0);
+    if (ran && !processor.runs) processor.stopped_at = core_.now + time_to_stop;
+  }
 }
 
 std::vector<CodePatch> PatchMemory::patches() const {

@@ -11,10 +11,11 @@ namespace usbeth::emu::rtl8153 {
 
 class PatchMemory {
  public:
-  PatchMemory(const Registers& registers, Reporter& reporter, unsigned chip);
+  PatchMemory(const Registers& registers, Core& core, unsigned chip);
 
-  // For every write to a register.
+  // Before every write to a register, and after every request that writes.
   void note_write(Address address, std::size_t size);
+  void registers_written();
   std::vector<CodePatch> patches() const;
 
  private:
@@ -24,6 +25,8 @@ class PatchMemory {
     std::size_t breakpoints = 0;
     Address version = 0;  // in the USB space
     std::size_t code_size = 0;
+    bool runs = false;
+    TimePoint stopped_at{};
   };
 
   std::uint16_t word(Address address) const;
@@ -31,7 +34,7 @@ class PatchMemory {
   std::uint16_t enabled(const Processor& processor) const;
 
   const Registers& registers_;
-  Reporter& reporter_;
+  Core& core_;
   std::array<Processor, 2> processors_;
 };
 

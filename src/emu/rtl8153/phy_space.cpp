@@ -5,7 +5,8 @@
 namespace usbeth::emu::rtl8153 {
 namespace {
 
-constexpr std::uint16_t phy_state = 0xa420;
+constexpr std::uint16_t mii_reset = 0x8000;
+constexpr std::uint16_t power_saving = 0xa430;
 constexpr std::uint16_t sram_address = 0xa436;
 constexpr std::uint16_t sram_data = 0xa438;
 constexpr std::uint16_t eee_ability = 0xa5c4;
@@ -27,17 +28,22 @@ PhySpace::PhySpace(Core& core) : core_(core), registers_{{eee_advertisement, 0x0
 }
 
 std::uint16_t PhySpace::read(std::uint16_t address) {
+  if (address == mii_control) {
+    reset_.poll();
+    if (reset_.lasts(core_.now)) return core_.phy.read(Phy::control_register) | mii_reset;
+  }
   if (mii_number(address) < Phy::register_count) return core_.phy.read(mii_number(address));
   switch (address) {
-    case phy_state:
+    case state:
       return core_.phy.awake() ? 3 : 5;
     case sram_data:
       return sram_[registers_[sram_address]];
     case eee_ability:
       return 0x0006;
     case patch_status:
-      grant_was_seen_ = patch_requested();
-      return grant_was_seen_ ? 0x0040 : 0;
+      handshake_.poll();
+      grant_was_seen_ = patch_requested() && !handshake_.lasts(core_.now);
+      return patch_requested() != handshake_.lasts(core_.now) ? 0x0040 : 0;
     default:
       return registers_[address];
   }
@@ -46,12 +52,20 @@ std::uint16_t PhySpace::read(std::uint16_t address) {
 void PhySpace::write(std::uint16_t address, std::uint16_t value) {
   if (address == sram_data) return write_sram(registers_[sram_address], value);
   if (address != sram_address) core_.reporter.wrote({"phy", address, 2, value});
+  if (address == mii_control && (value & mii_reset) != 0) reset_.start(core_.now);
+  const bool was_requested = patch_requested();
   if (mii_number(address) < Phy::register_count) {
     core_.phy.write(core_.now, mii_number(address), value);
   } else {
     registers_[address] = value;
   }
-  if (address == patch_request && !patch_requested()) end_handshake();
+  if (was_requested == patch_requested()) return;
+  handshake_.start(core_.now);
+  if (was_requested) end_handshake();
+}
+
+bool PhySpace::dozes() {
+  return (registers_[power_saving] & 0x0004) != 0 && !core_.phy.link().up();
 }
 
 bool PhySpace::patch_requested() { return (registers_[patch_request] & 0x0010) != 0; }
@@ -78,9 +92,9 @@ void PhySpace::end_handshake() {
   grant_was_seen_ = false;
 }
 
-void PhySpace::describe(ChipState& state) const {
-  state.eee_advertisement = registers_.at(eee_advertisement);
-  state.phy_patch = patch_;
+void PhySpace::describe(ChipState& chip) const {
+  chip.eee_advertisement = registers_.at(eee_advertisement);
+  chip.phy_patch = patch_;
 }
 
 }  // namespace usbeth::emu::rtl8153

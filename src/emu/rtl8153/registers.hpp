@@ -64,6 +64,7 @@ constexpr Field early_size{0xd42e, 0xffff};      // in units of 4 bytes; later 8
 constexpr Field later_rx_timer{0xd432, 0xffff};  // on the RTL8153A, a power status
 constexpr Field apply_aggregation{0xd437, 0x03};
 constexpr Field in_buffer_running{0xd4b0, 0x01};
+constexpr Field out_buffer_running{0xd4b0, 0x02};
 }  // namespace usb
 
 // The chips whose bring-up is known, one bit each.
