@@ -1,5 +1,7 @@
 #include "ax88179/shared.hpp"
 
+#include <algorithm>
+
 #include "common/mii.hpp"
 
 namespace usbeth::drivers::ax88179 {
@@ -32,8 +34,8 @@ void withdraw_link_options(Registers& registers, const ChipOptions& options) {
 }
 
 void ReceiveFifo::note_empty(Registers& registers) {
-  free_when_empty_ = 0;
-  if_known([&] { free_when_empty_ = registers.read16(RX_FREE); });
+  // The most so far, because frames can outlast a restart of the MAC.
+  if_known([&] { free_when_empty_ = std::max(free_when_empty_, registers.read16(RX_FREE)); });
 }
 
 bool ReceiveFifo::holds_frames(Registers& registers) const {

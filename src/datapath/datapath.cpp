@@ -62,9 +62,7 @@ Datapath::Datapath(EventLoop& loop, AdapterSource& source, const ChipFamily& fam
     tap_watch_ = loop.watch(tap_fd, EventLoop::Ready::read, [this] { pump(); });
   }
   options_.asks_neighbour &= sink == nullptr;
-  open();
-  chip_address_ = session_->start_patiently();
-  traits_ = session_->traits();
+  open_and_start_patiently();
   tick_timer_->start(Watchdog::tick_period);
 }
 
@@ -72,7 +70,21 @@ Datapath::~Datapath() {
   if (session_ && recovery_.active()) session_->give_up();
 }
 
-void Datapath::open() {
+// No recovery stands behind the first start.
+void Datapath::open_and_start_patiently() {
+  for (int tries_left = 2;; --tries_left) {
+    try {
+      chip_address_ = open_and_start();
+      return;
+    } catch (const UsbError& error) {
+      if (tries_left == 0 || !is_worth_retrying(error)) throw;
+      log::warning(fmt::format("{}; trying again", error.what()));
+      if (session_) session_->give_up();  // so that it resets the adapter
+    }
+  }
+}
+
+std::optional<MacAddress> Datapath::open_and_start() {
   session_.reset();
   session_ = std::make_unique<Session>(source_.open(loop_), family_, options_, sink_, queue_,
                                        counters_, [this] { feed(loop_.now()); });
@@ -82,6 +94,9 @@ void Datapath::open() {
     pump();
   });
   device_ = session_->transport().device();
+  const auto address = session_->start();
+  traits_ = session_->traits();
+  return address;
 }
 
 void Datapath::configure(const MacSettings& settings) {
@@ -231,11 +246,7 @@ void Datapath::apply(Remedy remedy) {
     if (remedy == Remedy::clear_halt) session_->clear_halts();
     if (remedy == Remedy::restart_mac) session_->restart_mac();
     if (remedy == Remedy::reset_device) session_->reset_device();
-    if (remedy == Remedy::reopen) {
-      open();
-      session_->start();
-      traits_ = session_->traits();
-    }
+    if (remedy == Remedy::reopen) open_and_start();
     if (settings_) session_->configure(*settings_);
   } catch (const Error& error) {
     if (session_) session_->halt();

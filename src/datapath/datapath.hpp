@@ -58,7 +58,8 @@ class Datapath {
   Datapath(EventLoop& loop, AdapterSource& source, const ChipFamily& family, int tap_fd,
            FrameSink* sink, const Options& options, LinkListener on_link);
 
-  void open();
+  void open_and_start_patiently();
+  std::optional<MacAddress> open_and_start();
   template <typename Work>
   void catch_faults(Work work);
   void pump();

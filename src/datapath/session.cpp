@@ -1,7 +1,5 @@
 #include "datapath/session.hpp"
 
-#include <fmt/core.h>
-
 #include <exception>
 #include <utility>
 
@@ -75,18 +73,6 @@ std::optional<MacAddress> Session::start() {
   const auto address = chip_->start();
   listen_for_link();
   return address;
-}
-
-std::optional<MacAddress> Session::start_patiently() {
-  for (int tries_left = 2;; --tries_left) {
-    try {
-      return start();
-    } catch (const UsbError& error) {
-      if (tries_left == 0 || !is_worth_retrying(error)) throw;
-      log::warning(fmt::format("{}; resetting the adapter, and trying again", error.what()));
-    }
-    transport_->reset();
-  }
 }
 
 void Session::configure(const MacSettings& settings) {

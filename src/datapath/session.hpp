@@ -39,8 +39,6 @@ class Session {
 
   // Returns the chip's own address. configure() must follow.
   std::optional<MacAddress> start();
-  // The same with three tries, for the first time, when no recovery stands behind it.
-  std::optional<MacAddress> start_patiently();
   void configure(const MacSettings& settings);
 
   // Handles finished transfers.

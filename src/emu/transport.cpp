@@ -131,14 +131,15 @@ class Port::EmulatedTransport : public Transport {
   // Lets the driver move frames until the answer comes, the time is up or the device leaves.
   UsbStatus await_answer(const ControlResult& result) {
     constexpr Duration slice = std::chrono::milliseconds(1);
-    const bool times_out = result.status == UsbStatus::timeout || result.delay > control_timeout;
-    const TimePoint end = port_.now() + (times_out ? control_timeout : result.delay);
-    for (TimePoint now = port_.now(); now < end; now = port_.now()) {
-      port_.wait(std::min(slice, end - now));
+    const TimePoint began = port_.now();
+    const Duration delay = result.status == UsbStatus::timeout ? Duration::max() : result.delay;
+    for (Duration waited{}; waited < delay; waited = port_.now() - began) {
+      if (waited >= control_patience()) return UsbStatus::timeout;
+      port_.wait(std::min(slice, delay - waited));
       if (work_) work_();
       if (port_.lost_.load(std::memory_order_relaxed)) return UsbStatus::no_device;
     }
-    return times_out ? UsbStatus::timeout : result.status;
+    return result.status;
   }
 
   void control(std::uint8_t request_type, VendorRequest request, MutableBytes data) {

@@ -61,7 +61,6 @@ TEST_P(AnyChip, SlowAnswersAreAwaitedWhileFramesMove) {
     harness.send(packets::tap_packet(packets::raw_frame(100)));
   };
   const TimePoint began = harness.simulation.now();
-  harness.datapath->configure({.address = Harness::address, .promiscuous = true});
   harness.simulation.run_until([&] { return reads >= 2; }, 9s);
   harness.source.before_register_read = nullptr;
   EXPECT_GE(harness.simulation.now() - began, 4s);
