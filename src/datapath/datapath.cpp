@@ -79,8 +79,11 @@ void Datapath::open_and_start_patiently() {
     } catch (const UsbError& error) {
       if (tries_left == 0 || !is_worth_retrying(error)) throw;
       log::warning(fmt::format("{}; trying again", error.what()));
-      if (session_) session_->give_up();  // so that it resets the adapter
+    } catch (const Fault& fault) {
+      if (tries_left == 0) throw;
+      log::warning(fmt::format("{}; trying again", fault.what()));
     }
+    if (session_) session_->give_up();  // so that it resets the adapter
   }
 }
 
