@@ -43,7 +43,7 @@ std::vector<emu::Options> make_adapters(const std::vector<std::string>& chips,
   }
   std::vector<emu::Options> adapters(std::max<std::size_t>(chips.size(), 1), common);
   if (chips.empty() && common.variants.empty()) {
-    throw UsageError("say which adapter to plug in: --chip r8153 or --chip ax88179");
+    throw UsageError("say which adapter to plug in: --chip r8156, --chip r8153 or --chip ax88179");
   }
   for (unsigned i = 0; i < chips.size(); ++i) {
     adapters[i].chip = chips[i];
@@ -114,7 +114,8 @@ std::optional<RunOptions> parse_command_line(const std::vector<std::string>& arg
   const auto repeatable = [&](const char* name, auto& values, const std::string& help) {
     return run.add_option(name, values, help)->allow_extra_args(false);
   };
-  repeatable("--chip", chips, "r8153 or ax88179; again for a second adapter")->type_name("CHIP");
+  repeatable("--chip", chips, "r8156, r8153 or ax88179; again for a second adapter")
+      ->type_name("CHIP");
   repeatable("--variant", adapter.variants, "Any of: " + emu::variant_names())->type_name("NAME");
   run.add_option("--kernel", options.kernel, "The guest's Linux (default 6.12)")
       ->check(CLI::IsMember({"6.1", "6.12"}));
@@ -125,7 +126,7 @@ std::optional<RunOptions> parse_command_line(const std::vector<std::string>& arg
   run.add_option("--usb", usb, "The port's speed: super (default) or high")->type_name("SPEED");
   run.add_flag("--disk", options.disk, "Plug a USB disk, /dev/sda, into the same controller");
   run.add_option("--link-speed", adapter.link_speed,
-                 "The far end's best: 10, 100 or 1000 (default)")
+                 "The far end's best: 10, 100, 1000 or 2500 (default)")
       ->type_name("MBIT");
   const auto* paced =
       run.add_option("--wire-rate", wire_rate, "0 is unpaced (default: the link's speed)")

@@ -34,12 +34,14 @@ Json link_of(const emu::ChipState& chip) {
           {"offers_pause", chip.offers_pause},
           {"sends_pause", chip.sends_pause},
           {"obeys_pause", chip.obeys_pause},
-          {"offers_eee", chip.eee_advertisement != 0},
+          {"offers_eee", chip.eee_advertisement != 0 || chip.multigig_eee_advertisement != 0},
           {"registers",
            {{"control", chip.control},
             {"advertisement", chip.advertisement},
             {"gigabit_control", chip.gigabit_control},
-            {"eee_advertisement", chip.eee_advertisement}}}};
+            {"eee_advertisement", chip.eee_advertisement},
+            {"multigig_control", chip.multigig_control},
+            {"multigig_eee_advertisement", chip.multigig_eee_advertisement}}}};
 }
 
 Json patch_of(const emu::ChipState& chip) {
@@ -54,6 +56,10 @@ Json patch_of(const emu::ChipState& chip) {
                                      {"version", patch.version}};
   }
   if (!chip.phy_patch.empty()) all["phy"] = chip.phy_patch;
+  if (!chip.phy_data.empty()) all["phy_data"] = chip.phy_data;
+  if (!chip.phy_script.empty())
+    all["phy_script"] = fmt::format("{:02x}", fmt::join(chip.phy_script, ""));
+  if (chip.phy_patch_version != 0) all["phy_version"] = chip.phy_patch_version;
   return all;
 }
 
@@ -133,10 +139,10 @@ void move_cable(const Slots& adapters, std::vector<std::string> arguments) {
   Slot& adapter = take_adapter(adapters, arguments);
   if (arguments == Strings{"down"}) return adapter.server.set_cable(0);
   if (arguments == Strings{"up"}) return adapter.server.set_cable(adapter.settings.link_speed);
-  for (const unsigned speed : {10U, 100U, 1000U}) {
+  for (const unsigned speed : emu::link_speeds) {
     if (arguments == Strings{"up", std::to_string(speed)}) return adapter.server.set_cable(speed);
   }
-  refuse(adapters, cable_tool, "down | up [10|100|1000]");
+  refuse(adapters, cable_tool, "down | up [10|100|1000|2500]");
 }
 
 void inject_fault(const Slots& adapters, std::vector<std::string> arguments) {

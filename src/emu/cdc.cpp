@@ -12,16 +12,15 @@ namespace {
 
 class CdcEcm : public DataFunction {
  public:
-  explicit CdcEcm(Core& core) : core_(core) {}
+  CdcEcm(Core& core, CdcLimits limits) : core_(core), limits_(limits) {}
 
   MacSettings settings() const override {
-    constexpr std::size_t max_segment = 1514;  // as in the descriptor
-    return {.address = core_.traits.mac,
+    return {.address = address_,
             .accept_own = true,
             .accept_broadcast = true,
             .accept_multicast = ~std::uint64_t{0},
-            .max_rx_frame = max_segment,
-            .max_tx_frame = max_segment + tag_size,
+            .max_rx_frame = segment_,
+            .max_tx_frame = segment_ + tag_size,
             .sends_pause = core_.phy.link().pause,
             .obeys_pause = core_.phy.link().pause};
   }
@@ -48,16 +47,18 @@ class CdcEcm : public DataFunction {
 
  protected:
   Core& core_;
+  const CdcLimits limits_;
+  MacAddress address_ = core_.traits.mac;
+  std::size_t segment_ = limits_.segment;
 
  private:
   std::array<std::uint8_t, 8> connection_notice_{0xa1};
 };
 
 // An NCM transfer is a block with 16-bit offsets: a header, frames, and a chain of tables that
-// point to them. No dump of an AX88179A's parameters was found, so all of them are assumed.
+// point to them. The parameters are assumed.
 namespace ncm {
 
-constexpr std::size_t max_block = 16384;  // both ways
 constexpr std::size_t min_block = 2048;
 constexpr std::size_t alignment = 4;
 constexpr std::chrono::microseconds timer{63};  // as in the vendor configuration at gigabit
@@ -68,8 +69,12 @@ constexpr std::size_t header_size = 12;
 constexpr std::size_t table_header_size = 8;
 
 constexpr Setup get_parameters{0xa1, 0x80};
+constexpr Setup get_address{0xa1, 0x81};
+constexpr Setup set_address{0x21, 0x82};
 constexpr Setup get_input_size{0xa1, 0x85};
 constexpr Setup set_input_size{0x21, 0x86};
+constexpr Setup get_segment{0xa1, 0x87};
+constexpr Setup set_segment{0x21, 0x88};
 
 }  // namespace ncm
 
@@ -101,19 +106,34 @@ class CdcNcm : public CdcEcm {
       store_le16(answer, 0, size = answer.size());
       store_le16(answer, 2, 1);  // 16-bit blocks only
       for (const std::size_t direction : {4U, 16U}) {
-        store_le32(answer, direction, ncm::max_block);
+        store_le32(answer, direction, limits_.block);
         store_le16(answer, direction + 4, ncm::alignment);
         store_le16(answer, direction + 8, ncm::alignment);
       }
-      input_size_ = ncm::max_block;  // a new driver begins with this request
+      input_size_ = limits_.block;  // a new driver begins with this request
+      segment_ = limits_.segment;
+      address_ = core_.traits.mac;
       announced_speed_ = 0;
     } else if (setup == ncm::get_input_size) {
       store_le32(answer, 0, input_size_);
-    } else if (setup == ncm::set_input_size && data.size() == size) {
+    } else if (setup == ncm::set_input_size && (data.size() == 4 || data.size() == 8)) {
       const std::size_t wanted = load_le32(data, 0);
-      if (wanted < ncm::min_block || wanted > ncm::max_block) return std::nullopt;
+      if (wanted < ncm::min_block || wanted > limits_.block) return std::nullopt;
       input_size_ = wanted;
-      return size;
+      return data.size();
+    } else if (setup == ncm::get_address) {
+      size = address_.size();
+      copy_bytes(address_, answer);
+    } else if (setup == ncm::set_address && data.size() == address_.size()) {
+      copy_bytes(data, address_);
+      return data.size();
+    } else if (setup == ncm::get_segment) {
+      size = 2;
+      store_le16(answer, 0, segment_);
+    } else if (setup == ncm::set_segment && data.size() == 2 &&
+               load_le16(data, 0) <= limits_.segment) {
+      segment_ = load_le16(data, 0);
+      return data.size();
     } else {
       return std::nullopt;
     }
@@ -148,10 +168,10 @@ class CdcNcm : public CdcEcm {
   }
 
   void unpack(Bytes transfer, TxEngine& engine) override {
-    if (transfer.size() > ncm::max_block) {
-      engine.report(ViolationKind::transfer_too_long,
-                    fmt::format("an NCM block of {} bytes; the limit is {}", transfer.size(),
-                                ncm::max_block));
+    if (transfer.size() > limits_.block) {
+      engine.report(
+          ViolationKind::transfer_too_long,
+          fmt::format("an NCM block of {} bytes; the limit is {}", transfer.size(), limits_.block));
     }
     if (!transfer.empty() && !unpack_block(transfer, engine)) {
       engine.reject(ViolationKind::bad_record,
@@ -188,7 +208,7 @@ class CdcNcm : public CdcEcm {
     return false;
   }
 
-  std::size_t input_size_ = ncm::max_block;
+  std::size_t input_size_ = limits_.block;
   std::uint16_t sequence_ = 0;
   unsigned announced_speed_ = 0;
   std::array<std::uint8_t, 16> speed_notice_{0xa1, 0x2a, 0, 0, 0, 0, 8};
@@ -196,7 +216,12 @@ class CdcNcm : public CdcEcm {
 
 }  // namespace
 
-std::unique_ptr<DataFunction> make_cdc_ecm(Core& core) { return std::make_unique<CdcEcm>(core); }
-std::unique_ptr<DataFunction> make_cdc_ncm(Core& core) { return std::make_unique<CdcNcm>(core); }
+std::unique_ptr<DataFunction> make_cdc_ecm(Core& core, CdcLimits limits) {
+  return std::make_unique<CdcEcm>(core, limits);
+}
+
+std::unique_ptr<DataFunction> make_cdc_ncm(Core& core, CdcLimits limits) {
+  return std::make_unique<CdcNcm>(core, limits);
+}
 
 }  // namespace usbeth::emu

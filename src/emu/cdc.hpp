@@ -11,8 +11,8 @@ namespace usbeth::emu {
 constexpr std::uint8_t ncm_subclass = 0x0d;
 
 // CDC-ECM: one bare frame in each transfer, and nothing to bring up.
-std::unique_ptr<DataFunction> make_cdc_ecm(Core& core);
+std::unique_ptr<DataFunction> make_cdc_ecm(Core& core, CdcLimits limits);
 // CDC-NCM: many frames in each transfer, and no offloads.
-std::unique_ptr<DataFunction> make_cdc_ncm(Core& core);
+std::unique_ptr<DataFunction> make_cdc_ncm(Core& core, CdcLimits limits);
 
 }  // namespace usbeth::emu

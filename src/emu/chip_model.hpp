@@ -63,10 +63,16 @@ class DataFunction {
   }
 };
 
+struct CdcLimits {
+  std::size_t segment = 1514;  // as in the descriptor
+  std::size_t block = 16384;   // of NCM, both ways
+};
+
 // A chip, with the function of its vendor configuration.
 class ChipModel : public DataFunction {
  public:
   virtual Descriptors descriptors() const = 0;
+  virtual CdcLimits cdc_limits() const { return {}; }
   // A vendor request, in either direction. False stalls it.
   virtual bool vendor_request(Setup setup, MutableBytes data) = 0;
   // The PHY loses power, as the phy-off fault has it on this chip.

@@ -10,7 +10,7 @@
 
 namespace usbeth::emu {
 
-// A firmware patch for one of the RTL8153's two processors.
+// A firmware patch for one of a Realtek chip's two processors.
 struct CodePatch {
   std::string_view space;  // "pla" or "usb"
   std::uint16_t address = 0;
@@ -39,9 +39,14 @@ struct ChipState {
   std::uint16_t advertisement = 0;
   std::uint16_t gigabit_control = 0;
   std::uint16_t eee_advertisement = 0;
+  std::uint16_t multigig_control = 0;  // Realtek's PHY 0xa5d4 and 0xa6d4
+  std::uint16_t multigig_eee_advertisement = 0;
 
   std::vector<CodePatch> code_patches;
   PhyPatch phy_patch;
+  PhyPatch phy_data;  // written outside the patch handshake
+  std::vector<std::uint8_t> phy_script;
+  std::uint16_t phy_patch_version = 0;
 };
 
 }  // namespace usbeth::emu

@@ -70,6 +70,9 @@ struct Core {
       phy.set_negotiation_time(traits.family == Family::r8153 ? 5500ms : 3800ms);
   }
 
+  // The receive FIFO has not fallen to the level that ends the last PAUSE.
+  bool owes_pause_release() const { return sent_pause && rx_fifo.bytes() > fifo_size / 2; }
+
   void flush_mac_fifos() {
     reporter.counters.drops.rx_flushed += rx_fifo.clear();
     reporter.counters.drops.tx_flushed += tx_fifo.queue().clear();
@@ -88,6 +91,7 @@ struct Core {
   std::optional<TimePoint> alarm;    // when to call the model's on_alarm()
   Phy phy;
   FrameQueue rx_fifo;
+  bool sent_pause = false;
   Aggregate aggregate;
   Wire tx_fifo;
   Received received;

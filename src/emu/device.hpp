@@ -90,7 +90,7 @@ class Device {
   bool cancel(std::uint64_t id);
   void cancel_endpoint(std::uint8_t endpoint);
 
-  // Plugs the cable into a far end whose best speed is 10, 100 or 1000 Mbit/s, or with 0 pulls it.
+  // Plugs the cable into a far end whose best speed is one of link_speeds, or with 0 pulls it.
   void plug(TimePoint now, unsigned speed);
   // The negotiated speed in Mbit/s, or 0 without a link.
   unsigned link_speed() const;

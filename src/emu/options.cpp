@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <charconv>
 
 #include "emu/packet.hpp"
@@ -40,9 +41,9 @@ void validate(const Options& options) {
 
   traits_of(options);
   parse_usb_speed(name_of(options.usb));
-  if (options.link_speed != 10 && options.link_speed != 100 && options.link_speed != 1000) {
-    throw UsageError(
-        fmt::format("a link cannot run at {} Mbit/s; choose 10, 100 or 1000", options.link_speed));
+  if (std::ranges::count(link_speeds, options.link_speed) == 0) {
+    throw UsageError(fmt::format("a link cannot run at {} Mbit/s; choose 10, 100, 1000 or 2500",
+                                 options.link_speed));
   }
   if (options.wire_rate.value_or(0) > max_wire_rate) {
     throw UsageError(

@@ -1,6 +1,7 @@
 // What to emulate: the chip, its USB port and its cable.
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <optional>
@@ -19,14 +20,16 @@ struct Burst {
   std::size_t size = 60;  // without FCS
 };
 
+inline constexpr std::array link_speeds{10U, 100U, 1000U, 2500U};  // in Mbit/s
+
 struct Options {
-  // "r8153" (also "rtl8153" and "r8152") or "ax88179", in any case. May be empty if a variant
-  // is given.
+  // "r8153" (also "rtl8153" and "r8152"), "r8156" (also "rtl8156") or "ax88179", in any case. May
+  // be empty if a variant is given.
   std::string chip;
   // At most one that names the silicon, and any number that name a behaviour.
   std::vector<std::string> variants;
   UsbSpeed usb = UsbSpeed::super;
-  unsigned link_speed = 1000;  // the far end's best, in Mbit/s: 10, 100 or 1000
+  unsigned link_speed = 2500;  // the far end's best: one of link_speeds
   // In Mbit/s; 0 is unpaced. By default the speed that the link negotiates.
   std::optional<unsigned> wire_rate;
   // A full wire blocks the far end, as a direct cable does. By default it drops, like a switch.

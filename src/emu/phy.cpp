@@ -67,6 +67,14 @@ void Phy::set_partner(TimePoint now, unsigned speed) {
   restart(now);
 }
 
+bool Phy::partner_offers(unsigned speed) const {
+  return (status() & mii::negotiated) != 0 && partner_speed_ >= speed;
+}
+
+void Phy::hold(TimePoint now, bool held) {
+  if (std::exchange(held_, held) != held) restart(now);
+}
+
 std::uint16_t Phy::status() const {
   if (!powered_) return 0;
   if (!link_.up()) return mii::abilities;
@@ -96,7 +104,7 @@ std::uint16_t Phy::read(unsigned number) {
       if (!negotiated) return 0;
       return partner_speed_ == 10 ? 0xcc61 : 0xcde1;
     case mii::gigabit_status:
-      return negotiated && partner_speed_ == 1000 ? 0x3800 : 0;
+      return partner_offers(1000) ? 0x3800 : 0;
     default:
       return registers_.at(number);
   }
@@ -131,7 +139,7 @@ void Phy::drop_link() {
 
 void Phy::restart(TimePoint now) {
   drop_link();
-  if (!awake() || partner_speed_ == 0) return;
+  if (!awake() || held_ || partner_speed_ == 0) return;
   // Resolved now, because a later advertisement takes effect only at the next restart.
   outcome_ = resolve();
   settles_at_ = now + negotiation_time_;
@@ -148,7 +156,8 @@ Link Phy::resolve() const {
 
   const auto offers = [&](std::uint16_t bit) { return (registers_[mii::advertise] & bit) != 0; };
   const bool pause = offers(mii::pause);
-  if (partner_speed_ == 1000 && (registers_[mii::gigabit_control] & mii::full_1000) != 0) {
+  if (partner_speed_ >= 2500 && offers_2500_) return {2500, true, pause};
+  if (partner_speed_ >= 1000 && (registers_[mii::gigabit_control] & mii::full_1000) != 0) {
     return {1000, true, pause};
   }
   if (partner_speed_ >= 100 && offers(mii::full_100)) return {100, true, pause};

@@ -1,4 +1,4 @@
-// A gigabit PHY's standard registers (IEEE 802.3 clause 22), its cable and its link partner. The
+// A PHY's standard registers (IEEE 802.3 clause 22), its cable and its link partner. The
 // partner offers every mode up to its best speed, and PAUSE.
 #pragma once
 
@@ -39,6 +39,15 @@ class Phy {
 
   // The partner's best speed, or 0 to pull the cable.
   void set_partner(TimePoint now, unsigned speed);
+  // As its negotiation told us.
+  bool partner_offers(unsigned speed) const;
+
+  // Makers have registers of their own for these. An offer counts from the next negotiation, and
+  // a PHY that is held makes no link.
+  void offer_2500(bool offered) { offers_2500_ = offered; }
+  void hold(TimePoint now, bool held);
+  // Drops the link and negotiates again.
+  void restart(TimePoint now);
 
   std::uint16_t read(unsigned number);
   void write(TimePoint now, unsigned number, std::uint16_t value);
@@ -52,7 +61,6 @@ class Phy {
   const Link& link() const { return link_; }
 
  private:
-  void restart(TimePoint now);
   void drop_link();
   Link resolve() const;
 
@@ -65,6 +73,8 @@ class Phy {
   Link outcome_;
   unsigned partner_speed_ = 0;
   bool powered_ = false;
+  bool offers_2500_ = false;
+  bool held_ = false;
   bool link_was_lost_ = false;
 };
 

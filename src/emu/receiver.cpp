@@ -128,6 +128,7 @@ bool Receiver::read_far_end() {
 }
 
 void Receiver::take_arrivals() {
+  core_.sent_pause = core_.owes_pause_release();
   const bool may_pause = settings_.sends_pause && settings_.rx_missing_step.empty();
   if (paused_) {
     feed_host(core_.now);
@@ -142,7 +143,7 @@ void Receiver::take_arrivals() {
     if (core_.rx_fifo.bytes() + frame.size() > fifo_size) {
       if (generating_ && waits_for_late_host(arrival)) return;
       if (may_pause) {
-        paused_ = true;
+        paused_ = core_.sent_pause = true;
         ++core_.reporter.counters.pause_frames;
         return;
       }

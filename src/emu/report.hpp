@@ -93,7 +93,7 @@ std::string describe(const Violation& violation);
 
 struct RegisterWrite {
   // AX88179: "mac", "phy", "usb", and "request" for a bare command, whose number is the address.
-  // RTL8153: "pla", "usb", "phy", "sram".
+  // Realtek: "pla", "usb", "phy", "sram".
   std::string_view space;
   std::uint16_t address = 0;
   std::size_t width = 0;    // in bytes, at most 8

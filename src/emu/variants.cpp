@@ -7,6 +7,7 @@
 #include <optional>
 
 #include "base/strings.hpp"
+#include "emu/rtl8153/revisions.hpp"
 #include "usbeth/error.hpp"
 #include "usbeth/log.hpp"
 
@@ -16,8 +17,10 @@ namespace {
 constexpr Family realtek = Family::r8153;
 constexpr Family asix = Family::ax88179;
 constexpr UsbId rtl8153_id{0x0bda, 0x8153};
+constexpr UsbId rtl8156_id{0x0bda, 0x8156};
 constexpr UsbId ax88179_id{0x0b95, 0x1790};
 constexpr std::string_view gigabit_lan = "USB 10/100/1000 LAN";
+constexpr std::string_view multigig_lan = "USB 10/100/1G/2.5G LAN";
 
 // The first of each family is its default.
 constexpr auto all_silicon = std::to_array<Silicon>({
@@ -29,7 +32,19 @@ constexpr auto all_silicon = std::to_array<Silicon>({
     {"rtl8153b-1", realtek, rtl8153_id, 0x3100, 0x6000, gigabit_lan},
     {"rtl8153c", realtek, rtl8153_id, 0x3200, 0x6400, gigabit_lan},
     {"rtl8152", realtek, {0x0bda, 0x8152}, 0x2000, 0x4c10, "USB 10/100 LAN", UsbSpeed::high, 100},
-    {"rtl8156", realtek, {0x0bda, 0x8156}, 0x3104, 0x7410, "USB 10/100/1G/2.5G LAN"},
+    {"rtl8156", realtek, rtl8156_id, 0x3104, 0x7410, multigig_lan, UsbSpeed::super, 2500},
+    {"rtl8156b-1", realtek, rtl8156_id, 0x3100, 0x7400, multigig_lan, UsbSpeed::super, 2500},
+    {"rtl8156a", realtek, rtl8156_id, 0x3004, 0x7030, multigig_lan, UsbSpeed::super, 2500},
+    {"rtl8156a-1", realtek, rtl8156_id, 0x3000, 0x7020, multigig_lan, UsbSpeed::super, 2500},
+    {"rtl8153d", realtek, rtl8153_id, 0x3300, 0x7420, gigabit_lan},
+    {"rtl8157",
+     realtek,
+     {0x0bda, 0x8157},
+     0x3000,
+     0x1030,
+     "USB 10/100/1G/2.5G/5G LAN",
+     UsbSpeed::super,
+     2500},
     {"rtl8153-unknown", realtek, rtl8153_id, 0x3f00, 0x7cf0, gigabit_lan},
     {"ax88179", asix, ax88179_id, 0x0100, 4, "AX88179"},
     {"ax88178a", asix, {0x0b95, 0x178a}, 0x0100, 4, "AX88178A", UsbSpeed::high},
@@ -49,6 +64,8 @@ struct Behaviour {
 constexpr auto all_behaviours = std::to_array<Behaviour>({
     {"rtl8153-rebadged", realtek, &Traits::rebadged},
     {"rtl8153-tb16", realtek, &Traits::dell_dock},
+    {"rtl8156-flash", realtek, &Traits::loads_flash},
+    {"rtl8156-phy-held", realtek, &Traits::phy_held},
     {"ax88179-rebadged", asix, &Traits::rebadged},
     {"ax88179-fcs", asix, &Traits::always_has_fcs},
     {"ax88179-fcs-at-first", asix, &Traits::fcs_at_first},
@@ -94,12 +111,18 @@ const Variant* find_in(const std::array<Variant, Count>& table, const std::strin
                                family ? " of this chip" : "", names_in(family)));
 }
 
+bool asks_for_rtl8156(const Options& options) {
+  const std::string chip = lower_case(options.chip);
+  return chip == "r8156" || chip == "rtl8156";
+}
+
 Family family_of(const Options& options) {
+  if (asks_for_rtl8156(options)) return Family::r8153;
   const std::string chip = lower_case(options.chip);
   if (chip == "r8153" || chip == "rtl8153" || chip == "r8152") return Family::r8153;
   if (chip == "ax88179") return Family::ax88179;
   if (!chip.empty()) {
-    throw UsageError(fmt::format("there is no emulator of '{}'; choose r8153 or ax88179",
+    throw UsageError(fmt::format("there is no emulator of '{}'; choose r8156, r8153 or ax88179",
                                  printable(options.chip)));
   }
   for (const std::string& name : options.variants) {
@@ -108,7 +131,26 @@ Family family_of(const Options& options) {
     if (behaviour == nullptr) refuse_variant(name, std::nullopt);
     if (behaviour->family) return *behaviour->family;
   }
-  throw UsageError("say which chip to emulate, with --chip r8153 or --chip ax88179");
+  throw UsageError("say which chip to emulate, with --chip r8156, --chip r8153 or --chip ax88179");
+}
+
+const Silicon& default_silicon(const Options& options, Family family, const Traits& behaviours) {
+  const bool implied = options.chip.empty() && (behaviours.loads_flash || behaviours.phy_held);
+  if (implied || asks_for_rtl8156(options)) return *find_in(all_silicon, "rtl8156");
+  return *std::ranges::find(all_silicon, family, &Silicon::family);
+}
+
+void check_realtek(const Options& options, const Traits& traits) {
+  const rtl8153::Revision& revision = rtl8153::revision_of(traits.version);
+  const auto need = [&](bool asked, bool has_it, std::string_view what) {
+    if (asked && !has_it) {
+      throw UsageError(
+          fmt::format("{} does not fit the {}; choose the variant rtl8156", what, traits.name));
+    }
+  };
+  need(asks_for_rtl8156(options), revision.has(rtl8153::feature::ncm), "--chip r8156");
+  need(traits.loads_flash, revision.has(rtl8153::feature::flash), "rtl8156-flash");
+  need(traits.phy_held, revision.phy_hold.second != 0, "rtl8156-phy-held");
 }
 
 MacAddress address_of(const Traits& traits, unsigned index) {
@@ -142,8 +184,9 @@ Traits traits_of(const Options& options) {
     }
     chosen = silicon;
   }
-  if (chosen == nullptr) chosen = std::ranges::find(all_silicon, family, &Silicon::family);
+  if (chosen == nullptr) chosen = &default_silicon(options, family, traits);
   static_cast<Silicon&>(traits) = *chosen;
+  if (family == realtek) check_realtek(options, traits);
 
   constexpr UsbId tp_link_ue300{0x2357, 0x0601};
   constexpr UsbId d_link_dub1312{0x2001, 0x4a00};

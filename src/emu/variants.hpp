@@ -28,6 +28,8 @@ struct Traits : Silicon {
 
   bool rebadged = false;
   bool dell_dock = false;
+  bool loads_flash = false;
+  bool phy_held = false;
   bool blank_mac = false;
   bool default_mac = false;
   bool slow_link = false;

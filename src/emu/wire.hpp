@@ -54,8 +54,10 @@ class Wire {
 
   TimePoint start() const { return std::max(free_at_, queue_.front_time()); }
 
+  // Rounded up, so that the wire is never faster than its rate.
   Duration time_for(std::size_t bytes) const {
-    return std::chrono::nanoseconds(rate_ == 0 ? 0 : std::uint64_t{bytes} * 8000 / rate_);
+    return std::chrono::nanoseconds(rate_ == 0 ? 0
+                                               : (std::uint64_t{bytes} * 8000 + rate_ - 1) / rate_);
   }
 
   FrameQueue queue_;

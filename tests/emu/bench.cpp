@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <functional>
 #include <stdexcept>
 
 namespace usbeth::emu::test {
@@ -69,7 +70,15 @@ void Bench::usb(std::uint16_t address, std::size_t size, std::uint32_t value) {
 }
 
 std::uint32_t Bench::pla(std::uint16_t address, std::size_t size) {
-  const Frame word = read({0xc0, 5, static_cast<std::uint16_t>(address & ~3), 0x100}, 4);
+  return realtek(0x100, address, size);
+}
+
+std::uint32_t Bench::usb(std::uint16_t address, std::size_t size) {
+  return realtek(0, address, size);
+}
+
+std::uint32_t Bench::realtek(std::uint16_t space, std::uint16_t address, std::size_t size) {
+  const Frame word = read({0xc0, 5, static_cast<std::uint16_t>(address & ~3), space}, 4);
   return load_le32(join({slice(word, address % 4U, size), Frame(4)}), 0);
 }
 
@@ -83,7 +92,15 @@ std::uint16_t Bench::phy(std::uint16_t address) {
   return static_cast<std::uint16_t>(pla(0xb000 | (address & 0xfff), 2));
 }
 
-void Bench::reset_mac() { pla(0xe813, 1, 0x10), pla(0xe813, 1), pla(0xe813, 1); }
+void Bench::reset_mac() {
+  if (is_rtl8156a()) {
+    const std::uint32_t control = usb(0xd406, 2);
+    pla(0xe813, 1, pla(0xe813, 1) & 0x08), usb(0xd4b0, 1, 2), usb(0xd406, 2, control | 8);
+    pla(0xe813, 1, 0), usb(0xd4b0, 1, 3), usb(0xd406, 2, control);
+  } else {
+    pla(0xe813, 1, 0x10), pla(0xe813, 1), pla(0xe813, 1);
+  }
+}
 
 void Bench::mii(std::uint16_t number, std::uint16_t value) {
   if (!is_asix) return phy(static_cast<std::uint16_t>(0xa400 + 2 * number), value);
@@ -158,7 +175,52 @@ std::vector<Step> Bench::realtek_steps() {
   };
 }
 
-std::vector<Step> Bench::steps() { return is_asix ? asix_steps() : realtek_steps(); }
+std::vector<Step> Bench::rtl8156_steps() {
+  std::vector<Step> all;
+  const auto add = [&](std::uint16_t space, std::uint16_t address, std::size_t size,
+                       std::uint32_t value) {
+    all.push_back(
+        {fmt::format("{:#06x}", address), [=, this] { realtek(space, address, size, value); }});
+  };
+  const auto in_usb = std::bind_front(add, std::uint16_t{0});
+  const auto in_pla = std::bind_front(add, std::uint16_t{0x100});
+  const auto like_rtl8153 = [&, known = realtek_steps()](std::initializer_list<const char*> names) {
+    for (const char* name : names) all.push_back(*std::ranges::find(known, name, &Step::named));
+  };
+  in_usb(0xd26b, 1, 0), in_usb(0xd32a, 2, 0), in_usb(0xcfee, 2, 0x20), in_usb(0xcfd8, 2, 0);
+  like_rtl8153({"autoload", "settle", "0xd80a", "0xd406", "station address"});
+  in_usb(0xb460, 2, is_rtl8156a() ? 0 : 8), in_usb(0xcbfc, 2, 0x0fff), in_usb(0xd4da, 2, 500);
+  in_usb(0xcfff, 1, 0), in_pla(0xe0cc, 2, 0), in_pla(0xd398, 2, 1);
+  if (is_rtl8156a()) {
+    in_usb(0xd4b4, 1, 2);
+  } else {
+    in_pla(0xc011, 1, 0), in_pla(0xe854, 2, 1), in_usb(0xd340, 2, 0x804b);
+    in_usb(0xd334, 2, 0x100), in_usb(0xd4e8, 2, 2);
+  }
+  all.push_back({"negotiation", [this] {
+                   if (device.state().silicon != "rtl8153d") phy(0xa5d4, 0x80);
+                   mii(4, 0x0de1), mii(0, 0x9200);
+                 }});
+  like_rtl8153({"close the receive gate", "reset the MAC", "out-of-band", "FIFO back"});
+  all.push_back({"both USB buffers", [this] { usb(0xd4b0, 1, 0), usb(0xd4b0, 1, 3); }});
+  in_pla(0xc0bc, 1, 0xff), in_pla(0xe428, 2, 0x10), in_pla(0xd2e8, 2, 0), in_pla(0xd2cc, 4, 0);
+  in_pla(0xc012, 2, 0), in_pla(0xc016, 2, 1522), in_pla(0xe615, 1, 0xc0), in_pla(0xc0a6, 2, 512);
+  in_pla(0xc0aa, 2, 1024), in_pla(0xe618, 2, 8), in_pla(0xe61a, 2, 128), in_pla(0xc0a2, 2, 8);
+  in_usb(0xd40c, 4, 0x00600400), in_usb(0xd42c, 2, 80), in_usb(0xd432, 2, 1875),
+      in_usb(0xd42e, 2, 3901);
+  like_rtl8153({"restart the filter"});
+  all.push_back({"enable the", [this] { pla(0xe813, 1, 0x0c), usb(0xd437, 1, 3); }});
+  like_rtl8153({"open the receive gate"});
+  all.push_back({"filter bits", [this] { pla(0xc010, 1, 0xa); }});
+  return all;
+}
+
+std::vector<Step> Bench::steps() {
+  if (is_asix) return asix_steps();
+  const std::string_view silicon = device.state().silicon;
+  return silicon.starts_with("rtl8156") || silicon == "rtl8153d" ? rtl8156_steps()
+                                                                 : realtek_steps();
+}
 
 void Bench::bring_up(std::size_t skipped) {
   device.set_configuration(now, 1);

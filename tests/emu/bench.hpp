@@ -41,14 +41,15 @@ class Bench {
   // AX88179.
   void mac(std::uint16_t address, const Frame& data);
   Frame mac(std::uint16_t address, std::uint16_t size);
-  // RTL8153: the size is 1, 2 or 4.
+  // Realtek: the size is 1, 2 or 4.
   void pla(std::uint16_t address, std::size_t size, std::uint32_t value);
   void usb(std::uint16_t address, std::size_t size, std::uint32_t value);
   std::uint32_t pla(std::uint16_t address, std::size_t size);
+  std::uint32_t usb(std::uint16_t address, std::size_t size);
   // A PHY register by its address.
   void phy(std::uint16_t address, std::uint16_t value);
   std::uint16_t phy(std::uint16_t address);
-  // Sets the reset bit, and waits for it to clear.
+  // In the way of the chip at hand, and waits for the end.
   void reset_mac();
   // Either: a PHY register by its MII number.
   void mii(std::uint16_t number, std::uint16_t value);
@@ -83,9 +84,12 @@ class Bench {
   Device device;
 
  private:
+  bool is_rtl8156a() const { return device.state().silicon.starts_with("rtl8156a"); }
+  std::uint32_t realtek(std::uint16_t space, std::uint16_t address, std::size_t size);
   void realtek(std::uint16_t space, std::uint16_t address, std::size_t size, std::uint32_t value);
   std::vector<Step> asix_steps();
   std::vector<Step> realtek_steps();
+  std::vector<Step> rtl8156_steps();
 
   std::uint64_t last_id_ = 0;
   Frames outgoing_;

@@ -58,7 +58,7 @@ class FaultTest : public testing::TestWithParam<const char*>, public Running {
  private:
   FaultKind kind_{};
 };
-INSTANTIATE_TEST_SUITE_P(Chips, FaultTest, testing::Values("ax88179", "r8153"));
+INSTANTIATE_TEST_SUITE_P(Chips, FaultTest, testing::Values("ax88179", "r8153", "r8156"));
 
 TEST_P(FaultTest, UnplugFailsEverythingAndPowerCycles) {
   queue_in();

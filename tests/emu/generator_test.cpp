@@ -78,6 +78,14 @@ TEST_P(Generate, ALateHostLosesFramesUnlessItCanPause) {
   }
 }
 
+TEST(GenerateAt2500, SendsNumberedFramesAtLineRate) {
+  Mirror mirror("r8156", {8000, 1514}, false);
+  for (int i = 0; i < 6; ++i) mirror.queue_in();
+  mirror.read_for(10ms);
+  EXPECT_NEAR(static_cast<double>(mirror.numbers.size()), 2032, 30);
+  EXPECT_EQ(mirror.counters().drops.rx_fifo, 0);
+}
+
 TEST(Burst, IsParsedStrictly) {
   EXPECT_EQ(parse_burst("7").size, 60);
   EXPECT_EQ(parse_burst("7x1514").size, 1514);

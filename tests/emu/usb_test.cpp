@@ -195,7 +195,7 @@ TEST(Options, AWrongOneIsRefusedWithTheChoices) {
   EXPECT_THAT(complaint_about({.variants = {"rtl8153a", "rtl8156"}}), HasSubstr("choose one"));
   EXPECT_THAT(complaint_about({.chip = "r8153", .usb = UsbSpeed::full}),
               HasSubstr("super or high"));
-  EXPECT_THAT(complaint_about({.chip = "r8153", .link_speed = 2500}), HasSubstr("10, 100 or 1000"));
+  EXPECT_THAT(complaint_about({.chip = "r8153", .link_speed = 5000}), HasSubstr("1000 or 2500"));
   EXPECT_THAT(complaint_about({.chip = "r8153", .wire_rate = 100'001}), HasSubstr("0 for unpaced"));
   EXPECT_THAT(complaint_about({.chip = "r8153", .index = 255}), HasSubstr("at most 255"));
 }

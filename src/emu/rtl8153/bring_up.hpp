@@ -1,22 +1,27 @@
 // The steps that every shipping driver takes before frames pass, and which of them are done.
 #pragma once
 
-#include <cstdint>
 #include <string_view>
+#include <vector>
 
 #include "emu/rtl8153/registers.hpp"
+#include "emu/rtl8153/revisions.hpp"
 
 namespace usbeth::emu::rtl8153 {
 
 class BringUp {
  public:
   // Gives the registers power-on values that leave every step to be done. The real ones are
-  // not known. For chip 0, only the steps that start traffic are asked for.
-  BringUp(Registers& registers, unsigned chip);
+  // not known.
+  BringUp(Registers& registers, const Revision& revision);
 
   void registers_written();
   void autoload_was_seen() { autoload_seen_ = true; }
-  void phy_state_was_seen() { phy_state_seen_ = true; }
+  void flash_was_seen() { flash_seen_ = true; }
+  void phy_state_was_seen(bool is_on) {
+    phy_state_seen_ = true;
+    phy_seen_on_ = phy_seen_on_ || is_on;
+  }
   void list_rebuild_began();
   // It spoils a list that is still being rebuilt.
   void mac_was_reset(bool list_is_ready);
@@ -29,12 +34,15 @@ class BringUp {
 
  private:
   std::string_view missing_for_both() const;
+  std::string_view missing_reset() const;
 
   const Registers& registers_;
-  unsigned chip_;
-  std::uint64_t ever_done_ = 0;  // one bit for each step in the table
+  const Revision& revision_;
+  std::vector<bool> ever_done_;  // for each step in the table
   bool autoload_seen_ = false;
+  bool flash_seen_ = false;
   bool phy_state_seen_ = false;
+  bool phy_seen_on_ = false;
   bool mac_reset_ = false;
   bool reset_since_rebuild_ = false;
   bool adc_set_ = false;

@@ -1,4 +1,4 @@
-// The RTL8153's bulk transfers.
+// The bulk transfers of the RTL8153 and RTL8156.
 #pragma once
 
 #include "emu/core.hpp"

@@ -9,11 +9,16 @@
 #include <array>
 #include <chrono>
 
+#include "emu/rtl8153/aggregation.hpp"
 #include "emu/rtl8153/bring_up.hpp"
+#include "emu/rtl8153/flow_control.hpp"
 #include "emu/rtl8153/framing.hpp"
 #include "emu/rtl8153/patch_memory.hpp"
+#include "emu/rtl8153/patch_script.hpp"
 #include "emu/rtl8153/phy_space.hpp"
 #include "emu/rtl8153/registers.hpp"
+#include "emu/rtl8153/revisions.hpp"
+#include "emu/rtl8153/status.hpp"
 #include "emu/rtl8153/wait.hpp"
 
 namespace usbeth::emu::rtl8153 {
@@ -24,6 +29,7 @@ constexpr std::uint16_t index_pla = 0x0100;
 constexpr std::size_t max_read = 64;
 constexpr std::size_t max_write = 512;
 constexpr unsigned all_lanes = 0xf;
+constexpr std::size_t jumbo_tx_limit = 12288;
 
 bool is_well_formed(Setup setup, std::size_t size) {
   if (setup.request != register_request || (setup.index & 0xff00 & ~index_pla) != 0) return false;
@@ -43,36 +49,39 @@ unsigned lanes_at(Setup setup, std::size_t at, std::size_t size) {
   return at + 4 == size ? setup.index >> 4 & all_lanes : all_lanes;
 }
 
-bool overlaps(Address address, std::size_t size, Address other, std::size_t other_size) {
-  return address < other + other_size && other < address + size;
+// Before the bring-up's steps have their say. Most are as the kernel's driver leaves them.
+Registers power_on_registers(const Traits& traits) {
+  Registers registers;
+  std::ranges::copy(traits.mac, registers.at(pla::factory_address, 6).begin());
+  registers.put(pla::max_rx_frame, 1522);
+  registers.put(pla::max_tx_frame, 0x60);
+  for (const Field field :
+       {usb::no_aggregation, usb::in_buffer_running, usb::out_buffer_running, pla::strip_tag}) {
+    registers.set(field, true);
+  }
+  registers.set(pla::has_flash, traits.loads_flash);
+  return registers;
 }
-
-bool in_phy_window(Address address) { return overlaps(address, 1, pla::phy_window, 0x1000); }
 
 class Model : public ChipModel {
  public:
-  explicit Model(Core& core)
-      : core_(core),
-        chip_(chip::of(core.traits.version)),
-        bring_up_(registers_, chip_),
-        patch_memory_(registers_, core, chip_),
-        phy_(core) {
-    std::ranges::copy(core.traits.mac, registers_.at(pla::factory_address, 6).begin());
-    registers_.put(pla::max_rx_frame, 1522);
-    registers_.put(pla::max_tx_frame, 0x60);
-    registers_.set(usb::no_aggregation, true);
-    registers_.put({usb::in_buffer_running.address, 0xff}, 0x03);
-    registers_.set(pla::strip_tag, true);  // as the kernel's driver leaves it
+  explicit Model(Core& core) : core_(core) {
     autoload_.start(core.now);
+    if (core.traits.loads_flash) flash_.start(core.now);
   }
 
   Descriptors descriptors() const override { return make_descriptors(core_.options, core_.traits); }
+
+  CdcLimits cdc_limits() const override {
+    if (!revision_.has(feature::ncm)) return {};
+    return {.segment = 1518, .block = 32768};  // the second is only known to be over 16 KiB
+  }
 
   bool vendor_request(Setup setup, MutableBytes data) override {
     if (!is_well_formed(setup, data.size())) {
       core_.reporter.violate(
           ViolationKind::bad_request,
-          fmt::format("the RTL8153 has no {} request {:#04x} with value {:#06x}, index {:#06x} "
+          fmt::format("the chip has no {} request {:#04x} with value {:#06x}, index {:#06x} "
                       "and length {}",
                       setup.is_read() ? "read" : "write", setup.request, setup.value, setup.index,
                       data.size()));
@@ -98,6 +107,7 @@ class Model : public ChipModel {
     return true;
   }
 
+  void on_configuration(bool is_class) override { phy_.set_class_mode(is_class); }
   void stop_phy() override { core_.phy.sleep(); }
   bool clear_halt_ends_errors() const override { return false; }
 
@@ -117,16 +127,24 @@ class Model : public ChipModel {
 
     const auto without_fcs = [](std::size_t size) { return std::max(size, fcs_size) - fcs_size; };
     settings.max_rx_frame = without_fcs(registers_.get(pla::max_rx_frame));
-    settings.max_tx_frame = without_fcs(registers_.get(pla::max_tx_frame) * std::size_t{64});
-    settings.sends_pause = settings.obeys_pause = core_.phy.link().pause;
+    const std::size_t tx_limit = registers_.get(pla::max_tx_frame) * std::size_t{64};
+    settings.max_tx_frame = without_fcs(
+        tx_limit < jumbo_tx_limit ? tx_limit : std::max(tx_limit, revision_.largest_frame));
+    settings.obeys_pause = core_.phy.link().pause;
+    settings.sends_pause = settings.obeys_pause && flow_control_.works();
 
-    if (!registers_.has(usb::no_aggregation)) set_aggregation(settings);
+    aggregation_.fill_in(settings);
+    if (core_.traits.dell_dock && !registers_.has(usb::no_aggregation) &&
+        settings.rx_missing_step.empty()) {
+      settings.rx_missing_step = "turn aggregation off on a Dell TB16 dock (USB 0xd406)";
+    }
     return settings;
   }
 
   void describe(ChipState& state) const override {
     phy_.describe(state);
     state.code_patches = patch_memory_.patches();
+    state.phy_script = script_.replayed();
   }
 
   Bytes link_report() override {
@@ -135,7 +153,8 @@ class Model : public ChipModel {
   }
 
   void pack(Bytes frame, Aggregate& aggregate) override {
-    pack_frame(frame, registers_.has(pla::strip_tag), core_.traits.broken_rx_checksum, aggregate);
+    pack_frame(frame, registers_.has(revision_.strip_tag), core_.traits.broken_rx_checksum,
+               aggregate);
   }
 
   void finish(Aggregate& /*aggregate*/) override {}
@@ -151,32 +170,22 @@ class Model : public ChipModel {
   }
 
  private:
-  void set_aggregation(MacSettings& settings) const {
-    using std::chrono::nanoseconds;
-    if (core_.traits.dell_dock && settings.rx_missing_step.empty()) {
-      settings.rx_missing_step = "turn aggregation off on a Dell TB16 dock (USB 0xd406)";
-    }
-    if ((chip_ & chip::a) != 0) {
-      settings.aggregate_size = registers_.get(usb::early_size) * std::size_t{4};
-      settings.aggregate_timer = nanoseconds(registers_.get(usb::rx_timer) * 8);
-    } else if (core_.traits.top_link < 1000) {  // the RTL8152, whose settings are not known
-      settings.aggregate_size = 14 * 1024;
-      settings.aggregate_timer = std::chrono::microseconds(250);
-    } else {
-      settings.aggregate_size = applied_early_size_ * 8;
-      settings.aggregate_timer = nanoseconds(applied_timer_ * 8);
-    }
-  }
-
   // Two PHY registers share a word, and reading one can change it.
   void access_phy(Address address, unsigned lanes, MutableBytes word, bool is_read) {
+    script_.note_phy_access();
+    if (!is_read && flash_.lasts(core_.now) && !registers_.has(usb::flash_bypassed)) {
+      core_.reporter.violate(
+          ViolationKind::missing_step,
+          "the host writes to the PHY, but first must wait for the flash (USB 0xd284)");
+    }
     for (const Address half : {0U, 2U}) {
-      const auto target =
-          static_cast<std::uint16_t>(registers_.get(pla::phy_base) | ((address + half) & 0xfff));
+      const std::uint16_t target = registers_.phy_address(address + half);
       const unsigned enabled = lanes >> half & 0x3;
       if (is_read) {
         store_le16(word, half, enabled != 0 ? phy_.read(target) : 0);
-        if (enabled != 0 && target == PhySpace::state) bring_up_.phy_state_was_seen();
+        if (enabled != 0 && target == PhySpace::state) {
+          bring_up_.phy_state_was_seen(load_le16(word, half) == PhySpace::state_on);
+        }
       } else if (enabled == 0x3) {
         phy_.write(target, load_le16(word, half));
         if (target == PhySpace::adc_setup) bring_up_.adc_was_set();
@@ -212,7 +221,7 @@ class Model : public ChipModel {
           fmt::format("PLA {:#06x} was written without unlocking PLA 0xe81c", address & 0xffff));
       return;
     }
-    if (touches(usb::later_rx_timer.address, 2) && (chip_ & chip::a) != 0) {
+    if (touches(usb::later_rx_timer.address, 2) && revision_.apply == Apply::at_once) {
       core_.reporter.violate(ViolationKind::reserved_register,
                              "USB 0xd432 is not the receive timer on the RTL8153A");
       return;
@@ -228,13 +237,29 @@ class Model : public ChipModel {
       core_.reporter.violate(ViolationKind::permanent_write,
                              "an eFuse command other than a read (PLA 0xdd02)");
     }
+    if (revision_.has(feature::script)) script_.note_write(address, data.size());
     if (touches(pla::mac_reset.address, 1)) run_mac_command();
   }
 
+  void reset_mac() {
+    core_.flush_mac_fifos();
+    bring_up_.mac_was_reset(!list_rebuild_.lasts(core_.now));
+  }
+
+  void reset_in_buffer() {
+    core_.flush_usb_fifo();
+    core_.reporter.cleared(FaultKind::rx_hang);
+    if (!revision_.has(feature::reset_by_buffer)) return;
+    core_.reporter.counters.drops.rx_flushed += core_.rx_fifo.clear();
+    if (registers_.has(usb::rx_path_reset) && !registers_.has(pla::tx_enable) &&
+        !registers_.has(pla::rx_enable)) {
+      reset_mac();
+    }
+  }
+
   void run_mac_command() {
-    if (registers_.take(pla::mac_reset)) {
-      core_.flush_mac_fifos();
-      bring_up_.mac_was_reset(!list_rebuild_.lasts(core_.now));
+    if (registers_.take(pla::mac_reset) && !revision_.has(feature::reset_by_buffer)) {
+      reset_mac();
       mac_reset_.start(core_.now);
     } else if (mac_reset_.lasts(core_.now) &&
                (registers_.has(pla::tx_enable) || registers_.has(pla::rx_enable))) {
@@ -251,14 +276,9 @@ class Model : public ChipModel {
       }
     }
     patch_memory_.registers_written();
-    if (!registers_.has(usb::in_buffer_running)) {
-      core_.flush_usb_fifo();
-      core_.reporter.cleared(FaultKind::rx_hang);
-    }
-    if (registers_.take(usb::apply_aggregation) && registers_.has(pla::rx_gate_closed)) {
-      applied_early_size_ = registers_.get(usb::early_size);
-      applied_timer_ = registers_.get(usb::later_rx_timer);
-    }
+    flow_control_.registers_written();
+    aggregation_.registers_written();
+    if (!registers_.has(usb::in_buffer_running)) reset_in_buffer();
     if (registers_.take(pla::rebuild_list)) {
       bring_up_.list_rebuild_began();
       list_rebuild_.start(core_.now);
@@ -278,54 +298,32 @@ class Model : public ChipModel {
       autoload_.poll();
       if (!autoload_.lasts(core_.now)) bring_up_.autoload_was_seen();
     }
+    if (reads(usb::flash_loaded) && core_.traits.loads_flash) {
+      flash_.poll();
+      registers_.set(usb::flash_loaded, !flash_.lasts(core_.now));
+      if (!flash_.lasts(core_.now)) bring_up_.flash_was_seen();
+    }
+    if (revision_.has(feature::script)) script_.note_read(start, size);
   }
 
   void update_status() {
-    registers_.put(pla::version, core_.traits.version);
     registers_.set(pla::autoload_done, !autoload_.lasts(core_.now));
     registers_.set(pla::list_ready, !list_rebuild_.lasts(core_.now));
     registers_.set(pla::mac_reset, mac_reset_.lasts(core_.now));
     registers_.set(pla::aldps_left, !phy_.dozes());
-    registers_.set(pla::rx_fifo_empty, core_.rx_fifo.empty());
-    const bool sent =
-        core_.tx_fifo.queue().empty() && !core_.reporter.has_fault(FaultKind::tx_hang);
-    registers_.set(pla::tx_fifo_empty, sent);
-    registers_.set(pla::tx_idle, sent);
-
-    const Link& link = core_.phy.link();
-    const unsigned speed = link.speed == 1000 ? 0x10 : link.speed == 100 ? 0x08 : 0x04;
-    const unsigned status = 0x02 | speed | (link.full_duplex ? 0x01 : 0) | (link.pause ? 0x60 : 0);
-    registers_.put(pla::link_status, link.up() ? status : 0);
-    update_tally();
-  }
-
-  void update_tally() {
-    const Counters& now = core_.reporter.counters;
-    const Counters& start = tally_start_;
-    const Received& received = core_.received;
-    const MutableBytes block = registers_.at(pla::counters, 64);
-    const auto store_le64 = [&](std::size_t at, std::uint64_t value) {
-      store_le32(block, at, value);
-      store_le32(block, at + 4, value >> 32);
-    };
-    std::ranges::fill(block, 0);
-    store_le64(0, now.tx_frames + now.drops.tx_far_end - start.tx_frames - start.drops.tx_far_end);
-    store_le64(8, received.unicast + received.broadcast + received.multicast);
-    store_le32(block, 24, now.drops.rx_too_long - start.drops.rx_too_long);
-    store_le16(block, 28, now.drops.rx_fifo - start.drops.rx_fifo);
-    store_le64(40, received.unicast);
-    store_le64(48, received.broadcast);
-    store_le32(block, 56, received.multicast);
+    show_status(registers_, core_, tally_start_);
   }
 
   Core& core_;
-  unsigned chip_;
-  Registers registers_;
-  BringUp bring_up_;
-  PatchMemory patch_memory_;
-  std::size_t applied_early_size_ = 0;
-  std::uint32_t applied_timer_ = 0;
-  PhySpace phy_;
+  const Revision& revision_ = revision_of(core_.traits.version);
+  Registers registers_ = power_on_registers(core_.traits);
+  BringUp bring_up_{registers_, revision_};
+  Aggregation aggregation_{registers_, revision_.apply};
+  FlowControl flow_control_{registers_, core_, revision_};
+  PatchMemory patch_memory_{registers_, core_, revision_.patches};
+  PhySpace phy_{core_, revision_};
+  PatchScript script_{registers_, phy_, core_};
+  Wait flash_{std::chrono::seconds(10), 3};  // the first look is for another bit
   Wait autoload_{std::chrono::seconds(10)};
   Wait mac_reset_{std::chrono::milliseconds(100)};
   Wait list_rebuild_{std::chrono::seconds(1)};

@@ -16,11 +16,10 @@ constexpr std::chrono::milliseconds time_to_stop{3};
 
 }  // namespace
 
-PatchMemory::PatchMemory(const Registers& registers, Core& core, unsigned chip)
+PatchMemory::PatchMemory(const Registers& registers, Core& core, const PatchLayout& layout)
     : registers_(registers), core_(core) {
-  const bool early = (chip & chip::a) != 0;
-  processors_ = {{{pla_space, 0xf800, early || chip == chip::b ? 8U : 16U, 0xcfd6},
-                  {0, early ? 0xf800U : 0xe600U, early ? 8U : 16U, 0xcfd7}}};
+  processors_ = {{{pla_space, 0xf800, layout.pla_breakpoints, 0xcfd6},
+                  {0, layout.usb_code, layout.usb_breakpoints, 0xcfd7}}};
 }
 
 std::uint16_t PatchMemory::word(Address address) const {

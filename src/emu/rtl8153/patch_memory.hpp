@@ -6,12 +6,13 @@
 
 #include "emu/core.hpp"
 #include "emu/rtl8153/registers.hpp"
+#include "emu/rtl8153/revisions.hpp"
 
 namespace usbeth::emu::rtl8153 {
 
 class PatchMemory {
  public:
-  PatchMemory(const Registers& registers, Core& core, unsigned chip);
+  PatchMemory(const Registers& registers, Core& core, const PatchLayout& layout);
 
   // Before every write to a register, and after every request that writes.
   void note_write(Address address, std::size_t size);

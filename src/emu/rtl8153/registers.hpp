@@ -1,4 +1,4 @@
-// The RTL8153's two register spaces, and the registers to which the model gives a meaning. The
+// Realtek's two register spaces, and the registers to which the model gives a meaning. The
 // rest is plain storage.
 #pragma once
 
@@ -27,10 +27,14 @@ constexpr Field accept_own{pla_space | 0xc010, 0x02};
 constexpr Field accept_multicast{pla_space | 0xc010, 0x04};
 constexpr Field accept_broadcast{pla_space | 0xc010, 0x08};
 constexpr Field accept_any{pla_space | 0xc010, 0x0f};
+constexpr Field strip_tags{pla_space | 0xc012, 0xc0};  // RTL8156: outer and inner
 constexpr Field max_rx_frame{pla_space | 0xc016, 0xffff};
+constexpr Field pause_level{pla_space | 0xc0a6, 0xffff};  // RTL8156
+constexpr Field release_level{pla_space | 0xc0aa, 0xffff};
 constexpr Field filter_engine{pla_space | 0xc0b4, 0x01};
 constexpr Address multicast_filter = pla_space | 0xcd00;
 constexpr Address factory_address = pla_space | 0xd000;
+constexpr Field has_flash{pla_space | 0xd3ae, 0x02};
 constexpr Field efuse_read{pla_space | 0xdd03, 0x80};  // the top of the command word
 constexpr Field aldps_left{pla_space | 0xe000, 0x0100};
 constexpr Field autoload_done{pla_space | 0xe004, 0x02};
@@ -58,6 +62,9 @@ constexpr Address phy_window = pla_space | 0xb000;  // 4 KiB
 }  // namespace pla
 
 namespace usb {
+constexpr Field flash_loaded{0xd284, 0x04};
+constexpr Field flash_bypassed{0xd284, 0x20};
+constexpr Field rx_path_reset{0xd406, 0x08};  // RTL8156A
 constexpr Field no_aggregation{0xd406, 0x10};
 constexpr Field rx_timer{0xd42c, 0xffff};        // in units of 8 ns
 constexpr Field early_size{0xd42e, 0xffff};      // in units of 4 bytes; later 8
@@ -65,26 +72,16 @@ constexpr Field later_rx_timer{0xd432, 0xffff};  // on the RTL8153A, a power sta
 constexpr Field apply_aggregation{0xd437, 0x03};
 constexpr Field in_buffer_running{0xd4b0, 0x01};
 constexpr Field out_buffer_running{0xd4b0, 0x02};
+constexpr Field flow_control_task{0xd4e8, 0x02};
 }  // namespace usb
 
-// The chips whose bring-up is known, one bit each.
-namespace chip {
-constexpr unsigned a1 = 0x01;
-constexpr unsigned a2 = 0x02;
-constexpr unsigned a3 = 0x04;
-constexpr unsigned a4 = 0x08;
-constexpr unsigned a = a1 | a2 | a3 | a4;
-constexpr unsigned b = 0x10;
-constexpr unsigned c = 0x20;
-constexpr unsigned any = a | b | c;
-
-// 0 for the others.
-constexpr unsigned of(std::uint16_t version) {
-  if (version >= 0x5c00 && version <= 0x5c30) return a1 << (version >> 4 & 3);
-  if (version == 0x6000 || version == 0x6010) return b;
-  return version == 0x6400 ? c : 0;
+constexpr bool overlaps(Address address, std::size_t size, Address other, std::size_t other_size) {
+  return address < other + other_size && other < address + size;
 }
-}  // namespace chip
+
+constexpr bool in_phy_window(Address address) {
+  return overlaps(address, 1, pla::phy_window, 0x1000);
+}
 
 class Registers {
  public:
@@ -103,6 +100,11 @@ class Registers {
     const bool was_set = has(field);
     set(field, false);
     return was_set;
+  }
+
+  // The PHY register that an address in the window reaches.
+  std::uint16_t phy_address(Address address) const {
+    return static_cast<std::uint16_t>(get(pla::phy_base) | (address & 0xfff));
   }
 
   MutableBytes at(Address address, std::size_t size) {

@@ -3,7 +3,6 @@
 #pragma once
 
 #include <optional>
-#include <utility>
 
 #include "usbeth/event_loop.hpp"
 
@@ -11,21 +10,22 @@ namespace usbeth::emu::rtl8153 {
 
 class Wait {
  public:
-  explicit Wait(Duration longest) : longest_(longest) {}
+  explicit Wait(Duration longest, int looks = 2) : longest_(longest), looks_(looks) {}
 
   void start(TimePoint now) {
     end_ = now + longest_;
-    was_polled_ = false;
+    polls_ = 0;
   }
   void poll() {
-    if (std::exchange(was_polled_, true)) end_.reset();
+    if (end_ && ++polls_ == looks_) end_.reset();
   }
   bool lasts(TimePoint now) const { return end_ && now < *end_; }
 
  private:
   Duration longest_;
+  int looks_;
   std::optional<TimePoint> end_;
-  bool was_polled_ = false;
+  int polls_ = 0;
 };
 
 }  // namespace usbeth::emu::rtl8153
