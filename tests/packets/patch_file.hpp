@@ -62,7 +62,8 @@ inline Frame patch_file(std::string_view name, std::uint8_t version = 3) {
   }
   if (name.starts_with("rtl8156a")) {
     const auto add_code = [&](unsigned type, unsigned breakpoints) {
-      std::vector<unsigned> words{58, 0xa014, 0xa016, type, 0, 0, 0xa000, 0x333};
+      std::vector<unsigned> words{58,   type == 12 ? 0x8100U : 0xa014U, 0xa016, type, 0, 0, 0xa000,
+                                  0x333};
       words.resize(22);
       words.insert(words.end(), {0xa01a, 1, breakpoints << 8 | 1, 0x1234});
       add(type, words);
