@@ -11,6 +11,7 @@ from tables import CHIPS, heading, row
 
 RESULTS = BUILD / "figures"
 BOTH_CHIPS = "--board pi4 --chip ax88179 --chip r8153"
+RTL8153B = "--board pi4 --chip r8153 --variant rtl8153b"
 WORKLOADS = {"tcp-tx": "TX", "tcp-rx": "RX", "tcp-duplex": "duplex"}
 DRIVERS = {"kernel": "Kernel", "kernel-tuned": "Kernel, tuned", "usbeth": "usbeth"}
 ALL_DRIVERS = f"{BOTH_CHIPS} --driver {','.join(DRIVERS)}"
@@ -59,20 +60,53 @@ def require(findings: dict[str, bool]) -> None:
         sys.exit(1)
 
 
-def headline() -> None:
-    cells = bench("headline", ALL_DRIVERS)
+def side_by_side(cells: dict[tuple[str, ...], Figures], titles: dict[str, str]) -> None:
     heading("Mbit/s", *DRIVERS.values(), "Instructions per byte", "Ratio", "CPU0 busy, %")
-    for chip in CHIPS.values():
+    for chip, name in titles.items():
         for workload, title in WORKLOADS.items():
             each = [cells[chip, driver, workload] for driver in DRIVERS]
             costs = [figures["instructions_per_byte"] for figures in each]
             row(
-                f"{chip} {title}",
+                f"{name} {title}",
                 *(slashed(rates(figures)) for figures in each),
                 ", ".join(f"{cost:.2f}" for cost in costs),
                 f"{costs[-1] / costs[0]:.2f}",
                 ", ".join(f"{figures['cpu0_busy_pct']:.0f}" for figures in each),
             )
+
+
+def headline() -> None:
+    side_by_side(bench("headline", ALL_DRIVERS), {chip: chip for chip in CHIPS.values()})
+
+
+def rtl8153b() -> None:
+    cells = bench("rtl8153b", f"{RTL8153B} --driver {','.join(DRIVERS)}")
+    side_by_side(cells, {"RTL8153": "RTL8153B"})
+
+
+def rtl8156() -> None:
+    cells = bench("rtl8156", f"--board pi4 --chip r8156 --driver {','.join(DRIVERS)}")
+    side_by_side(cells, {"RTL8156": "RTL8156B"})
+    for workload, title in WORKLOADS.items():
+        ours, kernel = (cells["RTL8156", driver, workload] for driver in ("usbeth", "kernel"))
+        keeps_up = all(a >= b for a, b in zip(rates(ours), rates(kernel), strict=True))
+        require(
+            {
+                f"{title} is at least as fast as the kernel's": keeps_up,
+                f"{title} leaves CPU0 under 25%": ours["cpu0_busy_pct"] < 25,
+            }
+        )
+
+
+def receive_timer() -> None:
+    timers, workloads = ["15", "60", "125", "250"], ["tcp-rx", "tcp-duplex", "rtt-idle"]
+    sweep = f"--workload {','.join(workloads)} --sweep rx-timer={','.join(timers)} --repeats 1"
+    cells = bench("receive-timer", f"{RTL8153B} --driver usbeth {sweep}")
+    heading("Timer, µs", "RX, Mbit/s", "Duplex", "Instructions per byte, RX", "Idle ping, ms")
+    for timer in timers:
+        rx, duplex, idle = (cells["RTL8153", "usbeth", each, timer] for each in workloads)
+        costs = f"{rx['instructions_per_byte']:.2f}", f"{idle['rtt_p50_ms']:.2f}"
+        row(timer, slashed(rates(rx)), slashed(rates(duplex)), *costs)
 
 
 def other_traffic() -> None:

@@ -21,6 +21,9 @@ NATIVE = {
 # These boot the lab themselves.
 LAB = {
     "headline": board.headline,
+    "rtl8153b": board.rtl8153b,
+    "rtl8156": board.rtl8156,
+    "receive-timer": board.receive_timer,
     "other-traffic": board.other_traffic,
     "smaller-boards": board.smaller_boards,
     "routing": paths.routing,
