@@ -27,8 +27,9 @@ void start_phy(ControlPipe& pipe, Registers& r, const Version& version, const Ch
 void withdraw_link_options(Registers& r, const Version& version = version_of(A4),
                            UsbSpeed usb = UsbSpeed::super);
 
-// Some of the PHY's settings, and its patch, may be written only between these two.
-void stop_phy_processor(ControlPipe& pipe, Registers& r);
+// Some of the PHY's settings, and its patch, may be written only between these two. The first
+// says whether the PHY agreed.
+bool stop_phy_processor(ControlPipe& pipe, Registers& r);
 void restart_phy_processor(ControlPipe& pipe, Registers& r);
 
 void load_patch(ControlPipe& pipe, Registers& r, const Version& chip, const Firmware& firmware);

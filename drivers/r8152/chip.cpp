@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <array>
+#include <utility>
 
 #include "common/mii.hpp"
 #include "common/urb_size.hpp"
@@ -87,9 +88,11 @@ class RealtekChip final : public Chip {
       throw Error(fmt::format(
           "the chip's version reads {:#06x}, which usbeth cannot drive; replug it", found.code));
     }
-    version_ = found;
+    if (std::exchange(version_, found).revision != found.revision) as_found_.clear();
     const std::size_t fitting = std::min(traits_.rx_urb_size, traits_.tx_urb_size) - 1024;
     traits_.max_mtu = std::min(revision().max_mtu, static_cast<unsigned>(fitting));
+    for (const Register& each : revision().borrowed.subspan(as_found_.size()))
+      as_found_.push_back(registers_.read(each));
     bring_up(pipe_, registers_, version_, options_);
     tally_ = {};
     if (!found_address_) found_address_ = read_address(STATION_ADDRESS);
@@ -111,6 +114,8 @@ class RealtekChip final : public Chip {
     if (found_address_) write_address(*found_address_);
     if (options_.link != LinkOptions{} || !options_.flow_control)
       withdraw_link_options(registers_, version_, pipe_.device().speed);
+    for (std::size_t i = 0; i < as_found_.size(); ++i)
+      registers_.write(revision().borrowed[i], as_found_[i]);
   }
 
   bool reports_link(Bytes report) const override { return (report[0] & 0x04) != 0; }
@@ -228,8 +233,10 @@ class RealtekChip final : public Chip {
     const FlowControlTask task = revision().flow_control_task;
     if (task == FlowControlTask::none) return;
     // The patch may be one that an earlier driver loaded.
-    if (task == FlowControlTask::with_a_patch && !registers_.has(FIRMWARE_TASKS, FLOW_CONTROL_TASK))
+    if (task == FlowControlTask::with_a_patch &&
+        (version_.patch.empty() || !registers_.has(FIRMWARE_TASKS, FLOW_CONTROL_TASK))) {
       return;
+    }
     registers_.clear(FIRMWARE_TASKS, FLOW_CONTROL_TASK);
     pipe_.pause(2ms);
     registers_.set(FIRMWARE_TASKS, FLOW_CONTROL_TASK);
@@ -251,6 +258,7 @@ class RealtekChip final : public Chip {
   ChipTraits traits_;
   MacSettings settings_;
   std::optional<MacAddress> found_address_;
+  std::vector<std::uint32_t> as_found_;  // the values of Revision::borrowed
   bool running_ = false;
 };
 

@@ -42,7 +42,7 @@ ChipIdentity identify(ControlPipe& pipe) {
   return {
       fmt::format("{}{}", version.name, is_dell_tb16(pipe.device()) ? " in a Dell TB16 dock" : ""),
       fmt::format("{:#06x}", version.code), version.supported(),
-      version.top_mbit_at(pipe.device().speed), version.top_mbit == 2500 ? "r8156" : "r8153"};
+      version.top_mbit_at(pipe.device().speed), version.family()};
 }
 
 // Of the USB 2 chips, only those under Realtek's own IDs can be told without asking.

@@ -2,8 +2,9 @@
 
 #include <algorithm>
 
-#include "r8152/await.hpp"
+#include "common/wait.hpp"
 #include "r8152/patch_file.hpp"
+#include "usbeth/log.hpp"
 
 namespace usbeth::drivers::r8152 {
 namespace {
@@ -59,7 +60,7 @@ class PatchWriter {
 
   void operator()(const PhyStart& block) {
     if (phy_is_current_) return;
-    stop_phy_processor(pipe_, r_);
+    stop_phy();
     write_sram({block.key, {PATCH_LOCK, 1}});
   }
 
@@ -87,13 +88,10 @@ class PatchWriter {
 
   void operator()(const PhyScript& block) {
     if (is_current(phy_patch_version, block.version)) return;
-    stop_phy_processor(pipe_, r_);
-    in_pieces(block.code, 2048, [this](std::size_t, Bytes piece) {
-      r_.set(PHY_LOADER, LOADER_DONE | LOADER_RESTORE);
-      write_memory(Space::usb, SCRIPT_BUFFER, piece);
-      r_.set(PINS, 0x0010);
-      await(pipe_, 1s, "run its PHY's patch", [this] { return !r_.has(PINS, 0x0010); });
-    });
+    stop_phy();
+    bool going = true;
+    in_pieces(block.code, 2048,
+              [&](std::size_t, Bytes piece) { going = going && run_script(piece); });
     r_.forget_window();
     restart_phy_processor(pipe_, r_);
     // One of Realtek's own files fails this, with no harm seen.
@@ -102,6 +100,19 @@ class PatchWriter {
   }
 
  private:
+  void stop_phy() {
+    if (stop_phy_processor(pipe_, r_)) return;
+    throw Error("the PHY does not accept its firmware patch; replug it, or run without one");
+  }
+
+  // False if the chip is still at it, and so must not be given the next piece.
+  bool run_script(Bytes piece) {
+    r_.set(PHY_LOADER, LOADER_DONE | LOADER_RESTORE);
+    write_memory(Space::usb, SCRIPT_BUFFER, piece);
+    r_.set(PINS, 0x0010);
+    return wait_until(pipe_, 1s, [this] { return !r_.has(PINS, 0x0010); });
+  }
+
   bool is_current(Register where, std::uint32_t version) {
     return !replaces_newer_ && r_.read(where) >= version;
   }

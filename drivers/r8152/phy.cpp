@@ -56,7 +56,7 @@ void start_phy(ControlPipe& pipe, Registers& r, const Version& version,
   keep_awake(pipe, r);
   switch_eee(r, version, false);
   if (options.firmware && !patch_first) load_patch(pipe, r, version, *options.firmware);
-  if (version.tuned) version.revision->tune_phy(pipe, r, version);
+  version.revision->tune_phy(pipe, r, version);
 
   if (options.link.eee) switch_eee(r, version, true);
   advertise(r, version, pipe.device().speed, options);
@@ -74,11 +74,11 @@ void withdraw_link_options(Registers& r, const Version& version, UsbSpeed usb) {
   r.write(mii_register(mii::BMCR), mii::offer_for({}).bmcr);
 }
 
-void stop_phy_processor(ControlPipe& pipe, Registers& r) {
+bool stop_phy_processor(ControlPipe& pipe, Registers& r) {
   r.set(PATCH_REQUEST, 0x0010);
-  if (wait_until(pipe, 5s, [&] { return r.has(PATCH_GRANT, 0x0040); })) return;
+  if (wait_until(pipe, 5s, [&] { return r.has(PATCH_GRANT, 0x0040); })) return true;
   r.clear(PATCH_REQUEST, 0x0010);
-  throw Error("the PHY does not accept its patch; replug the adapter");
+  return false;
 }
 
 void restart_phy_processor(ControlPipe& pipe, Registers& r) {

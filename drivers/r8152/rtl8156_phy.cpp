@@ -5,6 +5,7 @@
 
 #include "r8152/bring_up.hpp"
 #include "r8152/steps.hpp"
+#include "usbeth/log.hpp"
 
 namespace usbeth::drivers::r8152 {
 namespace {
@@ -53,15 +54,22 @@ void swap_pairs_if_asked(Registers& r) {
   cross_fields(r, {Space::phy, 0xbc18}, {Space::phy, 0xbc1a});
 }
 
-// Only while the PHY's processor is stopped.
-void set_clocks(Registers& r) {
+void set_clocks(ControlPipe& pipe, Registers& r, std::initializer_list<Tweak> more) {
+  if (!stop_phy_processor(pipe, r)) {
+    log::warning("the PHY does not take the settings of its clocks; going on without them");
+    return;
+  }
   r.set(MAC_IDLE, 0x0001);
   r.change(PHY_BIAS, 0x3800, 0x0800);
   r.clear(PHY_SLEEP, 0x8000);
+  tweak(r, Space::phy, more);
+  restart_phy_processor(pipe, r);
 }
 
+void tell_mac_of_forced_speeds(Registers& r) { r.set({Space::phy, 0xa424}, 0x0008); }
+
 void finish_tuning(Registers& r) {
-  r.set({Space::phy, 0xa424}, 0x0008);  // tells the MAC of a forced speed
+  tell_mac_of_forced_speeds(r);
   r.set({Space::sram, 0x8011}, 0x8000);
   // Probably the speeds of 500 and 1250 Mbit/s, which are Realtek's own.
   r.clear({Space::phy, 0xa428}, 0x0200);
@@ -71,7 +79,8 @@ void finish_tuning(Registers& r) {
 }  // namespace
 
 // clang-format off
-void rtl8156a::tune_phy(ControlPipe& pipe, Registers& r, const Version& /*version*/) {
+void rtl8156a::tune_phy(ControlPipe& pipe, Registers& r, const Version& version) {
+  if (!version.tuned) return;
   r.set(PHY_POWER, 0x0040);
   tweak(r, Space::phy, {{0xad16, 0x03ff, 0x03ff}, {0xad32, 0x0006, 0x003f}, {0xac08, 0, 0x1100},
                         {0xacc0, 0x0002, 0x0003}, {0xad40, 0x0044, 0x00e7}, {0xac14, 0, 0x0080},
@@ -81,10 +90,7 @@ void rtl8156a::tune_phy(ControlPipe& pipe, Registers& r, const Version& /*versio
                           {0x809c, 0x0153}});
   tweak(r, Space::pla, {{0xe058, 0x0056}, {0xe952, 0x0006, 0x0006}});
   tweak(r, Space::sram, {{0x8257, 0x020f}, {0x80ea, 0x7843}});
-  stop_phy_processor(pipe, r);
-  set_clocks(r);
-  tweak(r, Space::phy, {{0xc416, 0}, {0xc416, 0x0500}});
-  restart_phy_processor(pipe, r);
+  set_clocks(pipe, r, {{0xc416, 0}, {0xc416, 0x0500}});
   r.set({Space::phy, 0xd068}, 0x2000);
   r.clear({Space::sram, 0x81a2}, 0x0100);
   tweak(r, Space::phy, {{0xb54c, 0xdb00, 0xff00}, {0xa454, 0, 0x0001}, {0xa5d4, 0x0020, 0x0020},
@@ -94,15 +100,16 @@ void rtl8156a::tune_phy(ControlPipe& pipe, Registers& r, const Version& /*versio
 }
 
 void rtl8156b::tune_phy(ControlPipe& pipe, Registers& r, const Version& version) {
+  if (!version.tuned) return tell_mac_of_forced_speeds(r);
   r.set(PHY_POWER, 0x0040);
-  if (version.top_mbit == 2500) tweak(r, Space::phy, {{0xac46, 0x0090, 0x00f0}, {0xad30, 0x0001, 0x0003}});
+  if (version.top_mbit == 2500)
+    tweak(r, Space::phy, {{0xac46, 0x0090, 0x00f0}, {0xad30, 0x0001, 0x0003}});
   tweak(r, Space::sram2, {{0x80f5, 0x760e}, {0x8107, 0x360e}, {0x8551, 0x0800, 0xff00}});
   tweak(r, Space::phy, {{0xbf00, 0xa000, 0xe000}, {0xbf46, 0x0300, 0x0f00}});
-  for (std::uint16_t address = 0x8044; address <= 0x807a; address += 6) r.write({Space::sram, address}, 0x2417);
+  for (std::uint16_t address = 0x8044; address <= 0x807a; address += 6)
+    r.write({Space::sram, address}, 0x2417);
   r.change({Space::phy, 0xbf84}, 0xe000, 0xa000);
-  stop_phy_processor(pipe, r);
-  set_clocks(r);
-  restart_phy_processor(pipe, r);
+  set_clocks(pipe, r, {});
   finish_tuning(r);
 }
 // clang-format on

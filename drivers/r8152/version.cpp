@@ -14,11 +14,14 @@ namespace {
 using namespace std::chrono_literals;
 
 constexpr Gathering gathering_8153a{RX_EARLY_TIMER, 85us, 4, 32768};
+// The shortest timer that fills the wire both ways on the board. The other drivers use 15 us.
 constexpr Gathering gathering_8153b{RX_TIMER_B, 125us, 8, 32768, 158, true};
 constexpr Gathering gathering_8156{RX_TIMER_B, 125us, 8, 49152, 80, true};
 constexpr PatchArea small_area{0xf800, 8}, large_area{0xf800, 16}, later_usb_area{0xe600, 16};
 // Linux allows more, but like every driver it lets the chip send no more than 12,288 bytes.
 constexpr unsigned mtu_8156 = 12266;
+constexpr std::array class_mode_8156{PAUSE_LEVEL, RESUME_LEVEL, CLASS_MODE_OPTIONS, SPEED_OPTIONS,
+                                     CLASS_MODE};
 
 constexpr Revision revision_8153a{.start_chip = rtl8153a::start_chip,
                                   .tune_phy = rtl8153a::tune_phy,
@@ -68,6 +71,7 @@ constexpr Revision revision_8156a{.start_chip = rtl8156a::start_chip,
                                   .set_mtu = rtl8156b::set_mtu,
                                   .before_link_up = rtl8156a::before_link_up,
                                   .before_link_down = rtl8156a::before_link_down,
+                                  .borrowed = class_mode_8156,
                                   .gathering = gathering_8156,
                                   .max_mtu = mtu_8156,
                                   .flow_control_task = FlowControlTask::always,
@@ -84,6 +88,7 @@ constexpr Revision revision_8156b{.start_chip = rtl8156b::start_chip,
                                   .start_mac = rtl8156b::start_mac,
                                   .set_mtu = rtl8156b::set_mtu,
                                   .before_link_up = rtl8156b::before_link_up,
+                                  .borrowed = class_mode_8156,
                                   .gathering = gathering_8156,
                                   .max_mtu = mtu_8156,
                                   .flow_control_task = FlowControlTask::always,
@@ -117,7 +122,8 @@ constexpr auto versions = std::to_array<Version>({
      .tuned = false},
     {0x7410, "RTL8156B", "rtl8156b-2", &revision_8156b, 2500},
     {0x7420, "RTL8156B (gigabit)", "rtl8156b-2", &revision_8156b},
-    {0x1030, "RTL8157"},  // it has other descriptors, and another way to its PHY
+    // It has other descriptors, and another way to its PHY.
+    {.code = 0x1030, .name = "RTL8157", .top_mbit = 5000},
 });
 
 }  // namespace

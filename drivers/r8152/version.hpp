@@ -3,6 +3,7 @@
 
 #include <chrono>
 #include <cstdint>
+#include <span>
 #include <string_view>
 
 #include "r8152/registers.hpp"
@@ -49,6 +50,8 @@ struct Revision {
   void (*set_mtu)(Registers& r, unsigned mtu) = nullptr;
   void (*before_link_up)(Registers& r, const LinkState& link, unsigned mtu) = nullptr;
   void (*before_link_down)(Registers& r) = nullptr;
+  // What the chip's own firmware needs back to serve a CDC driver, which sets nothing up.
+  std::span<const Register> borrowed;
   Gathering gathering;
   unsigned max_mtu = 0;
   FlowControlTask flow_control_task = FlowControlTask::none;
@@ -72,6 +75,7 @@ struct Version {
 
   bool is_a() const { return code >= A1 && code <= A4; }
   bool supported() const { return revision != nullptr; }
+  std::string_view family() const { return top_mbit > 1000 ? "r8156" : "r8153"; }
   // Like Linux, usbeth offers 2.5 Gbit/s only where USB can carry it.
   unsigned top_mbit_at(UsbSpeed usb) const { return usb == UsbSpeed::super ? top_mbit : 1000; }
 };

@@ -44,6 +44,15 @@ struct ChipFamily {
   unsigned top_mbit = 1000;
 };
 
+// The family that the chip itself names, or else the one that its ID suggests.
+inline const ChipFamily& family_named(std::string_view name, std::span<const ChipFamily> families,
+                                      const ChipFamily& by_id) {
+  for (const ChipFamily& family : families) {
+    if (family.name == name) return family;
+  }
+  return by_id;
+}
+
 // Null if none lists it.
 inline const ChipFamily* family_listing(UsbId id, std::span<const ChipFamily> families) {
   for (const ChipFamily& family : families) {

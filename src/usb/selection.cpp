@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <map>
 
 #include "host/fields.hpp"
 #include "usb/control_pipe.hpp"
@@ -40,12 +41,21 @@ std::string describe_selector(const Selector& selector) {
 // Makers put chips of several families behind one ID. Where one driver serves them, it can tell.
 bool turns_out_to_be(const ChipFamily& wanted, const Adapter& adapter) {
   if (wanted.identify == nullptr || wanted.identify != adapter.family->identify) return false;
+  // Once for each time that it is plugged in: --wait looks twice a second, and a chip may hang.
+  static std::map<std::string, std::string_view> answers;
+  const Device& device = adapter.device;
+  const auto [answer, is_new] = answers.try_emplace(
+      fmt::format("{} {} {}", device.info.port, device.address, format_usb_id(device.info.id)));
   try {
-    return identify(adapter).family == wanted.name;
+    if (is_new) answer->second = identify(adapter).family;
   } catch (const UsbError& error) {
     log::debug(error.what());
-    return false;
+    if (error.status() == UsbStatus::no_device) {
+      answers.erase(answer);  // its permissions may still come
+      return false;
+    }
   }
+  return answer->second == wanted.name;
 }
 
 }  // namespace

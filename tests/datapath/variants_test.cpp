@@ -286,6 +286,30 @@ TEST(Rtl8156, BehindAnRtl8153sIdIsKnownAndDrivenAtFullSpeed) {
   EXPECT_TRUE(harness.carries_traffic());
 }
 
+TEST(Rtl8156, ItsOwnFirmwareGetsBackWhatItNeedsForCdc) {
+  emu::Simulation simulation({.variants = {"rtl8156a"}});
+  const auto transport = simulation.open(simulation.loop());
+  const auto settings = [&] {
+    std::array<std::uint8_t, 20> found{};
+    std::size_t at = 0;
+    for (const VendorRequest request : std::to_array<VendorRequest>({{5, 0xd268, 0},
+                                                                     {5, 0xd328, 0},
+                                                                     {5, 0xcfec, 0},
+                                                                     {5, 0xc0a4, 0x100},
+                                                                     {5, 0xc0a8, 0x100}})) {
+      transport->read(request, MutableBytes(found).subspan(std::exchange(at, at + 4), 4));
+    }
+    return found;
+  };
+  const auto before = settings();
+  const auto chip = drivers::find_family("r8156").make(*transport, {});
+  for (int starts = 0; starts < 2; ++starts) chip->start();
+  chip->configure({Harness::address});
+  EXPECT_NE(settings(), before);
+  chip->stop();
+  EXPECT_EQ(settings(), before);
+}
+
 TEST(Rtl8156, ItsMtuIsHeldToWhatSmallUrbsCarry) {
   Harness harness({.chip = "r8156"}, {.chip = {.rx_urb_size = 10240}});
   EXPECT_EQ(harness.datapath->traits().max_mtu, 9216U);

@@ -2,8 +2,6 @@
 
 #include <fmt/core.h>
 
-#include <algorithm>
-
 #include "host/argv.hpp"
 #include "host/fields.hpp"
 #include "usb/driver_disc.hpp"
@@ -51,9 +49,8 @@ std::vector<Finding> examine(const host::SystemFiles& files, const LiveFacts& li
                "it has no network interface", usb::driver_disc_remedy(device));
     }
     const ChipFamily* family = family_listing(device.info.id, families);
-    const auto asked =
-        std::ranges::find(families, exam.fact(device.info.port + ".family"), &ChipFamily::name);
-    if (asked != families.end()) family = &*asked;
+    if (family != nullptr)
+      family = &family_named(exam.fact(device.info.port + ".family"), families, *family);
     const bool driven = live.contains(device.info.port + ".tap");
     if (family == nullptr && !driven && !usb::has_ethernet_interface(device, files)) continue;
     exam.adapters.push_back({device, family, host::controller_of_port(device.info.port, files)});
