@@ -5,6 +5,7 @@ project(usbeth VERSION 0.1.0 LANGUAGES CXX
 option(USBETH_LAB "Build usbeth-lab, the virtual machine" ON)
 option(USBETH_BOARD "Cross-build for the lab's board, on what scripts/build has unpacked" OFF)
 set(USBETH_JOBS 1 CACHE STRING "Compilers to run at once for the board")
+set(USBETH_NATIVE_BUILD "" CACHE PATH "In the build for the board: the build that it is part of")
 option(USBETH_TESTS "Build the tests" ON)
 option(USBETH_UNIT_TESTS_ONLY "Do not look for Chart.js and Google Benchmark" OFF)
 option(USBETH_WERROR "Treat warnings as errors" ON)

@@ -21,6 +21,7 @@ packages_for() {
     test) echo "$(packages_for unit)" libbenchmark-dev python3 busybox tcpdump tshark chromium \
       cmark-gfm udev tmux procps nftables ;;
     guest) echo network-manager dbus-daemon systemd ppp pppoe iptables dnsmasq-base ;;
+    openrc) echo openrc ;;
     package) echo dpkg-dev file ;;
     roots) echo debootstrap git ;;
     cross) echo qemu-user ;;
@@ -71,12 +72,12 @@ install_packages() {
 # unpack_packages FOLDER "PACKAGES" [APT OPTION...]
 # Unpacks them into FOLDER, with whatever they need that apt finds missing. Installs nothing.
 unpack_packages() {
-  local root=$PWD/$1 state=$PWD/$1.apt packages package
-  [[ $(cat "$root.done" 2>/dev/null) != "$2" ]] || return 0
+  local root=$PWD/$1 state=$PWD/$1.apt packages package list
+  [[ $(cat "$root.done" 2>/dev/null) != "$2" || ! -d $root/DEBIAN ]] || return 0
   read -ra packages <<<"$2"
   say "unpacking into $1, without installing: $2"
   rm -rf "$root" "$root.done"
-  mkdir -p "$state"/{lists,archives}/partial "$root"/usr/{bin,lib,sbin}
+  mkdir -p "$state"/{lists,archives}/partial "$root"/usr/{bin,lib,sbin} "$root/DEBIAN"
   ln -sft "$root" usr/{bin,lib,sbin}
   local apt=(apt-get -qq -o Debug::NoLocking=1 -o APT::Sandbox::User=root
     -o "Dir::State::lists=$state/lists" -o "Dir::Cache=$state" "${@:3}")
@@ -86,6 +87,11 @@ unpack_packages() {
     [[ -f $package ]] || continue
     dpkg-deb --fsys-tarfile "$package" | tar -x -C "$root" --keep-directory-symlink \
       --no-same-owner --exclude=./usr/share/{doc,locale,man} || return
+    # From these dpkg-shlibdeps learns which package has a library, and since which version.
+    for list in shlibs symbols; do
+      dpkg-deb --info "$package" $list >>"$root/DEBIAN/$list" 2>/dev/null || true
+    done
+    dpkg-deb --show "$package" >>"$root/DEBIAN/versions"
   done
   rm -r "$state"
   echo "$2" >"$root.done"

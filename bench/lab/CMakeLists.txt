@@ -27,6 +27,7 @@ if(USBETH_BOARD)
     BINARY_DIR ${PROJECT_BINARY_DIR}/board/arm64
     CMAKE_ARGS --toolchain=${PROJECT_SOURCE_DIR}/cmake/Arm64.cmake --log-level=WARNING
                -DCMAKE_SYSROOT=${PROJECT_BINARY_DIR}/board/root -DUSBETH_TESTS=OFF
+               -DUSBETH_NATIVE_BUILD=${PROJECT_BINARY_DIR}
     BUILD_COMMAND ${CMAKE_COMMAND} --build . --parallel ${USBETH_JOBS} --target usbeth lab-agent
     BUILD_ALWAYS ON
     USES_TERMINAL_BUILD ON

@@ -81,8 +81,9 @@ std::string iperf3_version_in(std::string_view text) {
 }
 
 Argv ping_client(const std::string& server, const std::string& interface, unsigned count) {
-  Argv command{"ping", "-n", "-c", std::to_string(count), "-i", fmt::to_string(ping_interval),
-               "-W",   "1"};
+  Argv command{"ping", "-n", "-c", std::to_string(count), "-W", "1"};
+  // Some builds of BusyBox take only whole seconds, and can still send a single ping.
+  if (count > 1) append(command, {"-i", fmt::to_string(ping_interval)});
   if (!interface.empty()) append(command, {"-I", interface});
   command.push_back(server);
   return command;

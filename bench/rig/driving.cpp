@@ -4,10 +4,10 @@
 #include <sys/socket.h>
 
 #include <algorithm>
-#include <filesystem>
 
 #include "host/cpus.hpp"
 #include "host/fields.hpp"
+#include "host/own_program.hpp"
 #include "host/threads.hpp"
 #include "observe/target.hpp"
 #include "rig/clients.hpp"
@@ -23,9 +23,12 @@ namespace {
 void require_path_mtu(const Subject& subject, unsigned mtu) {
   constexpr double patience = 8;  // a new MTU may restart the link
   const bool ipv6 = subject.server.empty();
+  // BusyBox's ping has neither -V nor -M. Up to the interface's MTU it sends whole packets anyway.
+  const bool can_forbid_fragments = !output_if_any({"ping", "-V"}).empty();
   const auto answers = [&](unsigned size) {
     Argv command = ping_client(ipv6 ? subject.server6 : subject.server, subject.ip_interface(), 1);
-    append(command, {"-M", "do", "-s", std::to_string(size - (ipv6 ? 48 : 28))});
+    if (can_forbid_fragments) append(command, {"-M", "do"});
+    append(command, {"-s", std::to_string(size - (ipv6 ? 48 : 28))});
     return !output_if_any(command).empty();
   };
   if (wait_until(patience, [&] { return answers(1280); }) && !answers(mtu) && !answers(mtu)) {
@@ -80,12 +83,8 @@ void DriverTurn::start() {
 void DriverTurn::start_usbeth() {
   // The driver gives up the privilege to place this thread again.
   undo::remember(journal_, undo::ThreadCores{host::napi_thread(interface_)});
-  Argv command{std::filesystem::read_symlink("/proc/self/exe"),
-               "--tap",
-               interface_,
-               "--port",
-               subject_.usb_port,
-               "--no-carry-back"};
+  Argv command{host::own_program(), "--tap",          interface_, "--port",
+               subject_.usb_port,   "--no-carry-back"};
   append(command, options_.consent_flags());
   append(command, step_.usbeth_options);
   journal_.record(undo::ChildDriver{subject_.usb_port, interface_});

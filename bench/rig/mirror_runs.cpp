@@ -4,10 +4,10 @@
 #include <sys/socket.h>
 
 #include <cmath>
-#include <filesystem>
 
 #include "control/address.hpp"
 #include "host/fields.hpp"
+#include "host/own_program.hpp"
 #include "rig/clients.hpp"
 #include "rig/far_programs.hpp"
 #include "rig/path.hpp"
@@ -106,13 +106,7 @@ double capture_with_usbeth(Trial trial, result::Run& run) {
   const std::string far_interface = far_interface_of(trial);
   const std::string& port = trial.subject.usb_port;
   const std::string name = std::string(control::capture_prefix) + port;
-  Argv command{std::filesystem::read_symlink("/proc/self/exe"),
-               "capture",
-               "--quiet",
-               "--port",
-               port,
-               "-w",
-               "/dev/null"};
+  Argv command{host::own_program(), "capture", "--quiet", "--port", port, "-w", "/dev/null"};
   append(command, trial.options.consent_flags());
   append(command, trial.step.usbeth_options);
   trial.journal.record(undo::ChildDriver{port, name});

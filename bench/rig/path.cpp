@@ -74,7 +74,7 @@ void keep_arp_apart(undo::Journal& journal, const std::string& interface) {
     set_or_warn(journal, undo::FileValue{filter, "2"});
   }
   // Our next ARP request then corrects what the server had learnt.
-  output_if_any({"ip", "neighbour", "flush", "dev", interface});
+  output_if_any({"ip", "neigh", "flush", "dev", interface});
 }
 
 }  // namespace

@@ -87,7 +87,7 @@ Space space_for(const Request& request) {
 Finished search_adapter(const Request& request) {
   const rig::Subject subject = only_subject(request.options);
   const Space space = space_for(request);
-  if (host::SystemFiles().exists(tune::tuning_rule)) {
+  if (tune::is_persisting()) {
     log::warning(
         "every set-up is measured on top of `usbeth tune --persist`, which a new one would "
         "replace; run `sudo usbeth restore` first");

@@ -16,7 +16,7 @@ namespace {
 
 undo::Report restore_everything(bool keep_tuning) {
   undo::Report report;
-  // First, or udev would tune the interfaces that now come back.
+  // First, or the interfaces that now come back would be tuned.
   if (!keep_tuning) tune::stop_persisting(report);
   takeover::restore(report, drivers::families(), keep_tuning);
   for (const auto& tap : control::driven_taps()) {

@@ -38,6 +38,7 @@ constexpr const char* tune_footer =
 NAPI on, and gives that thread another; rps spreads received packets over the rest; xps and qdisc (a
 fair queue) set the interface; cpu sets the governor or the clock.
 A step that is refused is reported, and the rest still run.
+--persist works through udev, OpenWrt's hotplug.d, OpenRC's local.d or mdev, or prints what to add.
 `usbeth restore` undoes everything, --persist included.
 
 Examples:
@@ -75,8 +76,8 @@ tune::TuneOptions read_options(const TuneArguments& arguments) {
   return options;
 }
 
-// The arguments with which udev repeats this command.
-host::Argv arguments_for_udev(const TuneArguments& arguments) {
+// The arguments with which this command is repeated.
+host::Argv arguments_to_repeat(const TuneArguments& arguments) {
   host::Argv command{"tune"};
   const auto pass_on = [&](const char* option, const std::string& value) {
     if (!value.empty()) command.push_back(fmt::format("{}={}", option, value));
@@ -92,7 +93,8 @@ host::Argv arguments_for_udev(const TuneArguments& arguments) {
   return command;
 }
 
-void print_steps(const std::vector<tune::TuningStep>& steps, const TuneArguments& arguments) {
+void print_steps(const std::vector<tune::TuningStep>& steps,
+                 const std::vector<tune::LineToAdd>& lines, const TuneArguments& arguments) {
   Json list = Json::array();
   for (const auto& [name, outcome, changed] : steps) {
     const char* if_changed = arguments.dry_run ? "planned" : "changed";
@@ -107,15 +109,25 @@ void print_steps(const std::vector<tune::TuningStep>& steps, const TuneArguments
     fmt::print("{}  {}\n", terminal::paint(status, outcome.applied() ? green : yellow),
                printable(outcome.what + (outcome.applied() ? "" : ": " + outcome.refusal)));
   }
-  if (arguments.json)
-    fmt::print("{}", json_text({{"dry_run", arguments.dry_run}, {"steps", list}}));
+  Json to_add = Json::array();
+  for (const auto& [purpose, file, line] : lines) {
+    to_add.push_back(
+        {{"purpose", purpose}, {"file", file.empty() ? Json() : Json(file)}, {"line", line}});
+    if (arguments.json) continue;
+    fmt::print("To {}, {}:\n  {}\n", purpose, file.empty() ? "run" : "add this line to " + file,
+               line);
+  }
+  if (!arguments.json) return;
+  Json all{{"dry_run", arguments.dry_run}, {"steps", list}};
+  if (arguments.persist) all["to_add"] = to_add;
+  fmt::print("{}", json_text(all));
 }
 
 int tune_machine(const TuneArguments& arguments) {
   const tune::TuneOptions options = read_options(arguments);
   const auto targets = choose_targets(arguments);
   const auto is_plugged = [&](const observe::Target& each) {
-    return ::if_nametoindex(each.interface.c_str()) == arguments.plugged;
+    return arguments.plugged == 0U || ::if_nametoindex(each.interface.c_str()) == arguments.plugged;
   };
   if (arguments.plugged && !std::ranges::any_of(targets, is_plugged)) return 0;
   if (targets.empty())
@@ -130,21 +142,19 @@ int tune_machine(const TuneArguments& arguments) {
     throw Error("another usbeth is tuning or restoring; try again when it has ended");
   }
   // `usbeth restore` may have come in between.
-  if (arguments.plugged && !host::SystemFiles().exists(tune::tuning_rule)) return 0;
-  if (arguments.persist) tune::persist(arguments_for_udev(arguments), arguments.dry_run);
+  if (arguments.plugged && !tune::is_persisting()) return 0;
+  tune::Persistence persistence;
+  if (arguments.persist)
+    persistence = tune::persist(arguments_to_repeat(arguments), arguments.dry_run);
   auto steps = tune::tune(journal, targets, options);
   journal.keep();
-  if (arguments.persist) {
-    steps.push_back({"persist",
-                     {fmt::format("{} repeats this at boot and on replug", tune::tuning_rule)},
-                     true});
-  }
-  print_steps(steps, arguments);
+  if (arguments.persist) steps.push_back({"persist", persistence.outcome, true});
+  print_steps(steps, persistence.to_add, arguments);
   if (host::find_process("irqbalance") && !options.skipped.contains("irq")) {
     log::warning(
         "irqbalance may move the interrupt again; run: sudo systemctl disable --now irqbalance");
   }
-  return 0;
+  return persistence.outcome.applied() ? 0 : 1;
 }
 
 }  // namespace
@@ -179,8 +189,8 @@ Action add_tune(CLI::App& app) {
       ->type_name("MHZ|max")
       ->excludes(governor);
   app.add_flag("--json", arguments->json, "Print JSON");
-  add_number(app, "--plugged", arguments->plugged, 1, INT32_MAX,
-             "For udev: act only if the interface of this index is one to tune");
+  add_number(app, "--plugged", arguments->plugged, 0, INT32_MAX,
+             "For --persist: act only if the interface of this index (0: any) is one to tune");
   app.footer(tune_footer);
   return [arguments] { return tune_machine(*arguments); };
 }

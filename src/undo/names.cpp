@@ -11,7 +11,10 @@
 namespace usbeth::undo {
 
 std::string runtime_folder(const host::SystemFiles& files) {
-  if (::geteuid() == 0 || !files.locate("").empty()) return "/run/usbeth";
+  if (::geteuid() == 0 || !files.locate("").empty()) {
+    // Where OpenWrt has no /run, a new one would lie in flash, and outlast a reboot.
+    return !files.exists("/run") && files.exists("/var/run") ? "/var/run/usbeth" : "/run/usbeth";
+  }
   const std::string_view runtime = environment_variable("XDG_RUNTIME_DIR");
   return runtime.starts_with('/') ? fmt::format("{}/usbeth", runtime) : "";
 }

@@ -8,7 +8,7 @@ foreach(chip ax88179 r8153)
   endif()
 endforeach()
 if(TARGET usbeth-lab)
-  foreach(plan bench care installed kills restore takeover trace unknown-chip variants)
+  foreach(plan archive bench care installed kills restore takeover trace unknown-chip variants)
     usbeth_python_test(lab.${plan} lab run.py ${plan} r8153)
   endforeach()
   # `scripts/soak router` runs all of these two, on both chips and both kernels.
@@ -20,7 +20,7 @@ if(TARGET usbeth-lab)
   usbeth_python_test(lab.bench-workloads lab test_bench_workloads.py)
   # These keep one core busy at most, and count no frames.
   set_tests_properties(lab.installed lab.kills lab.restore lab.takeover lab.unknown-chip lab.variants
-                       lab.registers.ax88179 lab.registers.r8153 lab.port lab.boot
+                       lab.registers.ax88179 lab.registers.r8153 lab.port lab.boot lab.archive
                        PROPERTIES RUN_SERIAL OFF)
   set_tests_properties(lab.port PROPERTIES COST 200)  # the longest starts first
 endif()

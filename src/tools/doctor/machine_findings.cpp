@@ -115,7 +115,7 @@ void examine_machine(Examination& exam) {
   examine_health(exam);
   examine_irqbalance(exam);
   examine_usbfs(exam);
-  if (exam.files.exists(tune::tuning_rule)) exam.ok("tuning", "usbeth tune --persist is in force");
+  if (tune::is_persisting(exam.files)) exam.ok("tuning", "usbeth tune --persist is in force");
   if (exam.fact("tun") == "no") {
     exam.add(Level::note, "permissions", "this user cannot open /dev/net/tun",
              "usbeth cannot make its TAP", "sudo modprobe tun, and run usbeth with sudo");

@@ -5,9 +5,9 @@
 #include <sys/socket.h>
 
 #include <algorithm>
-#include <filesystem>
 
 #include "host/command_prefix.hpp"
+#include "host/own_program.hpp"
 #include "host/process.hpp"
 #include "selftest/checks.hpp"
 #include "selftest/mirror.hpp"
@@ -25,7 +25,7 @@ constexpr Duration partner_patience = 35s;
 
 // Before the takeover, which gives up the privilege that it needs.
 std::unique_ptr<host::Child> start_mirror(const Request& request) {
-  const std::string program = std::filesystem::read_symlink("/proc/self/exe");
+  const std::string program = host::own_program();
   host::Argv command{program, "selftest", "--mirror", "--peer", request.peer};
   if (!request.far_prefix.empty()) {
     const char* script = R"([ -x "$0" ] && exec "$0" "$@"; exec usbeth "$@")";

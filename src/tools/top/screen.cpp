@@ -9,6 +9,7 @@
 
 #include "host/process.hpp"
 #include "top/view.hpp"
+#include "usbeth/log.hpp"
 
 #define NCURSES_NOMACROS
 #include <curses.h>
@@ -38,7 +39,10 @@ bool show_on_screen(Sampler& sampler, double interval, std::optional<unsigned> c
   std::setlocale(LC_CTYPE, "");
   const std::unique_ptr<SCREEN, void (*)(SCREEN*)> screen(::newterm(nullptr, stdout, stdin),
                                                           end_screen);
-  if (!screen) return false;
+  if (!screen) {
+    log::info("terminfo does not describe this terminal (TERM), so top prints lines");
+    return false;
+  }
   ::cbreak();
   ::noecho();
   ::curs_set(0);

@@ -1,0 +1,64 @@
+#!/bin/sh
+# Usage: usbeth-run NAME [OPTION...]
+# Does what the systemd unit usbeth@NAME does, for other init systems: drives the TAP of that name
+# with the options in /etc/usbeth/NAME.conf, gives the adapter back after a crash, and starts again.
+PATH=$PATH:/usr/sbin:/usr/bin:/sbin:/bin
+usbeth=$(dirname "$(readlink -f "$0")")/usbeth
+
+fail() {
+  echo "usbeth-run: $2" >&2
+  exit "$1"
+}
+
+# The file is in systemd's form, which a shell cannot source. Nothing in it is expanded or run.
+options_in() {
+  # shellcheck disable=SC2162 # a backslash continues a line, as for systemd
+  while read line || [ -n "$line" ]; do
+    case $line in USBETH_OPTIONS=*) options=${line#*=} ;; esac
+  done <"$1"
+  case $options in
+    \"*\" | \'*\') options=${options#?} && options=${options%?} ;;
+  esac
+  # xargs knows quotes, and puts each word on a line.
+  printf '%s\n' "$options" | xargs printf '%s\n'
+}
+
+# Not the date, which a router sets some time after it boots.
+seconds_up() { cut -d . -f 1 /proc/uptime; }
+
+case ${1-} in '' | -*) fail 2 "usage: usbeth-run NAME [OPTION...]" ;; esac
+settings=/etc/usbeth/$1.conf
+[ -r "$settings" ] || fail 2 "cannot read $settings; it needs a line such as USBETH_OPTIONS=--chip r8153"
+words=$(options='' && options_in "$settings") || fail 2 "a quote is left open in $settings"
+set -f
+IFS='
+'
+# shellcheck disable=SC2086 # split at the line ends
+set -- --tap "$@" $words
+unset IFS
+
+# Without udev there is no node through which the module would load on demand.
+[ -e /sys/class/misc/tun ] || modprobe tun
+
+stopping='' driver='' starts=0 since=$(seconds_up)
+trap 'stopping=yes; [ -z "$driver" ] || kill "$driver" 2>/dev/null' HUP INT TERM
+while [ -z "$stopping" ]; do
+  "$usbeth" "$@" &
+  driver=$!
+  [ -z "$stopping" ] || kill "$driver"
+  # A signal ends the wait while usbeth is still giving the adapter back.
+  while
+    wait "$driver"
+    status=$?
+    kill -0 "$driver" 2>/dev/null
+  do :; done
+  driver=''
+  "$usbeth" restore --keep-tuning >&2
+  case $status in 0 | 2) exit "$status" ;; esac
+
+  # A takeover that cuts the machine off is undone, and must not be tried for ever.
+  [ $(($(seconds_up) - since)) -lt 600 ] || starts=0 since=$(seconds_up)
+  starts=$((starts + 1))
+  [ $starts -lt 10 ] || fail 1 "usbeth failed ten times in ten minutes; giving up"
+  [ -n "$stopping" ] || sleep 3
+done
