@@ -14,6 +14,11 @@ if(TARGET usbeth-lab)
   # `scripts/soak router` runs all of these two, on both chips and both kernels.
   usbeth_python_test(lab.port lab run.py port-sample r8153)
   usbeth_python_test(lab.boot lab run.py boot-6.1 ax88179)
+  # `scripts/soak rtl8156` runs more, on both revisions and both kernels.
+  usbeth_python_test(lab.rtl8156 lab run.py rtl8156 r8156)
+  usbeth_python_test(lab.makers lab run.py makers r8156)
+  set_tests_properties(lab.makers PROPERTIES RUN_SERIAL OFF)
+  add_library(no_scatter_gather MODULE no_scatter_gather.cpp)
   add_library(delay_writes MODULE delay_writes.cpp)
   add_library(kill_at_step MODULE kill_at_step.cpp)
   target_compile_options(kill_at_step PRIVATE -U_FORTIFY_SOURCE)

@@ -79,8 +79,8 @@ PLANS = {
         "--kernel 6.12",
         kernel(TRAFFIC, SPEED),
         usbeth(TRAFFIC, FRAMES, JUMBO, SPEED),
-        kernel("test_makers"),
     ),
+    "makers": in_lab("", kernel("test_makers")),
     "linux-6.1": in_lab(
         "--kernel 6.1",
         kernel(TRAFFIC),
