@@ -142,7 +142,7 @@ void Preflight::warn(const std::string& text) {
 }
 
 std::string Preflight::check_usbeth() {
-  if (subject_.usb_port.empty()) return "usbeth drives only AX88179 and RTL8153 adapters";
+  if (subject_.usb_port.empty()) return "usbeth drives only AX88179, RTL8153 and RTL8156 adapters";
   const auto identity = usb::identify(
       usb::select_adapter(usb::list_devices(), drivers::families(), {.port = subject_.usb_port}));
   if (!identity.supported)
