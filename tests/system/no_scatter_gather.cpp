@@ -1,4 +1,5 @@
 // Preloaded, it makes usbfs seem to lack scatter-gather, as it does on a dwc2 controller.
+#include <linux/ioctl.h>
 #include <linux/usbdevice_fs.h>
 #include <sys/syscall.h>
 #include <unistd.h>
