@@ -58,6 +58,7 @@ TEST_F(PersistenceTest, OnAlpineItAsksForLocalOnlyIfThatIsOffAndLeavesNoTrace) {
   root.file("/etc/mdev.conf", "# mine\n.* 0:0 660");
   EXPECT_EQ(install().to_add.at(0).line, "rc-update add local default");
   stop();
+  EXPECT_EQ(files.read(mdev_settings), "# mine\n.* 0:0 660");
   root.file("/etc/runlevels/default/local", "");
   const auto before = contents();
   install();
