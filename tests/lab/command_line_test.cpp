@@ -53,7 +53,7 @@ TEST(CommandLine, WrongUsageNamesItsCause) {
       {{"run", "--chip", "r8153", "ls"}, "-- COMMAND"},
       {{"run", "--chip", "r8153", "--kernel", "5.4", "--", "x"}, "6.12"},
       {{"run", "--chip", "r8153", "--variant", "ax88179", "--", "x"}, "ax88179"},
-      {{"run", "--chip", "r8153", "--link-speed", "2500", "--", "x"}, "1000"},
+      {{"run", "--chip", "r8153", "--link-speed", "5000", "--", "x"}, "1000"},
       {{"run", "--chip", "r8153", "--timeout", "0", "--", "x"}, "--timeout"},
       {{"run", "--chip", "r8153", "--share", "/no/such/folder", "--", "x"}, "/no/such/folder"},
       {{"run", "--chip", "r8153", "--cpus", "2", "--count-instructions", "--", "x"}, "--cpus 1"},
