@@ -186,10 +186,15 @@ class Tools(BusyBoxTest):
         self.assertEqual({run["status"] for run in runs}, {"ok"}, runs)
 
     def test_bench_finds_with_busyboxs_ping_that_jumbo_frames_are_lost(self) -> None:
+        rule = "icmp type echo-request ip length > 1500 drop"
+        chain = f"chain input {{ type filter hook input priority 0; {rule}; }}"
+        self.bed.far.run("nft", f"table ip switch {{ {chain}; }}")
+        self.addCleanup(self.bed.far.run, "nft", "delete table ip switch")
         options = "--workload=tcp-rx", "--sweep=mtu=1500,4000", "--driver=kernel", "--no-trace"
         runs = self.bench(*options)
         statuses = {(run["sweep"]["value"], run["status"]) for run in runs if "sweep" in run}
         self.assertEqual(statuses, {("1500", "ok"), ("4000", "skipped")})
+        self.assertIn("4000 bytes do not get through", json.dumps(runs))
 
     def test_it_recovers_from_a_replug_and_restore_from_a_kill(self) -> None:
         with self.machine.background(USBETH, "--chip", self.bed.chip) as driver:
