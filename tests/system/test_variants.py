@@ -49,7 +49,7 @@ REALTEK = (
     Case("rtl8152", "0bda:8152", "r8152", speed=100, refused_as="RTL8152B"),
     Case("rtl8156", "0bda:8156", "r8152", patch="rtl8156b-2", speed=2500),
     Case("rtl8156a", "0bda:8156", "r8152", patch="rtl8156a-2", speed=2500),
-    Case("rtl8156", "0bda:8156", "cdc_ncm", "cdc-ncm", speed=2500, options="--chip r8156"),
+    Case("rtl8156", "0bda:8156", "cdc_ncm", "cdc-ncm", speed=2500, options="--firmware none"),
     Case("rtl8156b-1 rtl8153-rebadged", "2357:0601", "r8152", speed=2500, options="--chip r8156"),
     Case("rtl8156a-1", "0bda:8156", "r8152", speed=2500),
     Case("rtl8153d", "0bda:8153", "r8152", patch="rtl8156b-2"),
@@ -228,6 +228,8 @@ class Variants(BedTest):
         for case in cases:
             started = handed_over = time.monotonic()
             try:
+                if case.patch:
+                    patch_files.install(case.patch)
                 slot.replug(case)
                 self.check_on_the_kernels_driver(slot, case)
                 handed_over = time.monotonic()
@@ -237,6 +239,9 @@ class Variants(BedTest):
                     self.check_on_usbeth(slot, case)
             except AssertionError as error:
                 failed.append(f"{case.variants} on {case.driver}: {error}")
+            if case.patch:  # another case may share the file, and expect none
+                for path in patch_files.path_of(case.patch).parent.iterdir():
+                    path.unlink()
             took = f"{handed_over - started:4.1f} + {time.monotonic() - handed_over:4.1f} s"
             print(f"  {took}  {case.variants} on {case.driver}, then usbeth", file=sys.stderr)
         return failed
@@ -245,15 +250,13 @@ class Variants(BedTest):
         self.check(REALTEK, ASIX)
 
     def test_those_on_sale(self) -> None:
+        on_sale = "rtl8153b", "rtl8156", "rtl8156a", "rtl8157"
         self.check(
-            tuple(case for case in REALTEK if case.variants in ("rtl8153b", "rtl8156")),
+            tuple(case for case in REALTEK if case.variants in on_sale),
             tuple(case for case in ASIX if (case.variants, case.mode) == ("ax88179a", "cdc-ncm")),
         )
 
     def check(self, realtek: tuple[Case, ...], asix: tuple[Case, ...]) -> None:
-        for case in realtek:
-            if case.patch:
-                patch_files.install(case.patch)
         with ThreadPoolExecutor() as pool:
             failed = [
                 f for some in pool.map(self.take_turns, (0, 1), (realtek, asix)) for f in some
