@@ -265,7 +265,7 @@ class RealtekChip final : public Chip {
 }  // namespace
 
 std::unique_ptr<Chip> make_chip(ControlPipe& pipe, const ChipOptions& options) {
-  return std::make_unique<RealtekChip>(pipe, options, UrbSizes{"RTL8153", 32768, 49152});
+  return std::make_unique<RealtekChip>(pipe, options, UrbSizes{"RTL8153", 32768, 32768});
 }
 
 std::unique_ptr<Chip> make_rtl8156(ControlPipe& pipe, const ChipOptions& options) {
