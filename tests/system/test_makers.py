@@ -1,8 +1,9 @@
-"""What takes real libusb and usbfs to show, of what the makers' drivers do."""
+"""The facts from the makers' drivers that unit tests cannot check."""
 
 import json
 import os
 import time
+import unittest
 from pathlib import Path
 from unittest import mock
 
@@ -54,3 +55,9 @@ class LinkModes(BedTest):
             with self.bed.driven_by_usbeth() as usbeth:
                 self.assertEqual((offers(), usbeth.stats()["link"]["mbit"]), (before, speed))
             self.assertEqual(offers(), before)
+
+
+class Manual(unittest.TestCase):
+    def test_it_names_the_bit_that_leaves_native_checksums_alone(self) -> None:
+        page = Path(__file__).resolve().parents[2] / "docs/chips.md"
+        self.assertIn("names bit 31 of a record", " ".join(page.read_text().split()))
