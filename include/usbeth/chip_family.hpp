@@ -45,10 +45,10 @@ struct ChipFamily {
 };
 
 // The family that the chip itself names, or else the one that its ID suggests.
-inline const ChipFamily& family_named(std::string_view name, std::span<const ChipFamily> families,
-                                      const ChipFamily& by_id) {
+inline const ChipFamily* family_named(std::string_view name, std::span<const ChipFamily> families,
+                                      const ChipFamily* by_id) {
   for (const ChipFamily& family : families) {
-    if (family.name == name) return family;
+    if (family.name == name) return &family;
   }
   return by_id;
 }

@@ -22,7 +22,7 @@ DrivenAdapter::DrivenAdapter(Config& config, EventLoop& loop) {
   if (family_ == nullptr)
     throw Error(fmt::format("usbeth has no driver for {}", format_usb_id(id)));
   identity_ = family_->identify(*emulator_->open(loop));
-  family_ = &family_named(identity_.family, drivers::families(), *family_);
+  family_ = family_named(identity_.family, drivers::families(), family_);
   if (!identity_.supported) {
     throw Error(
         fmt::format("usbeth cannot drive the emulated {} (version {}); try another --variant",

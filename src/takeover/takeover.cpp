@@ -38,7 +38,7 @@ Takeover::Takeover(std::span<const ChipFamily> families, const Request& request)
   lock_port();
   usb::check_access(device());
   identity_ = usb::identify(adapter_);
-  adapter_.family = &family_named(identity_.family, families, *adapter_.family);
+  adapter_.family = family_named(identity_.family, families, adapter_.family);
   if (!identity_.supported) {
     throw Error(
         fmt::format("the adapter on port {} is not supported: {}, version {}; it was left "

@@ -50,7 +50,7 @@ std::vector<Finding> examine(const host::SystemFiles& files, const LiveFacts& li
     }
     const ChipFamily* family = family_listing(device.info.id, families);
     if (family != nullptr)
-      family = &family_named(exam.fact(device.info.port + ".family"), families, *family);
+      family = family_named(exam.fact(device.info.port + ".family"), families, family);
     const bool driven = live.contains(device.info.port + ".tap");
     if (family == nullptr && !driven && !usb::has_ethernet_interface(device, files)) continue;
     exam.adapters.push_back({device, family, host::controller_of_port(device.info.port, files)});
