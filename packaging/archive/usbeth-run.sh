@@ -11,16 +11,21 @@ fail() {
 }
 
 # The file is in systemd's form, which a shell cannot source. Nothing in it is expanded or run.
-options_in() {
+read_options() {
+  options='' byte_order_mark=$(printf '\357\273\277')
   # shellcheck disable=SC2162 # a backslash continues a line, as for systemd
   while read line || [ -n "$line" ]; do
-    case $line in USBETH_OPTIONS=*) options=${line#*=} ;; esac
-  done <"$1"
+    case ${line#"$byte_order_mark"} in
+      USBETH_OPTIONS=*) options=${line#*=} ;;
+      '' | [#\;]*) ;;
+      *) fail 2 "$settings has a line that does not start with USBETH_OPTIONS=: $line" ;;
+    esac
+  done
   case $options in
     \"*\" | \'*\') options=${options#?} && options=${options%?} ;;
   esac
   # xargs knows quotes, and puts each word on a line.
-  printf '%s\n' "$options" | xargs printf '%s\n'
+  printf '%s\n' "$options" | xargs printf '%s\n' || fail 2 "a quote is left open in $settings"
 }
 
 # Not the date, which a router sets some time after it boots.
@@ -29,7 +34,7 @@ seconds_up() { cut -d . -f 1 /proc/uptime; }
 case ${1-} in '' | -*) fail 2 "usage: usbeth-run NAME [OPTION...]" ;; esac
 settings=/etc/usbeth/$1.conf
 [ -r "$settings" ] || fail 2 "cannot read $settings; it needs a line such as USBETH_OPTIONS=--chip r8153"
-words=$(options='' && options_in "$settings") || fail 2 "a quote is left open in $settings"
+words=$(tr -d '\r' <"$settings" | read_options) || exit
 set -f
 IFS='
 '

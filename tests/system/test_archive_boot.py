@@ -75,6 +75,18 @@ class BusyBoxInit(InstalledArchive):
             self.assertIn(complaint, done.stderr)
         self.assertFalse(inside("/tmp/ran").exists())
 
+    def test_a_file_from_windows_is_read_and_a_mistyped_line_is_named(self) -> None:
+        self.install()
+        for text, complaint in [
+            ('\ufeff# Mine\r\nUSBETH_OPTIONS="--rx-urbs \\\r\n many"\r\n', "--rx-urbs: .*many"),
+            ("USBETH_OPTIONS = --chip r8153\n", "USBETH_OPTIONS=: USBETH_OPTIONS = --chip"),
+            ("--chip r8153\n", "USBETH_OPTIONS=: --chip r8153"),
+        ]:
+            write(inside("/etc/usbeth/eth0.conf"), text)
+            done = self.machine.attempt("timeout", "10", RUN, "eth0")
+            self.assertEqual(done.returncode, 2, done)
+            self.assertRegex(done.stderr, complaint)
+
 
 class MockOfProcd(InstalledArchive):
     def test_the_tap_is_there_when_start_returns_and_remove_leaves_only_settings(self) -> None:
