@@ -76,7 +76,7 @@ def side_by_side(cells: dict[tuple[str, ...], Figures], titles: dict[str, str]) 
 
 
 def headline() -> None:
-    side_by_side(bench("headline", ALL_DRIVERS), {chip: chip for chip in CHIPS.values()})
+    side_by_side(bench("headline", ALL_DRIVERS), {"AX88179": "AX88179", "RTL8153": "RTL8153A"})
 
 
 def rtl8153b() -> None:
