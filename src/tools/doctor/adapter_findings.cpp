@@ -46,11 +46,6 @@ class AdapterExam {
     return "sudo usbeth tune --interface " + host::quote(interface_);
   }
 
-  std::string use_a_vendor_driver() const {
-    return fmt::format(
-        "sudo modprobe r8152, and replug it; or let usbeth drive: sudo usbeth --chip {}",
-        adapter_.family->name);
-  }
   unsigned top_mbit() const { return adapter_.family ? adapter_.family->top_mbit : 1000; }
 
   void chip() {
@@ -59,14 +54,13 @@ class AdapterExam {
     if (name.empty()) name = host::trimmed(device_.manufacturer + " " + device_.info.product);
     const std::string driver = usbeth_ ? "usbeth" : device_.kernel_driver();
     const std::string what = fmt::format("{} ({})", name, format_usb_id(device_.info.id));
-    if (adapter_.family && (driver == "cdc_ether" || driver == "r8153_ecm")) {
+    const bool ecm = driver == "cdc_ether" || driver == "r8153_ecm";
+    if (adapter_.family && (ecm || (top_mbit() > 1000 && driver == "cdc_ncm"))) {
       exam_.add(Level::note, "chip", fmt::format("{}, driven by the generic {}", what, driver),
-                "every frame takes a transfer of its own, and nothing is offloaded",
-                use_a_vendor_driver());
-    } else if (top_mbit() > 1000 && driver == "cdc_ncm") {
-      exam_.add(Level::note, "chip", fmt::format("{}, driven by the generic {}", what, driver),
-                "nothing is offloaded, and users report about half the speed",
-                use_a_vendor_driver());
+                ecm ? "every frame takes a transfer of its own, and nothing is offloaded"
+                    : "nothing is offloaded, and users report about half the speed",
+                "sudo modprobe r8152, and replug it; or let usbeth drive: sudo usbeth --chip " +
+                    std::string(adapter_.family->name));
     } else if (!driver.empty() || device_.claimed()) {
       exam_.ok("chip",
                fmt::format("{}, driven by {}", what, driver.empty() ? "a program" : driver));
