@@ -147,8 +147,7 @@ std::vector<Subject> choose_subjects(const Options& options, const Candidates& c
   if (names.empty()) {
     throw Error(
         "no AX88179, RTL8153 or RTL8156 adapter is plugged in; name another interface with "
-        "--adapter, or "
-        "try emulated ones with `usbeth-lab bench`");
+        "--adapter, or try emulated ones with `usbeth-lab bench`");
   }
   std::vector<Subject> subjects;
   for (const auto& name : names) {

@@ -1,6 +1,6 @@
 // From power-on, or from whatever state the last driver left, to a negotiating PHY and a MAC that
-// waits for link. Power saving stays off, as in U-Boot: they are behind most reports
-// of timeouts and protocol errors.
+// waits for link. Power saving stays off, as in U-Boot: it is behind most reports of timeouts and
+// protocol errors.
 #pragma once
 
 #include "r8152/version.hpp"

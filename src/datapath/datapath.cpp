@@ -70,7 +70,7 @@ Datapath::~Datapath() {
   if (session_ && recovery_.active()) session_->give_up();
 }
 
-// No recovery stands behind the first start.
+// A failure here would end the program, as recovery runs only once the adapter has started.
 void Datapath::open_and_start_patiently() {
   for (int tries_left = 2;; --tries_left) {
     try {

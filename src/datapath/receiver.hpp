@@ -40,7 +40,7 @@ class Receiver {
   // Waits for it. Until the next flush(), the sink and its counters are then the caller's.
   void settle();
 
-  // Learnt only for a chip whose hangs need a second witness.
+  // Learnt only if the chip's registers cannot prove a receive hang.
   const Neighbour& neighbour() const { return neighbour_; }
 
   // So many transfers in a row were malformed that the chip will not recover by itself.

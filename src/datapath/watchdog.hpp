@@ -1,6 +1,6 @@
 // Notices hangs. It counts ticks, not time, so that a process that was stopped does not blame the
-// adapter. Silence alone is never a hang: URBs must wait for the chip, or frames in it. Where the
-// chip's word on the latter is only a guess, a neighbour must also fail to answer.
+// adapter. Silence alone is never a hang: URBs must wait for the chip, or frames in it. If the
+// chip cannot reliably report such frames, a neighbour must also leave an ARP probe unanswered.
 #pragma once
 
 #include <chrono>
@@ -22,7 +22,7 @@ class Watchdog {
 
   void note_sent() { ticks_without_tx_ = 0; }
   void note_received() {
-    if (asked_) back_off();  // the chip's word was wrong
+    if (asked_) back_off();  // it was a false alarm
     ticks_without_rx_ = polls_backed_up_ = 0;
   }
   void note_restart() {
