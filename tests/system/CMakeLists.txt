@@ -1,3 +1,6 @@
+usbeth_python_test(system.bed system test_bed.py)
+set_tests_properties(system.bed PROPERTIES RUN_SERIAL OFF)
+
 # The plans are in plans.py.
 foreach(chip ax88179 r8153)
   usbeth_python_test(system.emulated.${chip} system run.py emulated ${chip})

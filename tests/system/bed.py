@@ -78,11 +78,13 @@ class Machine:
 class Usbeth:
     """A usbeth process that drives a TAP. As a context manager, it does not outlive the block."""
 
-    def __init__(self, *options: str, tap: str | None = TAP) -> None:
+    def __init__(self, *options: str, tap: str | None = TAP, prefix: Sequence[str] = ()) -> None:
         self.naming = ("--tap", tap) if tap else ()
-        self._log = tempfile.TemporaryFile("a+")  # noqa: SIM115 - closed by __exit__
+        self._log = tempfile.TemporaryFile()  # noqa: SIM115 - closed by __exit__
         self.process = subprocess.Popen(
-            [BUILD / "usbeth", *self.naming, *options], stdin=subprocess.DEVNULL, stderr=self._log
+            [*prefix, BUILD / "usbeth", *self.naming, *options],
+            stdin=subprocess.DEVNULL,
+            stderr=self._log,
         )
 
     def __enter__(self) -> "Usbeth":
@@ -93,8 +95,9 @@ class Usbeth:
         self._log.close()
 
     def log(self) -> str:
-        self._log.seek(0)
-        return self._log.read()
+        # usbeth shares the file's offset, so after a seek it would write over its own lines.
+        file = self._log.fileno()
+        return os.pread(file, os.fstat(file).st_size, 0).decode()
 
     def check_running(self) -> None:
         if self.process.poll() is not None:

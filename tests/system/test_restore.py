@@ -57,12 +57,7 @@ BOTH = REALTEK, ASIX
 
 class Driver(Usbeth):
     def __init__(self, slot: Slot, *prefix: str) -> None:
-        self._log = tempfile.TemporaryFile("a+")  # noqa: SIM115 - closed by __exit__
-        self.process = subprocess.Popen(
-            [*prefix, USBETH, "--chip", slot.chip, "--tap", slot.tap],
-            stdin=subprocess.DEVNULL,
-            stderr=self._log,
-        )
+        super().__init__("--chip", slot.chip, tap=slot.tap, prefix=prefix)
 
     def privileges(self) -> list[tuple[int, ...]]:
         """For each thread."""
