@@ -83,6 +83,12 @@ struct Core {
     aggregate.clear();
   }
 
+  // The driver has stopped or reset the receive path, which ends the milder faults in it.
+  void end_receive_faults() {
+    reporter.cleared(FaultKind::rx_hang);
+    reporter.cleared(FaultKind::garbled_rx);
+  }
+
   Options options;
   const Traits traits;
   Reporter& reporter;

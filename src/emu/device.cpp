@@ -179,7 +179,12 @@ UsbStatus Device::clear_halt(TimePoint now, std::uint8_t endpoint) {
   return control(now, clear_halt_request(endpoint), {}).status;
 }
 
-void Device::bus_reset(TimePoint now) { parts_->at(now).bus_reset(); }
+void Device::bus_reset(TimePoint now) {
+  parts_->at(now).bus_reset();
+  if (parts_->reporter.has_fault(FaultKind::garbled_rx_until_replug) && parts_->connection != 0) {
+    parts_->begin(FaultKind::unplug);
+  }
+}
 
 void Device::submit_in(std::uint64_t id, std::uint8_t endpoint, std::size_t length) {
   parts_->hardware->submit({id, endpoint, length}, true);

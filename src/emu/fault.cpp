@@ -10,9 +10,22 @@
 namespace usbeth::emu {
 
 constexpr std::array<std::string_view, all_fault_kinds.size()> kind_names{
-    "unplug",         "link-flap",       "tx-hang",         "rx-hang",    "stall",
-    "protocol-error", "babble",          "control-timeout", "corrupt-rx", "phy-off",
-    "pause-flood",    "report-overflow", "control-slow"};
+    "unplug",
+    "link-flap",
+    "tx-hang",
+    "rx-hang",
+    "stall",
+    "protocol-error",
+    "babble",
+    "control-timeout",
+    "corrupt-rx",
+    "phy-off",
+    "pause-flood",
+    "report-overflow",
+    "control-slow",
+    "garbled-rx",
+    "garbled-rx-until-reset",
+    "garbled-rx-until-replug"};
 
 std::string_view name_of(FaultKind kind) { return kind_names.at(static_cast<std::size_t>(kind)); }
 

@@ -23,14 +23,27 @@ enum class FaultKind {
   pause_flood,
   report_overflow,
   control_slow,
+  garbled_rx,
+  garbled_rx_until_reset,
+  garbled_rx_until_replug,
 };
 
-inline constexpr std::array all_fault_kinds{
-    FaultKind::unplug,      FaultKind::link_flap,       FaultKind::tx_hang,
-    FaultKind::rx_hang,     FaultKind::stall,           FaultKind::protocol_error,
-    FaultKind::babble,      FaultKind::control_timeout, FaultKind::corrupt_rx,
-    FaultKind::phy_off,     FaultKind::pause_flood,     FaultKind::report_overflow,
-    FaultKind::control_slow};
+inline constexpr std::array all_fault_kinds{FaultKind::unplug,
+                                            FaultKind::link_flap,
+                                            FaultKind::tx_hang,
+                                            FaultKind::rx_hang,
+                                            FaultKind::stall,
+                                            FaultKind::protocol_error,
+                                            FaultKind::babble,
+                                            FaultKind::control_timeout,
+                                            FaultKind::corrupt_rx,
+                                            FaultKind::phy_off,
+                                            FaultKind::pause_flood,
+                                            FaultKind::report_overflow,
+                                            FaultKind::control_slow,
+                                            FaultKind::garbled_rx,
+                                            FaultKind::garbled_rx_until_reset,
+                                            FaultKind::garbled_rx_until_replug};
 
 struct Fault {
   FaultKind kind = FaultKind::unplug;

@@ -131,7 +131,9 @@ void Hardware::bus_reset() {
   if (usb_.take_endpoint_reset()) reset_endpoints();
   core_.flush_mac_fifos();
   failing_endpoints_.clear();
-  for (const auto kind : {FaultKind::tx_hang, FaultKind::rx_hang, FaultKind::control_timeout}) {
+  core_.end_receive_faults();
+  for (const auto kind :
+       {FaultKind::tx_hang, FaultKind::control_timeout, FaultKind::garbled_rx_until_reset}) {
     reporter_.cleared(kind);
   }
   clear_ended_faults();

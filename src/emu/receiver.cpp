@@ -217,7 +217,11 @@ void Receiver::gather(TimePoint time) {
   if (full || (expiry && *expiry <= time)) {
     core_.function->finish(aggregate);
     aggregate.closed = true;
-    if (to_damage_ != 0) damage_aggregate();
+    if (to_damage_ != 0) {
+      damage_aggregate();
+    } else if (is_garbled()) {
+      garble_aggregate();
+    }
   }
 }
 
@@ -247,6 +251,19 @@ void Receiver::damage_aggregate() {
       core_.reporter.cleared(FaultKind::corrupt_rx);
   }
   core_.reporter.counters.drops.rx_corrupted += std::exchange(aggregate.frames, 0);
+}
+
+bool Receiver::is_garbled() const {
+  const Reporter& reporter = core_.reporter;
+  return reporter.has_fault(FaultKind::garbled_rx) ||
+         reporter.has_fault(FaultKind::garbled_rx_until_reset) ||
+         reporter.has_fault(FaultKind::garbled_rx_until_replug);
+}
+
+// Every length and offset then points past the end.
+void Receiver::garble_aggregate() {
+  std::ranges::fill(core_.aggregate.bytes(), 0xff);
+  core_.reporter.counters.drops.rx_corrupted += std::exchange(core_.aggregate.frames, 0);
 }
 
 std::optional<TimePoint> Receiver::timer_deadline() const {

@@ -43,6 +43,8 @@ class Receiver {
   void feed_host(TimePoint time);
   void gather(TimePoint time);
   void damage_aggregate();
+  bool is_garbled() const;
+  void garble_aggregate();
   void send_aggregate();
   std::optional<TimePoint> timer_deadline() const;
 

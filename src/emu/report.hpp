@@ -40,7 +40,7 @@ struct Counters {
     std::uint64_t rx_too_long = 0;
     std::uint64_t rx_fifo = 0;
     std::uint64_t rx_flushed = 0;    // by a reset, or in a transfer that failed
-    std::uint64_t rx_corrupted = 0;  // in a transfer that the corrupt-rx fault damaged
+    std::uint64_t rx_corrupted = 0;  // in a transfer that a fault damaged
     std::uint64_t tx_no_link = 0;
     std::uint64_t tx_stopped = 0;  // the transmitter was off
     std::uint64_t tx_invalid = 0;  // see the violations

@@ -236,6 +236,32 @@ TEST_P(FaultTest, CorruptRxDamagesFiveTransfersInFiveWays) {
   expect_health();
 }
 
+TEST_P(FaultTest, GarbledRxLastsUntilItsRemedy) {
+  const auto is_garbled = [&] {
+    const Frame transfer = receive({frame}).at(0);
+    return lasts() && transfer == Frame(transfer.size(), 0xff);
+  };
+  inject(FaultKind::garbled_rx);
+  for (int i = 0; i < 100; ++i) ASSERT_TRUE(is_garbled());
+  restart_mac();
+  expect_health();
+
+  inject(FaultKind::garbled_rx_until_reset);
+  restart_mac();
+  EXPECT_TRUE(is_garbled());
+  reset();
+  expect_health();
+
+  inject(FaultKind::garbled_rx_until_replug);
+  restart_mac();
+  EXPECT_TRUE(is_garbled());
+  reset();
+  EXPECT_EQ(device.connection(), 0);
+  run_for(2010ms);
+  EXPECT_EQ(device.connection(), 2);
+  EXPECT_FALSE(lasts());
+}
+
 TEST_P(FaultTest, PhyOffLastsUntilThePhyIsPoweredAgain) {
   inject(FaultKind::phy_off);
   restart_mac();

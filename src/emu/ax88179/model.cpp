@@ -346,7 +346,7 @@ class Model : public ChipModel {
     }
     if (clocks_stopped || !has(reg::rx_control, rx_control::start)) {
       core_.reporter.cleared(FaultKind::tx_hang);
-      core_.reporter.cleared(FaultKind::rx_hang);
+      core_.end_receive_faults();
     }
     return true;
   }

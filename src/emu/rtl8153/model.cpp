@@ -248,7 +248,7 @@ class Model : public ChipModel {
 
   void reset_in_buffer() {
     core_.flush_usb_fifo();
-    core_.reporter.cleared(FaultKind::rx_hang);
+    core_.end_receive_faults();
     if (!revision_.has(feature::reset_by_buffer)) return;
     core_.reporter.counters.drops.rx_flushed += core_.rx_fifo.clear();
     if (registers_.has(usb::rx_path_reset) && !registers_.has(pla::tx_enable) &&
