@@ -18,7 +18,7 @@ namespace {
 using namespace std::chrono_literals;
 
 constexpr UrbSizeRange rx_sizes{Option::rx_urb_size, 8192, 32768, 65536, 65536};
-constexpr UrbSizeRange tx_sizes{Option::tx_urb_size, 5120, 24576, 24576, 65536};
+constexpr UrbSizeRange tx_sizes{Option::tx_urb_size, 5120, 16384, 16384, 65536};
 constexpr std::size_t largest_aggregate_kib = 24;
 
 TxRules tx_rules_for(const UsbDeviceInfo& device) {

@@ -8,7 +8,7 @@
 namespace usbeth::drivers::ax88179::native {
 
 TxRules tx_rules();
-void write_header(MutableBytes record, const TxRecord& kind);
+void write_header(MutableBytes record);
 
 // For a receiver without RXCTL_ALIGN_IP.
 RxFaults split(Bytes transfer, FcsDetector& fcs, std::vector<RxFrame>& frames);

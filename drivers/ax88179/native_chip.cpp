@@ -83,8 +83,10 @@ class Ax88179a final : public Chip {
     registers_.write16(MEDIUM, medium | MEDIUM_GIGABIT);
     registers_.write8(TX_HEADER_CHECK, 1);
     registers_.write8(RXCOE, COE_IP_TCP_UDP);
-    // ASIX's header names a bit that keeps the engine off one frame, but its driver never sets it.
-    registers_.write8(TXCOE, options_.checksums ? COE_IP_TCP_UDP : 0);
+    // The engine would also rewrite the checksums of forwarded and raw frames. ASIX's header names
+    // a bit that keeps it off one frame, but no driver sets that. Segmentation needs the engine
+    // too.
+    registers_.write8(TXCOE, 0);
     if_known([this] { registers_.switch_native_eee(options_.link.eee); });
     negotiate(registers_, options_);
     return is_blank(*found_address_) ? std::nullopt : found_address_;
@@ -160,8 +162,8 @@ class Ax88179a final : public Chip {
   RxFaults split(Bytes transfer, std::vector<RxFrame>& frames) override {
     return native::split(transfer, fcs_, frames);
   }
-  void write_header(MutableBytes record, const TxRecord& kind) const override {
-    native::write_header(record, kind);
+  void write_header(MutableBytes record, const TxRecord& /*kind*/) const override {
+    native::write_header(record);
   }
 
  private:

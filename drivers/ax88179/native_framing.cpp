@@ -16,19 +16,14 @@ constexpr std::size_t frame_length(std::uint32_t descriptor) { return descriptor
 
 }  // namespace
 
-TxRules tx_rules() {
-  TxRules rules = ax88179::tx_rules(UsbSpeed::super);
-  rules.alignment = word;
-  rules.pads_last_record = true;
-  rules.avoided_multiple = 0;  // ASIX's driver sends such transfers as they are
-  return rules;
-}
+// No offloads, as the checksum engine is off. ASIX's driver avoids no length of transfer.
+TxRules tx_rules() { return {.header_size = word, .alignment = word, .pads_last_record = true}; }
 
-void write_header(MutableBytes record, const TxRecord& kind) {
+void write_header(MutableBytes record) {
   const std::size_t length = record.size() - word;
   const std::size_t check = (length + (length >> 8) + (length >> 16 & 0x1f)) & 0x7f;
   store_le32(record, 0, check << 21 | length);
-  store_le32(record, 4, kind.offload == TxOffload::segment ? kind.segment_size : 0);
+  store_le32(record, 4, 0);
 }
 
 RxFaults split(Bytes transfer, FcsDetector& fcs, std::vector<RxFrame>& frames) {

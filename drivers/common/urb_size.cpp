@@ -16,9 +16,9 @@ std::size_t choose_urb_size(std::optional<std::size_t> wanted, const UrbSizeRang
                                   size, chip, range.least, range.most));
   }
   if (size > range.proven) {
-    log::warning(fmt::format(
-        "{} bytes per {} URB is more than any known driver uses on the {} ({})", size,
-        range.option == Option::rx_urb_size ? "receive" : "transmit", chip, range.proven));
+    log::warning(fmt::format("{} bytes per {} URB is more than is proven on the {} ({})", size,
+                             range.option == Option::rx_urb_size ? "receive" : "transmit", chip,
+                             range.proven));
   }
   return size;
 }

@@ -14,7 +14,7 @@ struct UrbSizeRange {
   Option option;
   std::size_t least;
   std::size_t usual;
-  std::size_t proven;  // the most that a shipping driver uses
+  std::size_t proven;  // the most that a driver is known to use safely
   std::size_t most;
 };
 

@@ -66,7 +66,6 @@ struct ChipOptions {
   bool flow_control = true;
   LinkOptions link;
   bool legacy_mode = false;  // for a chip that can also act as the one before it
-  bool checksums = true;     // false promises that no record will ask for an offload
   std::optional<Firmware> firmware;
 };
 
@@ -126,7 +125,8 @@ struct TxRecord {
   std::size_t segment_size = 0;
 };
 
-// How records may be packed, and what the chip can do with untagged TCP and UDP.
+// How records may be packed, and what the chip can do with untagged TCP and UDP. It must send a
+// record that asks for no offload exactly as it is.
 struct TxRules {
   std::size_t header_size = 0;
   std::size_t alignment = 1;

@@ -31,8 +31,6 @@ Action add_drive(CLI::App& app) {
                  "Do not coalesce received frames; implies --no-ack-thinning");
   add_switch_off(app, "--no-ack-thinning", datapath.thin_acks,
                  "Pass on every TCP acknowledgement, also a redundant one");
-  add_switch_off(app, "--no-window-clamp", datapath.clamp_windows,
-                 "Slow this machine's TCP senders by dropping, not by their windows");
   app.add_flag(
          "--udp-gro", datapath.coalesce_udp,
          "Merge UDP too. A firewall then judges many datagrams as one, and tunnels may drop them")

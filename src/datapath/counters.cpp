@@ -25,7 +25,6 @@ std::vector<std::pair<std::string_view, std::uint64_t>> named(const Counters& co
       {"tx.packets", tx.packets},
       {"tx.queued", counters.queued_frames},
       {"tx.ecn_marks", counters.queue.marked},
-      {"tx.window_clamps", counters.queue.held_back},
       {"tx.drops.queue_delay", counters.queue.delay},
       {"tx.drops.queue_full", counters.queue.overflow},
       {"tx.drops.malformed", counters.queue.malformed},

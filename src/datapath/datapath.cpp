@@ -45,9 +45,8 @@ Datapath::Datapath(EventLoop& loop, AdapterSource& source, const ChipFamily& fam
       options_(options),
       on_link_(std::move(on_link)),
       queue_(std::random_device()()),
-      tap_writer_(sink != nullptr
-                      ? nullptr
-                      : std::make_unique<TapWriter>(tap_fd, options, &queue_.clamp(), counters_)),
+      tap_writer_(sink != nullptr ? nullptr
+                                  : std::make_unique<TapWriter>(tap_fd, options, counters_)),
       sink_(sink != nullptr ? *sink : *tap_writer_),
       recovery_(
           loop, counters_, [this](Remedy remedy) { apply(remedy); }, [this] { pump(); }),
@@ -107,7 +106,6 @@ void Datapath::configure(const MacSettings& settings) {
   settings_ = settings;
   settle();
   if (tap_writer_) tap_writer_->set_promiscuous(settings.promiscuous);
-  queue_.clamp().set_enabled(options_.clamp_windows && !settings.promiscuous);
   catch_faults([&] { session_->configure(settings); });
   pump();
 }
@@ -254,7 +252,7 @@ void Datapath::apply(Remedy remedy) {
   } catch (const Error& error) {
     if (session_) session_->halt();
     // After a failed reset the transport is useless.
-    if (!session_ || remedy == Remedy::reset_device) throw Fault(Remedy::reopen, error.what());
+    if (!session_ || remedy == Remedy::reset_device) throw Fault::without_transport(error);
     throw Fault::from(error);
   }
 }

@@ -21,11 +21,17 @@ Remedy remedy_for(UsbStatus status) {
   }
 }
 
+std::string_view describe(Activity activity) {
+  if (activity == Activity::receiving) return "receiving";
+  return activity == Activity::sending ? "sending" : "reading the link's state";
+}
+
 }  // namespace
 
-Fault::Fault(UsbStatus status, std::string_view activity)
-    : Error(fmt::format("{} while {}", describe(status), activity)),
+Fault::Fault(UsbStatus status, Activity activity)
+    : Error(fmt::format("{} while {}", describe(status), describe(activity))),
       remedy_(remedy_for(status)),
+      activity_(activity),
       status_(status) {}
 
 // A chip that fails a register request, or is in a state that it should not be in, needs a reset.
@@ -39,6 +45,12 @@ Fault Fault::from(const Error& error) {
   fault.status_ = usb->status();
   if (fault.out_of_memory() || fault.status_ == UsbStatus::no_device)
     fault.remedy_ = remedy_for(fault.status_);
+  return fault;
+}
+
+Fault Fault::without_transport(const Error& error) {
+  Fault fault(Remedy::reopen, error.what());
+  if (const auto* usb = dynamic_cast<const UsbError*>(&error)) fault.status_ = usb->status();
   return fault;
 }
 

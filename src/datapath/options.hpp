@@ -38,9 +38,8 @@ struct Options {
   std::chrono::microseconds batch_time{200};
   bool busy_poll = false;  // never sleep while the link is up
   bool coalesce_tcp = true;
-  bool thin_acks = true;      // only together with coalesce_tcp
-  bool coalesce_udp = false;  // needs a kernel whose TAP knows UDP segmentation
-  bool clamp_windows = true;
+  bool thin_acks = true;         // only together with coalesce_tcp
+  bool coalesce_udp = false;     // needs a kernel whose TAP knows UDP segmentation
   bool delivery_thread = false;  // a second thread may write to the sink; it needs a second core
   bool asks_neighbour = true;    // by ARP, whether the receiver hangs; never without a TAP
 };

@@ -119,7 +119,7 @@ void Receiver::submit_idle() {
     Transfer& transfer = *idle_.back();
     transfer.length = transfer.buffer.size();
     const UsbStatus status = transport_.submit(transfer);
-    if (status != UsbStatus::ok) throw Fault(status, "receiving");
+    if (status != UsbStatus::ok) throw Fault(status, Activity::receiving);
   }
 }
 

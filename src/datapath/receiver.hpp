@@ -44,7 +44,7 @@ class Receiver {
   const Neighbour& neighbour() const { return neighbour_; }
 
   // So many transfers in a row were malformed that the chip will not recover by itself.
-  bool out_of_step() const { return malformed_run_ >= 64; }
+  bool out_of_step() const { return running_ && malformed_run_ >= 64; }
 
  private:
   struct Slot {

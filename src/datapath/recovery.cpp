@@ -17,24 +17,49 @@ void Recovery::begin(const Fault& fault, Remedy least) {
   const TimePoint now = loop_.now();
   active_ = true;
   least = std::max(least, fault.remedy());
-  // A poor cable gives an error now and then, and a reset for each would cost seconds of link.
-  // A hang takes seconds to show again.
-  if (last_success_ && now - *last_success_ < (least == Remedy::clear_halt ? 1s : 15s)) {
+  const Remedy tried = remedy_;
+  if (has_returned(fault, least)) {
     try_again(fault, least);
   } else {
     remedy_ = least;
     timer_->start(pause_ = 0s);
   }
+  failed_activity_ = fault.activity();
   // A fault that is back before anything has moved shows that the last remedy was not enough.
   if (!incidents_.empty() && fault.remedy() != Remedy::reopen && urbs() == urbs_at_remedy_ &&
       now - incidents_.back().began - incidents_.back().took.value_or(0s) < 1s) {
     incidents_.back().took.reset();
-    return;
+    return log_retry(tried, fault);
   }
   ++counters_.recoveries;
   if (incidents_.size() == incidents_kept) incidents_.pop_front();
   incidents_.push_back({now, fault.what(), remedy_});
   log_.write(log::Level::warning, fmt::format("{}; {}", fault.what(), describe(remedy_)), now);
+}
+
+bool Recovery::has_returned(const Fault& fault, Remedy least) const {
+  if (!last_success_) return false;
+  if (fault.activity() == failed_activity_ && good_urbs_at_remedy_ &&
+      good_urbs_at_remedy_ == good_urbs(failed_activity_)) {
+    return true;
+  }
+  // A poor cable gives an error now and then, and a reset for each would cost seconds of link.
+  // A hang takes seconds to show again.
+  return loop_.now() - *last_success_ < (least == Remedy::clear_halt ? 1s : 15s);
+}
+
+std::optional<std::uint64_t> Recovery::good_urbs(Activity activity) const {
+  if (activity == Activity::receiving) return counters_.rx.urbs - counters_.rx.malformed_urbs;
+  if (activity == Activity::sending) return counters_.tx.urbs;
+  return std::nullopt;
+}
+
+void Recovery::log_retry(Remedy tried, const Fault& fault) {
+  const std::string message =
+      fmt::format("{} did not help: {}; {}", describe(tried), fault.what(), describe(remedy_));
+  // An adapter may be away for weeks, and that was logged when it left.
+  if (tried == Remedy::reopen && fault.adapter_is_away()) return log::debug(message);
+  log_.write(log::Level::warning, message, loop_.now());
 }
 
 void Recovery::try_again(const Fault& fault, Remedy least) {
@@ -51,12 +76,14 @@ void Recovery::try_remedy() {
   try {
     apply_(remedy_);
   } catch (const Fault& fault) {
-    log::debug(fmt::format("{} failed: {}", describe(remedy_), fault.what()));
-    return try_again(fault, fault.out_of_memory() ? remedy_ : fault.remedy());
+    const Remedy tried = remedy_;
+    try_again(fault, fault.out_of_memory() ? remedy_ : fault.remedy());
+    return log_retry(tried, fault);
   }
   active_ = false;
   last_success_ = loop_.now();
   urbs_at_remedy_ = urbs();
+  good_urbs_at_remedy_ = good_urbs(failed_activity_);
   incidents_.back().took = loop_.now() - incidents_.back().began;
   resume_();
 }

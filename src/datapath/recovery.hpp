@@ -1,5 +1,6 @@
-// Brings a failed adapter back, and keeps the history. A fault that returns soon after a remedy, or
-// a remedy that fails, calls for the next stronger one. The pauses grow while nothing helps.
+// Brings a failed adapter back, and keeps the history. A remedy that fails calls for the next
+// stronger one. So does a fault that returns soon, or before anything has moved in its direction,
+// however long that takes on a quiet link. The pauses grow while nothing helps.
 #pragma once
 
 #include <deque>
@@ -38,6 +39,9 @@ class Recovery {
  private:
   void try_again(const Fault& fault, Remedy least);
   void try_remedy();
+  bool has_returned(const Fault& fault, Remedy least) const;
+  void log_retry(Remedy tried, const Fault& fault);
+  std::optional<std::uint64_t> good_urbs(Activity activity) const;
   std::uint64_t urbs() const { return counters_.rx.urbs + counters_.tx.urbs; }
 
   EventLoop& loop_;
@@ -49,6 +53,8 @@ class Recovery {
   Duration pause_{};
   std::optional<TimePoint> last_success_;
   std::uint64_t urbs_at_remedy_ = 0;
+  Activity failed_activity_ = Activity::other;
+  std::optional<std::uint64_t> good_urbs_at_remedy_;  // of that activity
   std::deque<Incident> incidents_;
   log::RateLimit log_;
   std::unique_ptr<EventLoop::Timer> timer_ = loop_.timer([this] { try_remedy(); });

@@ -30,11 +30,6 @@ auto ask_chip(Call call) {
   }
 }
 
-const ChipOptions& chip_options(Options& options) {
-  options.chip.checksums = options.chip_checksums;
-  return options.chip;
-}
-
 const Options& settle_buffers(Options& options, Transport& transport, const Chip& chip) {
   if (!options.buffers) options.buffers = choose_buffer_mode(transport, chip.traits().rx_endpoint);
   return options;
@@ -46,7 +41,7 @@ Session::Session(std::unique_ptr<Transport> transport, const ChipFamily& family,
                  FrameSink& sink, net::SendQueue& queue, Counters& counters,
                  std::function<void()> feed)
     : transport_(std::move(transport)),
-      chip_(family.make(*transport_, chip_options(options))),
+      chip_(family.make(*transport_, options.chip)),
       counters_(counters),
       feed_(std::move(feed)),
       receiver_(*transport_, *chip_, sink, settle_buffers(options, *transport_, *chip_), counters),
@@ -115,7 +110,8 @@ void Session::service() {
   collect();
   throw_noted_fault();
   if (receiver_.out_of_step()) {
-    throw Fault(Remedy::restart_mac, "the adapter sends nothing but malformed transfers");
+    throw Fault(Remedy::restart_mac, "the adapter sends nothing but malformed transfers",
+                Activity::receiving);
   }
   if (link_in_doubt_) check_link();
 }
@@ -143,24 +139,24 @@ void Session::collect() {
         ++counters_.report_overflows;
         continue;
       }
-      note_failure(report_, "reading the link's state");
+      note_failure(report_, Activity::reading_link);
       if (report_.status == UsbStatus::ok && report_.actual >= traits().link_report_size) {
         link_in_doubt_ |= chip_->reports_link(report_.buffer) != link_.up;
       }
     } else if (transfer->endpoint == traits().rx_endpoint) {
       if (transfer->status == UsbStatus::ok) watchdog_.note_received();
-      note_failure(*transfer, "receiving");
+      note_failure(*transfer, Activity::receiving);
       receiver_.completed(*transfer);
     } else {
       watchdog_.note_sent();
-      note_failure(*transfer, "sending");
+      note_failure(*transfer, Activity::sending);
       transmitter_.completed(*transfer);
     }
   }
   receiver_.flush();
 }
 
-void Session::note_failure(const Transfer& transfer, std::string_view activity) {
+void Session::note_failure(const Transfer& transfer, Activity activity) {
   if (transfer.status == UsbStatus::ok) return;
   torn_ |= transfer.actual != 0 && &transfer != &report_;
   if (transfer.status == UsbStatus::cancelled) return;
@@ -213,7 +209,7 @@ void Session::listen_for_link() {
   if (listening_) return;
   report_.length = report_.buffer.size();
   const UsbStatus status = transport_->submit(report_);
-  if (status != UsbStatus::ok) throw Fault(status, "reading the link's state");
+  if (status != UsbStatus::ok) throw Fault(status, Activity::reading_link);
   listening_ = true;
 }
 
@@ -284,6 +280,7 @@ void Session::restart_mac() {
 void Session::reset_device() {
   link_ = {};
   transport_->reset();
+  torn_ = false;
   start();
 }
 

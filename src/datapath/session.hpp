@@ -74,7 +74,7 @@ class Session {
   void add_chip_counters();
   void throw_noted_fault();
   void while_frames_move(const std::function<void()>& access_registers);
-  void note_failure(const Transfer& transfer, std::string_view activity);
+  void note_failure(const Transfer& transfer, Activity activity);
   void listen_for_link();
   void check_link();
   void raise_link(const LinkState& link);

@@ -11,12 +11,11 @@ constexpr std::size_t shortest_write_batch = 8;
 
 }  // namespace
 
-TapWriter::TapWriter(int fd, const Options& options, net::WindowClamp* clamp, Counters& counters)
+TapWriter::TapWriter(int fd, const Options& options, Counters& counters)
     : fd_(fd),
       counters_(counters),
       trust_checksums_(options.chip_checksums),
       thin_acks_(options.coalesce_tcp && options.thin_acks),
-      coalescer_(clamp),
       batch_(options.io_uring ? IoBatch::open(fd) : nullptr) {
   vectors_.reserve(net::Coalescer::max_pieces);
   coalescer_.set_merging(options.coalesce_tcp, options.coalesce_udp);

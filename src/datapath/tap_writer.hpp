@@ -19,7 +19,7 @@ namespace usbeth::datapath {
 
 class TapWriter final : public FrameSink {
  public:
-  TapWriter(int fd, const Options& options, net::WindowClamp* clamp, Counters& counters);
+  TapWriter(int fd, const Options& options, Counters& counters);
 
   bool uses_io_uring() const { return batch_ != nullptr; }
   // Whoever listens then, or is behind the bridge, gets every acknowledgement.

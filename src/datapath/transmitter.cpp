@@ -44,7 +44,6 @@ void Transmitter::pump(TimePoint now) {
   const std::size_t size = std::min(urbs_.front().transfer->buffer.size(), window_.bytes() / 2);
   packer_.set_transfer_size(size);
   queue_.set_quantum(size);
-  queue_.set_target(window_.bytes_in(net::Codel::target));
   const std::size_t limit = window_.limit();
   while (in_flight_ < urbs_.size() && bytes_in_flight_ < limit &&
          (in_flight_ == 0 ? packer_.has_frames() : packer_.can_fill_a_transfer())) {
@@ -67,7 +66,7 @@ void Transmitter::send_one(TimePoint now) {
   const UsbStatus status = transport_.submit(transfer);
   if (status != UsbStatus::ok) {
     counters_.usb_error += urb.load.frames;
-    throw Fault(status, "sending");
+    throw Fault(status, Activity::sending);
   }
   ++in_flight_;
   bytes_in_flight_ += transfer.length;

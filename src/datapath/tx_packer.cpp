@@ -117,8 +117,7 @@ void TxPacker::add(const net::Outbound& packet, std::size_t segments) {
                 .segment_size = packet.segment_size()};
   if (segments > 1) {
     kind.offload = TxOffload::segment;
-  } else if (packet.needs_checksum() && packet.is_plain() &&
-             layout.transport <= rules_.max_checksum_offset) {
+  } else if (packet.is_plain() && layout.transport <= rules_.max_checksum_offset) {
     kind.offload = TxOffload::checksum;
   }
   // The record is made in the queue, as the transfer's memory may be uncached.

@@ -21,7 +21,9 @@ void TxWindow::reset(unsigned link_mbit) {
 
 std::size_t TxWindow::limit() const {
   // Policy. The margin is for the part of a pass that comes before the sending.
-  return std::clamp(bytes_in(std::max<Duration>(longest_gap_ * 3 / 2, 1ms)), least_, bytes_);
+  const Duration time = std::max<Duration>(longest_gap_ * 3 / 2, 1ms);
+  const auto carried = static_cast<std::int64_t>(bytes_) * time / window_time;
+  return std::clamp(static_cast<std::size_t>(carried), least_, bytes_);
 }
 
 void TxWindow::observe(bool idle, bool backlog, TimePoint now) {

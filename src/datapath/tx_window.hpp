@@ -17,10 +17,6 @@ class TxWindow {
   std::size_t bytes() const { return bytes_; }
   // No more URBs are submitted once so much is in flight.
   std::size_t limit() const;
-  // What the link carries in that time, going by the window.
-  std::size_t bytes_in(Duration time) const {
-    return static_cast<std::size_t>(static_cast<std::int64_t>(bytes_) * time / window_time);
-  }
 
   void completed(std::size_t length) { completed_ += length; }
   // Before each chance to send. `idle`: nothing is in flight. `backlog`: more than a URB waits.

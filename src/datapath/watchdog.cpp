@@ -10,7 +10,8 @@ Watchdog::Verdict Watchdog::tick(Chip& chip, bool sending, bool has_neighbour) {
   ticks_without_tx_ = sending ? ticks_without_tx_ + 1 : 0;
   if (ticks_without_tx_ > 4 * ticks_per_second) {
     throw Fault(Remedy::restart_mac,
-                "the adapter has taken no frame for 4 s: it hangs, or the far end sends PAUSE");
+                "the adapter has taken no frame for 4 s: it hangs, or the far end sends PAUSE",
+                Activity::sending);
   }
 
   // Or a real hang each week would in the end go unnoticed for an hour.
@@ -33,7 +34,8 @@ Watchdog::Verdict Watchdog::tick(Chip& chip, bool sending, bool has_neighbour) {
   const bool unanswered = asked_;
   back_off();
   if (guess && !unanswered) return Verdict::restart_quietly;
-  throw Fault(Remedy::restart_mac, "the adapter holds received frames, and passes none on");
+  throw Fault(Remedy::restart_mac, "the adapter holds received frames, and passes none on",
+              Activity::receiving);
 }
 
 // Should some chip often look hung when it is idle, the restarts and questions die away.

@@ -14,7 +14,7 @@ constexpr std::size_t timestamps_size = 12;
 bool is_plain_ack(Bytes frame, const Layout& layout) {
   if (!layout.has_tcp_header() || stated_length(frame, layout) != layout.payload) return false;
   if (!layout.ipv6 && layout.transport != layout.network + ipv4::size) return false;
-  if ((frame[layout.network + ipv4::tos] & ecn_bits(layout)) == ecn_bits(layout)) return false;
+  if (has_congestion_mark(frame, layout)) return false;
   const Bytes header = frame.first(layout.payload).subspan(layout.transport);
   // The four bits before the flags include Accurate ECN's.
   if ((load_be16(header, tcp::data_offset) & 0x0fff) != tcp::acks) return false;

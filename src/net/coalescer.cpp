@@ -35,7 +35,7 @@ constexpr std::array<std::uint8_t, sizeof(VirtioHeader)> no_offload{};
 }
 
 bool checksums_valid(Bytes frame, const Layout& layout) {
-  if (!layout.ipv6 && sum_of(frame.subspan(layout.network, ipv4::size)) != 0xffff) return false;
+  if (!ip_checksum_is_right(frame, layout)) return false;
   return fold(std::uint64_t{pseudo_header_sum(frame, layout, frame.size())} +
               sum_of(frame.subspan(layout.transport))) == 0xffff;
 }
@@ -51,17 +51,9 @@ bool may_hide_tcp(const Layout& layout) {
          (layout.ipv6 ? layout.protocol != icmpv6 : layout.protocol == tcp::protocol);
 }
 
-// A checksum that was wrong stays wrong.
-void replace_window(MutableBytes header, std::uint16_t window) {
-  const std::uint16_t sum = invert(load_be16(header, tcp::checksum));
-  store_be16(header, tcp::checksum,
-             invert(replace_term(sum, load_be16(header, tcp::window), window)));
-  store_be16(header, tcp::window, window);
-}
-
 }  // namespace
 
-Coalescer::Coalescer(WindowClamp* clamp) : clamp_(clamp), heads_(capacity) {
+Coalescer::Coalescer() : heads_(capacity) {
   frames_.reserve(capacity);
   runs_.reserve(capacity);
   pieces_.reserve(max_pieces);
@@ -76,6 +68,7 @@ void Coalescer::set_merging(bool tcp, bool udp) {
 bool Coalescer::can_merge(Bytes frame, const Layout& layout) const {
   if (layout.payload == frame.size() || stated_length(frame, layout) != frame.size()) return false;
   if (!layout.ipv6 && layout.transport != layout.network + ipv4::size) return false;
+  if (has_congestion_mark(frame, layout)) return false;
   const Bytes transport = frame.subspan(layout.transport);
   if (layout.is_udp()) {
     return udp_ && load_be16(transport, udp::length) == transport.size() &&
@@ -249,18 +242,13 @@ inline std::size_t Coalescer::extend(Run& run, std::span<const RxFrame> frames) 
   }
 }
 
-Bytes Coalescer::write_head(const Run& run, std::optional<std::uint16_t> window, Head& head) const {
+Bytes Coalescer::write_head(const Run& run, Head& head) const {
   using enum VirtioHeader::Gso;
   const Layout& layout = run.layout;
   const Bytes first = frames_[run.first].bytes;
   const MutableBytes whole = MutableBytes(head).first(sizeof(VirtioHeader) + layout.payload);
   const MutableBytes headers = whole.last(layout.payload);
   std::memcpy(headers.data(), first.data(), headers.size());
-  if (window) replace_window(headers.subspan(layout.transport), *window);
-  if (run.frames == 1) {
-    std::memcpy(head.data(), no_offload.data(), no_offload.size());
-    return whole;
-  }
 
   const VirtioHeader::Gso tcp_kind = layout.ipv6 ? tcp6 : tcp4;
   const VirtioHeader virtio{
@@ -282,13 +270,9 @@ Bytes Coalescer::write_head(const Run& run, std::optional<std::uint16_t> window,
 }
 
 void Coalescer::deliver(const Run& run) {
-  const bool clampable = clamp_ != nullptr && run.layout.has_tcp_header();
-  const auto window =
-      clampable ? clamp_->received(frames_[run.first].bytes, run.layout) : std::nullopt;
-  const bool new_head = run.frames > 1 || window;
-  pieces_.push_back(new_head ? write_head(run, window, heads_[deliveries_.size()])
-                             : Bytes(no_offload));
-  const std::size_t skipped = new_head ? run.layout.payload : 0;
+  const bool merged = run.frames > 1;
+  pieces_.push_back(merged ? write_head(run, heads_[deliveries_.size()]) : Bytes(no_offload));
+  const std::size_t skipped = merged ? run.layout.payload : 0;
   for (std::size_t left = run.frames, at = run.first; left != 0; --left, at = frames_[at].next) {
     pieces_.push_back(frames_[at].bytes.subspan(skipped));
   }

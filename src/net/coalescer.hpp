@@ -3,7 +3,8 @@
 // TCP follows the rules of Linux's GRO: equal headers, contiguous data, no segment longer than
 // the first, and a short or pushed one ends the run. UDP datagrams merge only at equal length.
 // Nothing is copied: a merged packet is new headers and a list of views into the frames. A frame
-// that merges with no other is passed on untouched, for the stack to verify.
+// that merges with no other is passed on untouched, for the stack to verify. So is one with a
+// congestion mark, because Accurate ECN and QUIC count marked packets.
 //
 // A run of plain acknowledgements can be thinned to its last one; see acks.hpp.
 #pragma once
@@ -11,14 +12,12 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
-#include <optional>
 #include <span>
 #include <vector>
 
 #include "net/acks.hpp"
 #include "net/headers.hpp"
 #include "net/virtio_header.hpp"
-#include "net/window_clamp.hpp"
 #include "usbeth/chip.hpp"
 
 namespace usbeth::net {
@@ -34,8 +33,7 @@ class Coalescer {
   static constexpr std::size_t capacity = 1024;  // frames between two calls of finish()
   static constexpr std::size_t max_pieces = 2 * capacity;
 
-  // With a clamp, TCP segments get the window that it gives.
-  explicit Coalescer(WindowClamp* clamp = nullptr);
+  Coalescer();
 
   void set_merging(bool tcp, bool udp);
   void set_thinning(bool on) { thinning_ = on; }
@@ -78,10 +76,9 @@ class Coalescer {
   bool try_replace(Run& run, Bytes frame, bool verified);
   bool try_join(Run& run, Bytes frame, bool verified);
   std::size_t extend(Run& run, std::span<const RxFrame> frames);
-  Bytes write_head(const Run& run, std::optional<std::uint16_t> window, Head& head) const;
+  Bytes write_head(const Run& run, Head& head) const;
   void deliver(const Run& run);
 
-  WindowClamp* clamp_;
   bool tcp_ = true;
   bool udp_ = false;
   bool thinning_ = false;

@@ -18,12 +18,6 @@ std::uint64_t mix(std::uint64_t hash, std::uint64_t word) {
   return hash ^ hash >> 32;
 }
 
-void refresh_ipv4_checksum(MutableBytes frame, const Layout& layout) {
-  const auto ip = frame.subspan(layout.network, (frame[layout.network] & 0x0fU) * 4);
-  store_be16(ip, ipv4::checksum, 0);
-  store_be16(ip, ipv4::checksum, invert(sum_of(ip)));
-}
-
 }  // namespace
 
 Layout find_layout(Bytes frame) {
@@ -72,6 +66,10 @@ std::uint16_t pseudo_header_sum(Bytes frame, const Layout& layout, std::size_t f
               (frame_length - layout.transport));
 }
 
+bool ip_checksum_is_right(Bytes frame, const Layout& layout) {
+  return layout.ipv6 || sum_of(frame.first(layout.transport).subspan(layout.network)) == 0xffff;
+}
+
 void set_lengths(MutableBytes headers, const Layout& layout, std::size_t frame_length) {
   if (layout.is_udp()) {
     store_be16(headers, layout.transport + udp::length, frame_length - layout.transport);
@@ -80,7 +78,9 @@ void set_lengths(MutableBytes headers, const Layout& layout, std::size_t frame_l
     store_be16(headers, layout.network + ipv6::length, frame_length - layout.network - ipv6::size);
   } else {
     store_be16(headers, layout.network + ipv4::length, frame_length - layout.network);
-    refresh_ipv4_checksum(headers, layout);
+    const auto ip = headers.subspan(layout.network, (headers[layout.network] & 0x0fU) * 4);
+    store_be16(ip, ipv4::checksum, 0);
+    store_be16(ip, ipv4::checksum, invert(sum_of(ip)));
   }
 }
 
@@ -96,24 +96,16 @@ std::uint32_t flow_hash(Bytes frame, const Layout& layout, std::uint64_t seed) {
   return static_cast<std::uint32_t>(mix(hash, ports << 8 | layout.protocol));
 }
 
-std::uint64_t connection_hash(Bytes frame, const Layout& layout, std::uint64_t seed) {
-  const auto of_end = [&](Bytes address, std::size_t port) {
-    std::uint64_t hash = mix(seed, load_le16(frame, port));
-    for (std::size_t at = 0; at < address.size(); at += 4) hash = mix(hash, load_le32(address, at));
-    return hash;
-  };
-  const Bytes addresses = ip_addresses(frame, layout);
-  const std::size_t half = addresses.size() / 2;
-  return of_end(addresses.first(half), layout.transport) +
-         of_end(addresses.last(half), layout.transport + 2U);
-}
-
 bool mark_congestion(MutableBytes frame, const Layout& layout) {
   if (layout.network == 0) return false;
-  std::uint8_t& traffic_class = frame[layout.network + ipv4::tos];
-  if ((traffic_class & ecn_bits(layout)) == 0) return false;
-  traffic_class |= ecn_bits(layout);
-  if (!layout.ipv6) refresh_ipv4_checksum(frame, layout);
+  const MutableBytes ip = frame.subspan(layout.network);
+  if ((ip[ipv4::tos] & ecn_bits(layout)) == 0) return false;
+  const std::uint16_t before = load_be16(ip, 0);
+  ip[ipv4::tos] |= ecn_bits(layout);
+  if (!layout.ipv6) {
+    const std::uint16_t sum = invert(load_be16(ip, ipv4::checksum));
+    store_be16(ip, ipv4::checksum, invert(replace_term(sum, before, load_be16(ip, 0))));
+  }
   return true;
 }
 

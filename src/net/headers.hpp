@@ -67,19 +67,24 @@ inline std::size_t stated_length(Bytes frame, const Layout& layout) {
 // For a TCP or UDP datagram that ends `frame_length` bytes into the frame.
 std::uint16_t pseudo_header_sum(Bytes frame, const Layout& layout, std::size_t frame_length);
 
+// Always true of IPv6, which has none.
+bool ip_checksum_is_right(Bytes frame, const Layout& layout);
+
 // Writes the IP and UDP length fields, and the IPv4 header's checksum.
 void set_lengths(MutableBytes headers, const Layout& layout, std::size_t frame_length);
 
 // The same for all frames of one flow in one direction.
 std::uint32_t flow_hash(Bytes frame, const Layout& layout, std::uint64_t seed);
 
-// The same for both directions of a TCP connection. Wide enough to stand for it.
-std::uint64_t connection_hash(Bytes frame, const Layout& layout, std::uint64_t seed);
-
 // In the IP header's second byte. Both set mean "congestion experienced".
 inline std::uint8_t ecn_bits(const Layout& layout) { return layout.ipv6 ? 0x30 : 0x03; }
 
-// Marks "congestion experienced" (RFC 3168), if the packet is ECN-capable.
+inline bool has_congestion_mark(Bytes frame, const Layout& layout) {
+  return (frame[layout.network + ipv4::tos] & ecn_bits(layout)) == ecn_bits(layout);
+}
+
+// Marks "congestion experienced" (RFC 3168), if the packet is ECN-capable. A header whose checksum
+// was wrong stays wrong.
 bool mark_congestion(MutableBytes frame, const Layout& layout);
 
 }  // namespace usbeth::net

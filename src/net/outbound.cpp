@@ -30,10 +30,13 @@ std::optional<Outbound> Outbound::inspect(const VirtioHeader& header, MutableByt
     store_be16(frame, layout.transport + layout.checksum_field(),
                pseudo_header_sum(frame, layout, frame.size()));
   }
-  packet.plain_ = layout.network == ethernet_header && layout.payload != 0 &&
-                  packet.checksum_start_ == layout.transport &&
+  packet.plain_ = packet.needs_checksum_ && layout.network == ethernet_header &&
+                  layout.payload != 0 && packet.checksum_start_ == layout.transport &&
                   packet.checksum_field_ == layout.checksum_field() &&
-                  stated_length(frame, layout) == frame.size();
+                  stated_length(frame, layout) == frame.size() &&
+                  ip_checksum_is_right(frame, layout) &&
+                  load_be16(frame, layout.transport + layout.checksum_field()) ==
+                      pseudo_header_sum(frame, layout, frame.size());
 
   if (header.gso != VirtioHeader::Gso::none && !packet.prepare_segments(header)) {
     return std::nullopt;

@@ -23,7 +23,8 @@ class Outbound {
   MutableBytes frame() const { return frame_; }
   const Layout& layout() const { return layout_; }
   bool needs_checksum() const { return needs_checksum_; }
-  // Untagged TCP or UDP straight after the IP header, the only kind that a chip can finish.
+  // Whether a chip may finish it: untagged TCP or UDP straight after the IP header. Chips compute
+  // both checksums afresh, which would hide damage, so the sums that it has must be right too.
   bool is_plain() const { return plain_; }
 
   std::size_t segment_size() const { return segment_size_; }

@@ -23,8 +23,7 @@ SendQueue::Flow& SendQueue::FlowList::pop() {
   return flow;
 }
 
-SendQueue::SendQueue(std::uint64_t hash_seed)
-    : seed_(hash_seed), clamp_(hash_seed), flows_(flow_buckets) {}
+SendQueue::SendQueue(std::uint64_t hash_seed) : seed_(hash_seed), flows_(flow_buckets) {}
 
 void SendQueue::admit(Bytes read, Codel::TimePoint now) {
   VirtioHeader header;
@@ -42,16 +41,12 @@ void SendQueue::admit(Bytes read, Codel::TimePoint now) {
 
   const Bytes frame = packet->frame();
   Flow& flow = flows_[flow_hash(frame, packet->layout(), seed_) % flow_buckets];
-  // Senders that start together could fill the pool before CoDel acts.
-  const bool held_back = pool_.is_fuller_than(25) && clamp_.hold_back(frame, packet->layout(), now);
-  const bool too_much = takes_too_much(flow);
-  QueuedPacket* slot = too_much && !held_back ? nullptr : pool_.keep(read.size());
+  QueuedPacket* slot = takes_too_much(flow) ? nullptr : pool_.keep(read.size());
   const std::size_t segments = packet->segments_left();
   if (slot == nullptr) {
     losses_.overflow += segments;
     return;
   }
-  if (too_much) ++losses_.held_back;
   slot->packet = *packet;
   slot->arrival = now;
   (flow.head == nullptr ? flow.head : flow.tail->next) = slot;
@@ -74,19 +69,7 @@ bool SendQueue::takes_too_much(const Flow& flow) const {
          (pool_.is_fuller_than(75) && flow.bytes * busy_flows_ >= bytes_);
 }
 
-// Flows share the target delay. But each needs two of the largest packets if it is to send such,
-// and all of them must fit in the pool.
-std::size_t SendQueue::allowance(const Outbound& packet) const {
-  constexpr std::size_t two_packets = 128 << 10;
-  constexpr std::size_t most_in_all = 3 << 20;
-  const std::size_t share =
-      std::max(target_bytes_ / busy_flows_, std::min(target_bytes_, two_packets));
-  const std::size_t least = 4 * std::max<std::size_t>(packet.segment_size(), 1500);
-  return std::max(std::min(share, most_in_all / busy_flows_), least);
-}
-
 const Outbound* SendQueue::front(Codel::TimePoint now) {
-  now_ = now;
   while (new_flows_.first != nullptr || old_flows_.first != nullptr) {
     const bool is_new = new_flows_.first != nullptr;
     FlowList& list = is_new ? new_flows_ : old_flows_;
@@ -96,7 +79,7 @@ const Outbound* SendQueue::front(Codel::TimePoint now) {
       old_flows_.push(list.pop());
       continue;
     }
-    control_delay(flow);
+    control_delay(flow, now);
     if (flow.head != nullptr) {
       current_ = &flow;
       return &flow.head->packet;
@@ -113,16 +96,12 @@ const Outbound* SendQueue::front(Codel::TimePoint now) {
   return nullptr;
 }
 
-void SendQueue::control_delay(Flow& flow) {
+void SendQueue::control_delay(Flow& flow, Codel::TimePoint now) {
   while (flow.head != nullptr) {
     const Outbound& packet = flow.head->packet;
     // Never drop a flow's only frame, however long the other flows made it wait.
     const bool queued = flow.head != flow.tail || packet.segments_left() > 1;
-    if (!flow.codel.should_drop(queued && now_ - flow.head->arrival > Codel::target, now_)) return;
-    if (clamp_.hold_back(packet.frame(), packet.layout(), now_)) {
-      ++losses_.held_back;
-      return;
-    }
+    if (!flow.codel.should_drop(queued && now - flow.head->arrival > Codel::target, now)) return;
     if (mark_congestion(packet.frame(), packet.layout())) {
       ++losses_.marked;
       return;
@@ -136,9 +115,6 @@ bool SendQueue::consume(std::size_t segments) {
   Flow& flow = *current_;
   const Outbound& packet = flow.head->packet;
   flow.deficit -= static_cast<std::int32_t>(packet.wire_bytes(segments));
-  if (segments == packet.segments_left() && packet.layout().has_tcp_header()) {
-    clamp_.sent(packet.frame(), packet.layout(), allowance(packet), flow.packets > 1, now_);
-  }
   return remove(flow, segments);
 }
 

@@ -2,8 +2,7 @@
 //
 // A TAP drops when its ring is full and never slows a sender, so the queue has to be managed
 // here. Flows take turns, and one that had nothing waiting goes first. Unlike Linux's fq_codel,
-// this one works in segments: telling a sender to slow down costs one frame, not 64 KiB, and
-// for this machine's own TCP none; see window_clamp.hpp.
+// this one works in segments: telling a sender to slow down costs one frame, not 64 KiB.
 #pragma once
 
 #include <cstddef>
@@ -13,7 +12,6 @@
 #include "net/codel.hpp"
 #include "net/outbound.hpp"
 #include "net/packet_pool.hpp"
-#include "net/window_clamp.hpp"
 
 namespace usbeth::net {
 
@@ -24,17 +22,13 @@ class SendQueue {
     std::uint64_t malformed = 0;
     std::uint64_t overflow = 0;
     std::uint64_t delay = 0;
-    std::uint64_t marked = 0;     // marked with ECN instead of dropped
-    std::uint64_t held_back = 0;  // how often a window was clamped instead
+    std::uint64_t marked = 0;  // marked with ECN instead of dropped
   };
 
   explicit SendQueue(std::uint64_t hash_seed);
 
   // The bytes that a flow may send at a time.
   void set_quantum(std::size_t bytes) { quantum_ = static_cast<std::int32_t>(bytes); }
-  // The bytes that the link carries within CoDel's target delay.
-  void set_target(std::size_t bytes) { target_bytes_ = bytes; }
-  WindowClamp& clamp() { return clamp_; }
 
   // Takes a packet, virtio header first. One that was read into inbox() is not copied.
   MutableBytes inbox() const { return pool_.inbox(); }
@@ -72,20 +66,16 @@ class SendQueue {
   };
 
   bool takes_too_much(const Flow& flow) const;
-  std::size_t allowance(const Outbound& packet) const;
-  void control_delay(Flow& flow);
+  void control_delay(Flow& flow, Codel::TimePoint now);
   bool remove(Flow& flow, std::size_t segments);
 
   std::uint64_t seed_;
   PacketPool pool_;
-  WindowClamp clamp_;
   std::vector<Flow> flows_;
   FlowList new_flows_;
   FlowList old_flows_;
   Flow* current_ = nullptr;
-  Codel::TimePoint now_;  // of the last front()
   std::int32_t quantum_ = 16384;
-  std::size_t target_bytes_ = 0;
 
   std::size_t busy_flows_ = 0;
   std::size_t packets_ = 0;

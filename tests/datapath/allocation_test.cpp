@@ -27,7 +27,7 @@ TEST(PacketPath, AllocatesNothing) {
   const auto chip = drivers::find_family("r8153").make(transport, {});
   net::SendQueue queue(1);
   TapReader reader(driver_end.get(), counters);
-  TapWriter tap(driver_end.get(), options, &queue.clamp(), counters);
+  TapWriter tap(driver_end.get(), options, counters);
   Receiver receiver(transport, *chip, tap, options, counters);
   Transmitter transmitter(transport, *chip, queue, options, counters);
   receiver.start();

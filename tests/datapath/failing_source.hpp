@@ -20,6 +20,7 @@ class FailingSource : public AdapterSource {
   // Anything but ok fails the operation.
   std::function<UsbStatus()> before_operation;
   std::function<void()> before_register_read;
+  std::function<void(Transfer&)> after_transfer;
   std::size_t listener_calls = 0;
 
  private:
@@ -65,6 +66,7 @@ class FailingSource : public AdapterSource {
       Transfer* transfer = real_->reap();
       if (transfer != nullptr && transfer->status == UsbStatus::ok) {
         transfer->status = source_.verdict();
+        if (source_.after_transfer) source_.after_transfer(*transfer);
       }
       return transfer;
     }

@@ -125,7 +125,19 @@ TEST(Realtek, LongTransmitUrbsDrawNoWarning) {
     return testing::internal::GetCapturedStderr();
   };
   EXPECT_EQ(warnings_for({.tx_urb_size = 65536}), "");
-  EXPECT_THAT(warnings_for({.rx_urb_size = 65536}), testing::HasSubstr("any known driver"));
+  EXPECT_THAT(warnings_for({.rx_urb_size = 65536}), testing::HasSubstr("more than is proven"));
+}
+
+TEST(Ax88179, ATransferHoldsNoMoreThanAsixPacks) {
+  Harness harness(adapter_of("ax88179"));
+  std::size_t longest = 0;
+  harness.source.after_transfer = [&](const Transfer& transfer) {
+    longest = std::max(longest, transfer.actual);
+  };
+  std::vector packets(200, packets::tap_packet(packets::raw_frame(1514)));
+  harness.datapath->send(packets);
+  EXPECT_EQ(harness.on_wire().size(), 200U);
+  EXPECT_THAT(longest, testing::AllOf(testing::Gt(15000U), testing::Le(16384U)));
 }
 
 TEST(Ax88179a, KeepsAMarginShouldItsQueueCountInTwoKib) {

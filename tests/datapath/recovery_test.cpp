@@ -123,6 +123,7 @@ TEST_P(Faults, EveryFrameIsSentOrDroppedUnderAName) {
     harness.simulation.inject(kind);
     traffic_for(harness, 9s);
   }
+  traffic_for(harness, 20s);  // for the last, which takes every remedy in turn
   ASSERT_TRUE(harness.carries_traffic());
   const Counters all = harness.datapath->counters();
   EXPECT_EQ(all.tx.packets, all.tx.frames + all.tx.link_down + all.tx.usb_error + all.queue.delay +

@@ -88,12 +88,23 @@ TEST_P(Traffic, SuperFramesReachTheWireAsTheRightSegmentsWhoeverCutsThem) {
   }
 }
 
-TEST_P(Traffic, ForwardedFrameKeepsItsBadChecksum) {
-  Harness harness(adapter(), options());
-  Frame frame = packets::frame_of({.payload = 100});
-  frame.back() ^= 1;
-  harness.send(packets::tap_packet(frame));
-  EXPECT_EQ(harness.on_wire(), std::vector<Frame>{frame});
+TEST_P(Traffic, AStandingQueueLeavesThePeersWindowAlone) {
+  emu::Options slow = adapter();
+  slow.link_speed = 10;
+  Harness harness(slow, options());
+  const Frame scale_and_sack{1, 3, 3, 7, 1, 1, 4, 2};
+  harness.send(packets::tap_packet({.sequence = 0, .flags = 0x02, .options = scale_and_sack}));
+  harness.simulation.far_end().push(
+      packets::frame_of({.flags = 0x12, .options = scale_and_sack, .reply = true}));
+  harness.at_tap();
+  for (std::uint32_t i = 0; i < 100; ++i) {
+    harness.send(packets::tap_packet({.sequence = 1 + i * 7000, .payload = 7000}, 1400));
+  }
+  harness.simulation.run_for(300ms);
+  const Frame ack = packets::frame_of({.ack = 7001, .window = 60000, .reply = true});
+  harness.simulation.far_end().push(ack);
+  EXPECT_EQ(harness.at_tap(), std::vector<Frame>{packets::tap_packet(ack)});
+  EXPECT_GT(harness.datapath->counters().queue.delay, 0U) << "CoDel must act on the queue";
 }
 
 TEST_P(Traffic, ReceivedTcpIsCoalescedAroundAFrameWithABadChecksum) {

@@ -89,6 +89,40 @@ class Variant : public testing::TestWithParam<VariantCase> {
     EXPECT_EQ(received.back(), packets::tap_packet(frames[2]));
   }
 
+  // As the stack hands over forwarded, bridged and raw frames: with no checksum left to finish.
+  void check_finished_frames_stay_as_they_are() {
+    for (unsigned kind = 0; kind < 8; ++kind) {
+      const packets::Spec spec{.ipv6 = (kind & 1) != 0,
+                               .udp = (kind & 2) != 0,
+                               .tagged = (kind & 4) != 0,
+                               .payload = 99};
+      std::vector frames(4, packets::frame_of(spec));
+      frames[1].back() ^= 1;
+      frames[2][spec.transport() - 1] ^= 1;  // the destination, which both checksums cover
+      store_be16(frames[3], spec.transport() + (spec.udp ? 6 : 16), 0);
+      for (const Frame& frame : frames) harness.send(packets::tap_packet(frame));
+      EXPECT_TRUE(std::ranges::is_permutation(harness.on_wire(), frames)) << kind;
+    }
+  }
+
+  // A bridged guest leaves its TCP or UDP checksum to be finished, which must not repair the rest.
+  void check_damage_outlasts_an_offload() {
+    constexpr std::size_t ttl = 14 + 8, ip_checksum = 14 + 10, destination = 14 + 18;
+    const packets::Spec spec{.udp = true, .payload = 99};
+    const auto expect_kept = [&](auto damage) {
+      Frame packet = packets::tap_packet(spec), expected = packets::frame_of(spec);
+      damage(MutableBytes(packet).subspan(sizeof(net::VirtioHeader)));
+      damage(expected);
+      harness.send(packet);
+      EXPECT_EQ(harness.on_wire(), std::vector<Frame>{expected});
+    };
+    expect_kept([&](MutableBytes frame) { frame[ttl] ^= 1; });
+    expect_kept([&](MutableBytes frame) {
+      store_be16(frame, destination, load_be16(frame, destination) + 1U);
+      store_be16(frame, ip_checksum, load_be16(frame, ip_checksum) - 1U);
+    });
+  }
+
   void check_jumbo_frames() {
     const unsigned mtu = harness.datapath->traits().max_mtu;
     harness.datapath->configure({.address = Harness::address, .mtu = mtu});
@@ -168,6 +202,8 @@ TEST_P(Variant, IsNamedAndCarriesTrafficThroughLinkChangesAndAnUnplug) {
   EXPECT_EQ(counters.rx.frames > counters.rx.urbs, variant.aggregates_rx);
   check_lengths(4, 1);  // among them, those that fill a USB packet exactly
   check_offloads();
+  check_finished_frames_stay_as_they_are();
+  check_damage_outlasts_an_offload();
   check_jumbo_frames();
 
   const bool fast = variant.variants[0].starts_with("rtl8156") && variant.usb == UsbSpeed::super;

@@ -116,7 +116,7 @@ TEST(Ax88179Native, TakesGoodFramesAndNothingFromATransferThatDoesNotAddUp) {
 TEST(NativeFraming, HeadersCarryAsixsCheckValueAndNeverBit31) {
   // 0x5ea + 0x5 = 0x5ef, of which seven bits are 0x6f; at bit 21 that is 0x0de00000.
   Frame record(8 + 1514);
-  native::write_header(record, {});
+  native::write_header(record);
   EXPECT_EQ(load_le32(record, 0), 0x0de005eaU);
   EXPECT_EQ(native::tx_rules().avoided_multiple, 0U);
 }

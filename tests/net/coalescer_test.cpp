@@ -39,6 +39,22 @@ TEST(Coalescer, RebuildsTheSuperFrameThatWasSent) {
   }
 }
 
+// Accurate ECN and QUIC count the marked packets.
+TEST(Coalescer, FramesWithACongestionMarkStayApart) {
+  for (unsigned kind = 0; kind < 4; ++kind) {
+    Spec spec{.ipv6 = (kind & 1) != 0, .udp = (kind & 2) != 0, .traffic_class = 3, .payload = 900};
+    const auto marked = packets::segments_of(spec, 100);
+    EXPECT_EQ(coalesce(marked, true), untouched(marked)) << kind;
+    for (const int capable : {1, 2}) {
+      spec.traffic_class = static_cast<std::uint8_t>(capable);
+      auto frames = packets::segments_of(spec, 100);
+      EXPECT_EQ(coalesce(frames, true).size(), 1U) << kind;
+      frames[4] = marked[4];
+      EXPECT_EQ(coalesce(frames, true).at(1), packets::tap_packet(marked[4])) << kind;
+    }
+  }
+}
+
 TEST(Coalescer, StopsAtTheLargestIpDatagram) {
   const auto written = coalesce(packets::segments_of({.payload = 50 * 1448}, 1448));
   ASSERT_EQ(written.size(), 2U);

@@ -119,6 +119,19 @@ TEST_F(SendQueueTest, SenderThatKnowsEcnIsMarkedInstead) {
   EXPECT_EQ(queue.losses().delay, 0U);
 }
 
+TEST_F(SendQueueTest, AMarkDoesNotRepairADamagedHeader) {
+  packets::Frame damaged = packets::frame_of({.traffic_class = 2, .payload = 100});
+  damaged[14 + 19] ^= 1;
+  for (int i = 0; i < 3; ++i) put_bytes(packets::tap_packet(damaged));
+  now += 6ms;
+  take();
+  now += 100ms;
+  const Bytes frame = queue.front(now)->frame();
+  EXPECT_EQ(frame[15], 3);
+  EXPECT_EQ(packets::plain_sum(frame.subspan(14, 20)),
+            packets::plain_sum(Bytes(damaged).subspan(14, 20)));
+}
+
 TEST_F(SendQueueTest, RuntIsCountedAsMalformed) {
   queue.admit(queue.inbox().first(4), now);
   EXPECT_EQ(queue.losses().malformed, 1U);

@@ -155,9 +155,7 @@ PLANS = {
                 "test_soak",
             ),
             usbeth(TRAFFIC, TRANSMIT, "test_stack.MergedUdp", options="--no-tso --udp-gro"),
-            usbeth(
-                TRAFFIC, FRAMES, SPEED, "test_stack.NoLoss", options="--usb high --link-speed 100"
-            ),
+            usbeth(TRAFFIC, FRAMES, SPEED, options="--usb high --link-speed 100"),
             usbeth(TRAFFIC, SPEED, options="--link-speed 10 --tx-frames 1"),
             usbeth(TRAFFIC, options="--busy-poll --no-io-uring --buffers staged"),
             usbeth("test_capture.Generated", "test_care.TopOnATerminal", "test_selftest.InProcess"),

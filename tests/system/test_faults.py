@@ -6,7 +6,7 @@ import unittest
 from collections.abc import Iterator
 from typing import Any
 
-from bed import FAR_IPV4, BedTest, LabBed, Usbeth, wait_until
+from bed import FAR_IPV4, NEAR_IPV4, BedTest, LabBed, Usbeth, wait_until
 from traffic import echoed_stream
 
 NOTICED_WITHIN, ANSWERS_WITHIN = 8, 5  # seconds
@@ -91,6 +91,18 @@ class Faults(unittest.TestCase):
 
     def test_corrupt_rx(self) -> None:
         self.survive("corrupt-rx", shown_by="rx.malformed_urbs")
+
+    def test_garbled_rx_until_a_reset(self) -> None:
+        """TCP falls silent, so frames from the far end must keep the transfers coming."""
+        flood = "ping", "-q", "-i", "0.005", "-w", "60", NEAR_IPV4
+        with self.driver() as usbeth:
+            own = self.bed.link()["address"]
+            self.bed.far.ip(f"neighbour replace {NEAR_IPV4} lladdr {own} dev wire nud permanent")
+            with self.bed.far.background(*flood):
+                self.bed.inject("garbled-rx-until-reset")
+                usbeth.wait_for("malformed transfers; resetting the adapter")
+                self.bed.wait_online()
+            self.bed.far.ip(f"neighbour delete {NEAR_IPV4} dev wire")
 
     def test_phy_off(self) -> None:
         self.assertIn("PHY", self.survive("phy-off")["cause"])

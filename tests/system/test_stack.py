@@ -1,4 +1,4 @@
-"""What the kernel's firewall and TCP make of the frames that usbeth merges, thins and clamps."""
+"""What the kernel's firewall and TCP make of the frames that usbeth merges and thins."""
 
 import contextlib
 import socket
@@ -6,7 +6,7 @@ from pathlib import Path
 
 import peer
 import traffic
-from bed import FAR_IPV4, FAR_IPV6, NEAR_IPV4, PATIENCE, BedTest
+from bed import FAR_IPV4, NEAR_IPV4, PATIENCE, BedTest
 
 
 class UdpTest(BedTest):
@@ -51,19 +51,6 @@ class MergedUdp(UdpTest):
         before = self.bed.usbeth.stats()["rx"]["packets"]
         self.assertEqual(self.let_through("accept"), [b"A", b"B"] * 50)
         self.assertLess(self.bed.usbeth.stats()["rx"]["packets"] - before, 50)
-
-
-class NoLoss(BedTest):
-    """Needs a wire that is slower than the senders, as with --link-speed 100."""
-
-    def test_local_tcp_is_held_back_by_its_window(self) -> None:
-        assert self.bed.usbeth
-        for address in FAR_IPV4, FAR_IPV6:
-            before = self.bed.usbeth.stats()["tx"]
-            traffic.iperf3(self.bed, "--parallel=10", "--bytes=40M", "-Ccubic", "-c", address)
-            after = self.bed.usbeth.stats()["tx"]
-            self.assertGreater(after["window_clamps"], before["window_clamps"])
-            self.assertEqual(after["drops"], before["drops"])
 
 
 class LossAndReordering(BedTest):

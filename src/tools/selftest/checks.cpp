@@ -12,6 +12,7 @@ namespace {
 
 constexpr int tries = 3;
 constexpr const char* no_checksums = "--no-checksum-offload";
+constexpr const char* in_software = "on this chip usbeth does that in software";
 
 Item passed(std::string detail) { return {.detail = std::move(detail)}; }
 Item skipped(std::string why) { return {.verdict = Verdict::skip, .detail = std::move(why)}; }
@@ -131,7 +132,9 @@ Item check_samples(const Fixture& fixture, const std::vector<Sample>& samples, c
 }
 
 Item check_tx_checksum(const Fixture& fixture) {
-  if (!fixture.nic.datapath().options().chip_checksums) return skipped("turned off");
+  const datapath::Datapath& datapath = fixture.nic.datapath();
+  if (!datapath.options().chip_checksums) return skipped("turned off");
+  if (datapath.traits().tx.max_checksum_offset == 0) return skipped(in_software);
   return check_samples(fixture, single_frames(), no_checksums);
 }
 
@@ -139,6 +142,7 @@ Item check_tso(const Fixture& fixture) {
   const datapath::Datapath& datapath = fixture.nic.datapath();
   const datapath::Options& options = datapath.options();
   if (!options.chip_checksums || !options.chip_segmentation) return skipped("turned off");
+  if (!datapath.traits().tx.segments_ipv4) return skipped(in_software);
   // The longer one is more than any of the chips takes at once.
   std::vector<Sample> samples{{false, false, 40100, 1460}, {false, false, 1700, 536}};
   if (datapath.traits().tx.segments_ipv6) samples.push_back({true, false, 40100, 1440});
