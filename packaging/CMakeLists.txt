@@ -20,7 +20,9 @@ if(NOT CMAKE_CROSSCOMPILING OR CMAKE_CROSSCOMPILING_EMULATOR OR USBETH_NATIVE_BU
     COMMAND ${usbeth_to_ask} list --udev-rules >${generated}/70-usbeth.rules
     DEPENDS ${usbeth_to_ask})
   add_custom_target(udev_rules ALL DEPENDS ${generated}/70-usbeth.rules)
-  install(FILES ${generated}/70-usbeth.rules DESTINATION lib/udev/rules.d COMPONENT usbeth)
+  # Only an example: whoever may open an adapter can record all its traffic.
+  install(FILES ${generated}/70-usbeth.rules DESTINATION ${CMAKE_INSTALL_DOCDIR}/examples
+          COMPONENT usbeth)
 endif()
 
 foreach(program ${programs})
@@ -52,14 +54,14 @@ set(CMAKE_INSTALL_DEFAULT_COMPONENT_NAME usbeth)
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS usbeth@.service)
 file(READ usbeth@.service unit)
 string(REGEX MATCH "\\[Service\\].*" service_and_install "${unit}")
-string(REPLACE "--tap %i" "--tap %i --early" service_and_install "${service_and_install}")
+string(REPLACE "--from-systemd --" "--from-systemd -- --early" service_and_install "${service_and_install}")
 configure_file(usbeth-early@.service.in usbeth-early@.service)
 install(FILES usbeth@.service ${CMAKE_CURRENT_BINARY_DIR}/usbeth-early@.service
         DESTINATION lib/systemd/system)
 install(FILES completion.sh DESTINATION ${CMAKE_INSTALL_DATADIR}/bash-completion/completions
         RENAME usbeth)
 install(DIRECTORY examples ../docs TYPE DOC)
-install(FILES ../README.md ../CONTRIBUTING.md TYPE DOC)
+install(FILES ../README.md ../CHANGELOG.md ../CONTRIBUTING.md TYPE DOC)
 
 add_subdirectory(archive)
 
@@ -91,8 +93,15 @@ set(CPACK_DEBIAN_USBETH_DESCRIPTION
 set(CPACK_DEBIAN_USBETH_PACKAGE_DEPENDS "iproute2, iputils-ping, iperf3")
 set(CPACK_DEBIAN_USBETH_PACKAGE_RECOMMENDS nftables)
 set(CPACK_DEBIAN_USBETH_PACKAGE_SUGGESTS "ethtool, firmware-realtek, netsniff-ng")
-set(CPACK_DEBIAN_USBETH_PACKAGE_CONTROL_EXTRA ${CMAKE_CURRENT_SOURCE_DIR}/debian/postinst
-    ${CMAKE_CURRENT_SOURCE_DIR}/debian/prerm)
+# preinst runs before any of the package's files are there, so what the scripts share goes into them.
+file(READ upgrade.sh shared)
+foreach(name preinst postinst prerm)
+  file(READ debian/${name} script)
+  string(REPLACE ". upgrade.sh\n" "${shared}" script "${script}")
+  file(WRITE ${CMAKE_CURRENT_BINARY_DIR}/debian/${name} "${script}")
+  list(APPEND CPACK_DEBIAN_USBETH_PACKAGE_CONTROL_EXTRA ${CMAKE_CURRENT_BINARY_DIR}/debian/${name})
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS upgrade.sh debian/${name})
+endforeach()
 
 set(CPACK_DEBIAN_USBETH-LAB_PACKAGE_NAME usbeth-lab)
 set(CPACK_DEBIAN_USBETH-LAB_DESCRIPTION "A virtual machine with emulated adapters.")

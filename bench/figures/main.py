@@ -6,6 +6,7 @@ import sys
 import board
 import capture_cost
 import in_process
+import late_acks
 import micro
 import paths
 import searching
@@ -28,6 +29,7 @@ LAB = {
     "smaller-boards": board.smaller_boards,
     "routing": paths.routing,
     "bad-paths": paths.bad_paths,
+    "late-acks": late_acks.table,
     "published": board.published,
     "findings": board.findings,
     "small-frames": board.small_frames,

@@ -24,7 +24,6 @@ class Connection {
     return {reinterpret_cast<const char*>(input().data()), input().size()};
   }
   void consume(std::size_t count) { begin_ += count; }
-  bool closed() const { return closed_; }
   // Reads once, without waiting for the event loop. False if there was nothing.
   bool poll();
   // While it is off, only poll() reads.

@@ -17,7 +17,7 @@ class FarHost {
  public:
   // Leaves this process in the new namespace. Needs a Sandbox. Opposite a board, which may be null,
   // it behaves as a PC on a direct cable, and its programs have the board's clock.
-  explicit FarHost(const Network& network, const Board* board = nullptr, bool jumbo = false);
+  FarHost(const Network& network, const Board* board, bool jumbo);
 
   // Whether a full wire holds its queue back. If not, only the size of its sockets' buffers does.
   bool has_backpressure() const { return tap_->backpressure(); }

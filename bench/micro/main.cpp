@@ -61,7 +61,7 @@ void receive_to_tap(benchmark::State& state) {
       tap.set_offloads({.checksum = true, .udp_segmentation = true}).udp_segmentation;
   datapath::Counters counters;
   datapath::TapWriter port(tap.fd(), {.io_uring = state.range(1) != 0, .coalesce_udp = merges},
-                           nullptr, counters);
+                           counters);
   const auto frames = short_datagrams(state.range(0), packets::frame_of);
   std::vector<RxFrame> received;
   received.reserve(frames.size());

@@ -6,6 +6,7 @@
 #include "report/analysis.hpp"
 #include "report/bottleneck.hpp"
 #include "report/commands.hpp"
+#include "report/known_words.hpp"
 #include "report/ranking.hpp"
 #include "report/sweeps.hpp"
 
@@ -58,6 +59,38 @@ std::string limits_of(const Cell& cell, const Cell* other) {
                      name_beside(*other, cell), theirs);
 }
 
+constexpr const char* no_command =
+    "The result has a setting that this usbeth does not know, so there is no command for it.";
+
+// Nothing if the conclusion is none that a search would draw.
+Strings retell_search(const result::Result& result) {
+  const result::Conclusion& found = result.conclusion.value();
+  const std::string rest = found.cut_short ? " Some settings were not tried." : "";
+  if (found.verdict == "keep") return {"Keep what you have." + rest};
+  if (found.verdict == "out-of-time")
+    return {"The search's time ran out before anything was confirmed."};
+  const auto is_among = [](const std::string& word, const Strings& words) {
+    return std::ranges::count(words, word) != 0;
+  };
+  if (!is_among(found.verdict, {"winner", "tie"}) ||
+      !is_among(found.driver, {"kernel", "kernel-tuned", "usbeth"}) ||
+      !is_among(found.metric, {"total_mbit", "rtt_p99_ms", "cores_per_gbit"})) {
+    return {};
+  }
+  const auto settings = known_settings(found.settings).value_or(result::Settings{});
+  std::string claim = found.verdict == "tie" ? "There is no single winner, but the search advises "
+                                             : "The best set-up is ";
+  claim += joined({found.driver, joined(words_of(settings, ""), " ")}, " ");
+  if (found.value && found.current_value) {
+    claim += fmt::format(": {0} {2} against your {1} {2}", number(*found.value),
+                         number(*found.current_value), measure_of(found.metric).unit);
+  }
+  Strings sentences{claim + "." + rest};
+  const auto commands = commands_for(result);
+  if (commands != "") sentences.push_back(commands ? "Run: " + *commands : no_command);
+  return sentences;
+}
+
 // `tried_others` is whether another driver was measured on that adapter.
 std::string next_step(const Cell& cell, bool is_change, bool tried_others) {
   const result::AdapterSetup* adapter = cell.adapter();
@@ -65,7 +98,9 @@ std::string next_step(const Cell& cell, bool is_change, bool tried_others) {
   if (adapter == nullptr)
     return "To compare drivers, and see what limits them, run: sudo usbeth bench --server HOST";
   if (limit == "usb2") return "Move the adapter to a USB 3 port.";
-  const std::string commands = commands_for(cell);
+  const auto known = commands_for(cell);
+  if (!known) return no_command;
+  const std::string& commands = *known;
   if (is_change && !commands.empty()) return "Run: " + commands;
   if (limit.ends_with("core") || (limit.empty() && !tried_others)) {
     return "To look for better settings, run: " + search_command(cell);
@@ -85,9 +120,8 @@ class AnswerWriter {
 
   Answer write() {
     // Its runs are no contest: each finalist has settings of its own.
-    if (const auto& inputs = analysis_.inputs;
-        inputs.size() == 1 && !inputs[0].result.advice.empty()) {
-      return {inputs[0].result.advice};
+    if (const auto& inputs = analysis_.inputs; inputs.size() == 1 && inputs[0].result.conclusion) {
+      if (Strings told = retell_search(inputs[0].result); !told.empty()) return {std::move(told)};
     }
     if (lineups_.empty()) return {{"Nothing was measured."}};
     choose();
@@ -175,8 +209,11 @@ class AnswerWriter {
     // These two are no matter of the driver, so they are not in the lineup.
     for (const Curve& curve : curves_of(analysis_)) {
       const Pair* winner = curve.reference == &cell && !is_change ? curve.winner() : nullptr;
-      const std::string parameter = winner != nullptr ? winner->cell->sweep.value().parameter : "";
-      if (parameter == "mtu" || parameter == "cpu-mhz") return "Set " + winner->cell->point() + ".";
+      if (winner == nullptr) continue;
+      const auto& [parameter, value] = winner->cell->sweep.value();
+      if (parameter == "mtu" || parameter == "cpu-mhz") {
+        return fmt::format("Set {}={}.", parameter, value == "max" ? value : known_number(value));
+      }
     }
     return next_step(cell, is_change, lineup_->drivers.size() > 1);
   }

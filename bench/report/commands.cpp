@@ -1,10 +1,13 @@
 #include "report/commands.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <array>
 #include <set>
 
 #include "host/argv.hpp"
+#include "report/known_words.hpp"
 #include "tune/tuner.hpp"
 
 namespace usbeth::report {
@@ -41,16 +44,38 @@ Strings naming_the_adapter(const Cell& cell) {
   const bool may_have_twin =
       was_chosen(result) ||
       std::ranges::count(result.adapters, std::string_view(family(adapter)), family) > 1;
-  if (may_have_twin && !adapter.usb_port.empty()) return {"--port", adapter.usb_port};
+  if (may_have_twin && !adapter.usb_port.empty()) return {"--port", known_port(adapter.usb_port)};
   return {"--chip", family(adapter)};
 }
 
-}  // namespace
-
+// Whether `usbeth tune` has an option of that name, as `bench --set` has.
 bool is_tunable(std::string_view setting) {
   return setting == "irq-cpu" || setting == "rps-cpus" || setting == "qdisc";
 }
 
+bool is_drivers_option(std::string_view setting) {
+  constexpr std::array of_the_rig{"streams", "payload", "mbit", "pps", "iperf-cpu", "clock", "mtu"};
+  return !is_tunable(setting) && std::ranges::count(of_the_rig, setting) == 0;
+}
+
+// From words such as "--cpu=1" and "no-gro".
+result::Settings settings_in(const Strings& words) {
+  result::Settings found;
+  for (std::string text : words) {
+    text.erase(0, text.find_first_not_of('-'));
+    const std::size_t equals = std::min(text.find('='), text.size());
+    found[text.substr(0, equals)] = text.substr(std::min(equals + 1, text.size()));
+  }
+  return found;
+}
+
+Strings options_for_driver(result::Settings settings) {
+  std::erase_if(settings, [](const auto& each) { return !is_drivers_option(each.first); });
+  return words_of(settings, "--");
+}
+
+// For those of the settings that are tunable. Nothing if there are none and the driver is not
+// kernel-tuned.
 std::string tune_command(std::string_view driver, const result::Settings& settings,
                          const std::string& interface) {
   std::set<std::string> steps;
@@ -71,60 +96,95 @@ std::string tune_command(std::string_view driver, const result::Settings& settin
   return host::join_quoted(command);
 }
 
+}  // namespace
+
+Strings words_of(const result::Settings& settings, std::string_view prefix) {
+  Strings words;
+  for (const auto& [name, value] : settings)
+    words.push_back(joined({std::string(prefix) + name, value}, "="));
+  return words;
+}
+
+Strings lasting_commands(const result::Conclusion& choice, const Site& site) {
+  const std::string unit =
+      host::quote((choice.early ? "usbeth-early@" : "usbeth@") + site.interface);
+  Strings commands;
+  if (choice.replaces_usbeth && choice.driver != "usbeth") {
+    commands.push_back("sudo systemctl disable --now " + unit);
+  }
+  const std::string tune = tune_command(choice.driver, choice.settings, site.interface);
+  if (!tune.empty()) commands.push_back(tune);
+  if (choice.driver != "usbeth") return commands;
+
+  host::Argv options{"--port", site.usb_port};
+  if (!choice.early) options.emplace_back("--wait");
+  append(options, site.consent_flags);
+  append(options, choice.takeover_flags);
+  append(options, options_for_driver(choice.settings));
+  // -b keeps an earlier file, as NAME.conf~.
+  append(commands, {fmt::format("echo {} | sudo install -D -b -m 644 /dev/stdin {}",
+                                host::quote("USBETH_OPTIONS=" + host::join_quoted(options)),
+                                host::quote("/etc/usbeth/" + site.interface + ".conf")),
+                    "sudo systemctl enable --now " + unit});
+  return commands;
+}
+
 Strings driver_options_of(const Sample& sample) {
   const result::Run& run = *sample.run;
   if (!run.driver_options.empty() || run.driver != "usbeth") return run.driver_options;
   // Results of the first release have them only in the command line and the sweep.
-  constexpr std::array of_the_rig{"streams", "payload", "mbit", "pps", "iperf-cpu", "clock", "mtu"};
-  const auto assignments = [&](const char* option) {
-    result::Settings found;
-    for (std::string text : values_of(*sample.result, option)) {
-      text.erase(0, text.find_first_not_of('-'));
-      const std::size_t equals = std::min(text.find('='), text.size());
-      const std::string name = text.substr(0, equals);
-      if (is_tunable(name) || std::ranges::count(of_the_rig, name) != 0) continue;
-      found[name] = text.substr(std::min(equals + 1, text.size()));
-    }
-    return found;
-  };
-  result::Settings settings = assignments("--set");
-  if (run.sweep && assignments("--sweep").contains(run.sweep->parameter)) {
+  result::Settings settings = settings_in(values_of(*sample.result, "--set"));
+  if (run.sweep &&
+      settings_in(values_of(*sample.result, "--sweep")).contains(run.sweep->parameter)) {
     settings[run.sweep->parameter] = run.sweep->value;
   }
-  Strings options;
-  for (const auto& [name, value] : settings) options.push_back(joined({"--" + name, value}, "="));
-  return options;
+  return options_for_driver(settings);
 }
 
-std::string commands_for(const Cell& cell) {
+std::optional<std::string> commands_for(const Cell& cell) {
   const result::Run& run = *cell.first.run;
-  result::Settings settings;
+  result::Settings given = settings_in(driver_options_of(cell.first));
   for (const auto& [placed, setting] :
        {std::pair{"interrupt", "irq-cpu"}, {"rps", "rps-cpus"}, {"qdisc", "qdisc"}}) {
-    if (run.placement.contains(placed)) settings[setting] = run.placement.at(placed);
+    if (run.placement.contains(placed)) given[setting] = run.placement.at(placed);
   }
-  Strings commands{tune_command(cell.driver, settings, run.adapter)};
+  const auto settings = known_settings(given);
+  if (!settings) return std::nullopt;
+  Strings commands{tune_command(cell.driver, *settings, known_interface(run.adapter))};
   if (cell.driver == "usbeth") {
     host::Argv command{"sudo", "usbeth"};
     if (run.workload.name == "capture") append(command, {"capture", "-w", "capture.pcap"});
     append(command, naming_the_adapter(cell));
     append(command, consent_flags_of(*cell.first.result));
-    append(command, driver_options_of(cell.first));
+    append(command, options_for_driver(*settings));
     commands.push_back(host::join_quoted(command));
   }
   return joined(commands, " && ");
 }
 
+std::optional<std::string> commands_for(const result::Result& result) {
+  result::Conclusion choice = result.conclusion.value();
+  const auto settings = known_settings(choice.settings);
+  const auto flags = known_settings(settings_in(choice.takeover_flags));
+  if (!settings || !flags || result.adapters.empty()) return std::nullopt;
+  choice.settings = *settings;
+  choice.takeover_flags = options_for_driver(*flags);
+  const result::AdapterSetup& adapter = result.adapters.front();
+  return joined(lasting_commands(choice, {known_interface(adapter.name),
+                                          known_port(adapter.usb_port), consent_flags_of(result)}),
+                " && ");
+}
+
 std::string search_command(const Cell& cell) {
   const result::Result& result = *cell.first.result;
   const result::AdapterSetup& adapter = *cell.adapter();
-  host::Argv command{"sudo", "usbeth", "search", "--server",
-                     adapter.server.empty() ? "HOST" : adapter.server};
+  host::Argv command{"sudo", "usbeth", "search", "--server", known_server(adapter.server)};
   if (was_chosen(result) || result.adapters.size() > 1)
-    append(command, {"--adapter", adapter.name});
-  for (const char* option : {"--server-port", "--address"}) {
-    for (const std::string& value : values_of(result, option)) append(command, {option, value});
-  }
+    append(command, {"--adapter", known_interface(adapter.name)});
+  for (const std::string& port : values_of(result, "--server-port"))
+    append(command, {"--server-port", known_number(port)});
+  for (const std::string& address : values_of(result, "--address"))
+    append(command, {"--address", known_address(address)});
   append(command, consent_flags_of(result));
   return host::join_quoted(command);
 }

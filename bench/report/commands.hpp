@@ -1,6 +1,7 @@
 // The commands that give a machine the set-up that was measured.
 #pragma once
 
+#include <optional>
 #include <string>
 
 #include "report/cells.hpp"
@@ -8,17 +9,28 @@
 
 namespace usbeth::report {
 
-// Whether `usbeth tune` has an option of that name, as `bench --set` has.
-bool is_tunable(std::string_view setting);
-// For those of the settings that are tunable. Nothing if there are none and the driver is not
-// kernel-tuned.
-std::string tune_command(std::string_view driver, const result::Settings& settings,
-                         const std::string& interface);
+// Where commands are to be run.
+struct Site {
+  std::string interface;
+  std::string usb_port;
+  Strings consent_flags;
+};
+
+// To have a search's choice, now and at each boot. They repeat every word that they are given.
+Strings lasting_commands(const result::Conclusion& choice, const Site& site);
 
 // What usbeth was given, beyond its defaults.
 Strings driver_options_of(const Sample& sample);
-// Joined by &&. Nothing for the kernel's driver as it was found.
-std::string commands_for(const Cell& cell);
+// Such as "cpu=1" and "no-gro", each after the prefix.
+Strings words_of(const result::Settings& settings, std::string_view prefix);
+
+// The rest take from a result only its known words; see known_words.hpp. Commands are joined by &&,
+// and there are none if a setting is unknown.
+
+// Empty for the kernel's driver as it was found.
+std::optional<std::string> commands_for(const Cell& cell);
+// For a result whose search advises a change.
+std::optional<std::string> commands_for(const result::Result& result);
 std::string search_command(const Cell& cell);
 
 }  // namespace usbeth::report

@@ -20,7 +20,7 @@ class Screen {
 
   std::string text() && { return std::move(text_); }
 
-  void prose(std::string_view sentence, std::string_view style = "", std::string_view lead = "") {
+  void prose(std::string_view sentence, std::string_view style, std::string_view lead = "") {
     std::string indent(lead);
     for (const std::string& line :
          wrap(plain(sentence), std::min(columns_, widest_prose) - lead.size())) {

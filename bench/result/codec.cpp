@@ -10,6 +10,7 @@
 #include <nlohmann/json.hpp>
 
 #include "base/members.hpp"
+#include "result/conclusion.hpp"
 #include "result/documents.hpp"
 #include "result/file.hpp"
 #include "usbeth/error.hpp"
@@ -49,8 +50,10 @@ USBETH_FIELDS(UrbTrace, source, seconds, lost_events, tx, rx, interrupts)
 USBETH_FIELDS(Neighbour, command, traffic_alone, alone, beside, interrupts_alone)
 USBETH_FIELDS(Run, adapter, driver, workload, sweep, repeat, status, reason, tx, rx, round_trips,
               window, health, placement, trace, neighbour, driver_options, cookie)
+USBETH_FIELDS(Conclusion, verdict, driver, settings, metric, value, current_value, cut_short,
+              replaces_usbeth, early, takeover_flags)
 USBETH_FIELDS(Result, usbeth_version, label, started, command, complete, emulated,
-              instructions_counted, board, machine, adapters, drivers, runs, advice)
+              instructions_counted, board, machine, adapters, drivers, runs, conclusion, advice)
 
 using Written = nlohmann::ordered_json;
 
@@ -206,6 +209,7 @@ Result decode_result(const Json& object) {
   }
   Result result;
   decode(object, result, top);
+  if (!result.conclusion) result.conclusion = conclusion_in(result.advice);
   return result;
 }
 

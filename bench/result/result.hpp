@@ -180,7 +180,7 @@ struct UrbTrace {
 
 // A command of the user's that ran beside the run's traffic. Each also ran alone, just before.
 struct Neighbour {
-  std::string command;
+  std::string command;  // only its program's name
   Flow traffic_alone;
   Flow alone;  // these two are what it read or wrote
   Flow beside;
@@ -210,12 +210,27 @@ struct Run {
   std::string cookie;  // iperf3's name for a test, in a run that was read from its output
 };
 
+// What `usbeth search` concluded from the runs.
+struct Conclusion {
+  std::string verdict;  // "keep", "winner", "tie" or "out-of-time"
+  // The set-up that it advises, as `bench --driver` and `--set` name it.
+  std::string driver;
+  Settings settings;
+  std::string metric;
+  std::optional<double> value;          // of that set-up
+  std::optional<double> current_value;  // of the one that the machine had
+  bool cut_short = false;               // not every setting was tried
+  bool replaces_usbeth = false;         // the machine had usbeth
+  bool early = false;                   // the unit is usbeth-early@
+  std::vector<std::string> takeover_flags;
+};
+
 struct Result {
   std::string usbeth_version;
-  std::string label;    // the user's name for it
-  std::string started;  // ISO 8601, UTC
-  std::vector<std::string> command;
-  bool complete = false;  // every planned run was tried
+  std::string label;                 // the user's name for it
+  std::string started;               // ISO 8601, UTC
+  std::vector<std::string> command;  // only with the options that a report needs
+  bool complete = false;             // every planned run was tried
   bool emulated = false;
   // A guest nanosecond of busy time is then one instruction, and rates and times mean nothing.
   bool instructions_counted = false;
@@ -224,7 +239,8 @@ struct Result {
   std::vector<DriverSetup> drivers;
   std::vector<Run> runs;
   std::string board;  // such as "pi4", if the machine was the lab's model of that board
-  std::vector<std::string> advice;  // what `usbeth search` concluded from these runs
+  std::optional<Conclusion> conclusion;
+  std::vector<std::string> advice;  // the same in words, for scripts; a report does not repeat them
 };
 
 }  // namespace usbeth::result

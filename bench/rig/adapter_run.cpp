@@ -88,7 +88,7 @@ result::Run AdapterRun::run_step(const Step& step, const std::string& title) {
     measure(step, run);
   } catch (const Interrupted& signal) {
     end_as(Status::interrupted, signal.what());
-    writer_.result().runs.push_back(std::move(run));
+    writer_.add(std::move(run));
     throw;
   } catch (const UnmetNeed& error) {
     preflight_.rule_out(error.need, error.what());
@@ -99,6 +99,10 @@ result::Run AdapterRun::run_step(const Step& step, const std::string& title) {
     end_as(Status::failed, error.what());
   }
   log::info(fmt::format("{}: {}", title, summarise(writer_.result(), run, step.load)));
+  // What the user's own commands print may name a user, a host or a path.
+  const bool runs_users_command =
+      step.load.neighbour || (step.load.needs_far_end() && preflight_.far() != nullptr);
+  if (run.status == Status::failed && runs_users_command) run.reason = "the log says why";
   // Tracing is an extra, so its absence is told once and not recorded.
   if (!step.traced || run.status != Status::skipped) writer_.add(run);
   return run;

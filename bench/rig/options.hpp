@@ -45,7 +45,7 @@ struct Options {
   std::filesystem::path output;
   std::string label;
   std::string version;
-  Argv command;
+  std::string command = "bench";  // or "search"
 
   // For a usbeth that is to take the adapter.
   Argv consent_flags() const {

@@ -65,7 +65,7 @@ std::string Preflight::driver_obstacle(const Step& step) {
 std::string Preflight::obstacle(const Step& step) {
   if (auto reason = driver_obstacle(step); !reason.empty()) return reason;
   const Load& load = step.load;
-  const bool by_far_end = load.of_raw_frames() || load.kind == Kind::route;
+  const bool by_far_end = load.needs_far_end();
   const bool by_iperf3 = !by_far_end && load.kind != Kind::idle;
   if (load.neighbour && options_.neighbour.empty()) {
     return "name a command to run beside the traffic, with --neighbour";
@@ -180,8 +180,13 @@ std::string Preflight::check_server(const std::string& server, unsigned port, bo
 }
 
 std::string Preflight::check_prefix() {
-  if (!subject_.far_prefix.empty()) far_.emplace(subject_.far_prefix);
-  return {};
+  try {
+    if (!subject_.far_prefix.empty()) far_.emplace(subject_.far_prefix);
+    return {};
+  } catch (const Error& error) {
+    warn(error.what());  // and not in the result, as the prefix may hold a password
+    return "the prefix that --far gives does not work";
+  }
 }
 
 std::string Preflight::check_mirror() const {
@@ -224,9 +229,10 @@ std::string Preflight::check_route() const {
     return fmt::format("cannot set {}: {}", forwarding.what, forwarding.refusal);
   for (const unsigned port : {options_.port, options_.port + 1}) {
     const std::string failure = probe(far_->command(probe_command(target, port, ""))).failure;
-    if (!failure.empty())
-      return fmt::format("the far end does not reach {} port {} through this machine ({}); {}",
-                         target, port, failure, advice);
+    if (failure.empty()) continue;
+    log::warning("at the far end: " + failure);  // not for the result, as it may name a user
+    return fmt::format("the far end does not reach {} port {} through this machine; {}", target,
+                       port, advice);
   }
   return {};
 }

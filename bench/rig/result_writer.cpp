@@ -10,6 +10,7 @@
 #include "result/file.hpp"
 #include "result/metrics.hpp"
 #include "rig/options.hpp"
+#include "rig/privacy.hpp"
 #include "rig/setup.hpp"
 #include "usbeth/error.hpp"
 #include "usbeth/log.hpp"
@@ -39,13 +40,14 @@ ResultWriter::ResultWriter(const Options& options) : path_(options.output) {
   result_ = {.usbeth_version = options.version,
              .label = options.label,
              .started = fmt::format("{:%Y-%m-%dT%H:%M:%SZ}", started),
-             .command = options.command};
+             .command = command_to_keep(options)};
   if (path_.empty()) path_ = fmt::format("usbeth-{:%Y%m%d-%H%M%S}.json", started);
   require_writable(path_);
   describe_machine(result_);
 }
 
 void ResultWriter::add(result::Run run) {
+  remove_private_names(run);
   result_.runs.push_back(std::move(run));
   const double began = now();
   if (began < next_save_ || is_stream(path_)) return;

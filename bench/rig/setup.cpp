@@ -154,7 +154,8 @@ result::AdapterSetup describe_adapter(const std::string& interface,
 }
 
 result::DriverSetup describe_driver(const result::AdapterSetup& adapter, const std::string& driver,
-                                    const std::string& interface, const host::SystemFiles& files) {
+                                    const std::string& interface) {
+  const host::SystemFiles files;
   const observe::Target target = observe::find_target(interface, files);
   result::DriverSetup setup{.adapter = adapter.name, .driver = driver};
   const auto features = netlink::list_features(interface);

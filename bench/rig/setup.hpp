@@ -19,7 +19,6 @@ result::AdapterSetup describe_adapter(const std::string& interface,
 // Of the interface or TAP as it stands, after any tuning. Throws Error if there is no such
 // interface.
 result::DriverSetup describe_driver(const result::AdapterSetup& adapter, const std::string& driver,
-                                    const std::string& interface,
-                                    const host::SystemFiles& files = {});
+                                    const std::string& interface);
 
 }  // namespace usbeth::rig

@@ -33,6 +33,8 @@ struct Load {
   double warm_up = 0;
 
   bool of_raw_frames() const { return kind == Kind::mirror || kind == Kind::capture; }
+  // A program other than iperf3's server must run there.
+  bool needs_far_end() const { return of_raw_frames() || kind == Kind::route; }
 };
 
 std::span<const Load> workloads();

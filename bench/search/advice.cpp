@@ -10,7 +10,6 @@
 #include "base/wrap.hpp"
 #include "report/commands.hpp"
 #include "report/wording.hpp"
-#include "rig/plan.hpp"
 #include "usbeth/log.hpp"
 #include "usbeth/terminal.hpp"
 
@@ -78,10 +77,9 @@ std::string answer_of(const Outcome& outcome, const Goal& goal) {
   return joined(sentences, " ");
 }
 
-Strings commands_of(const Outcome& outcome, const Site& site) {
+Strings commands_of(const Outcome& outcome, const Goal& goal, const Site& site) {
   if (outcome.chosen == 0) return {};
-  return commands_for(outcome.finalists.at(outcome.chosen).candidate,
-                      outcome.finalists.front().candidate, site);
+  return report::lasting_commands(conclusion_of(outcome, goal, site), site.adapter);
 }
 
 table::Table table_of(const std::vector<Tried>& list, const Goal& goal, bool with_ratios) {
@@ -120,33 +118,27 @@ Json json_of(const std::vector<Tried>& list) {
 
 }  // namespace
 
-Strings commands_for(const Candidate& wanted, const Candidate& current, const Site& site) {
-  const std::string unit = host::quote((site.early ? "usbeth-early@" : "usbeth@") + site.interface);
-  Strings commands;
-  if (current.driver == "usbeth" && wanted.driver != "usbeth") {
-    commands.push_back("sudo systemctl disable --now " + unit);
-  }
-  const std::string tune = report::tune_command(wanted.driver, wanted.settings, site.interface);
-  if (!tune.empty()) commands.push_back(tune);
-  if (wanted.driver != "usbeth") return commands;
-
-  rig::Argv options{"--port", site.usb_port};
-  if (!site.early) options.emplace_back("--wait");
-  append(options, site.consent_flags);
-  append(options, current.takeover_flags);
-  for (const auto& [setting, value] : wanted.settings) {
-    if (!rig::is_setting(setting)) options.push_back(joined({"--" + setting, value}, "="));
-  }
-  // -b keeps an earlier file, as NAME.conf~.
-  append(commands, {fmt::format("echo {} | sudo install -D -b -m 644 /dev/stdin {}",
-                                host::quote("USBETH_OPTIONS=" + host::join_quoted(options)),
-                                host::quote("/etc/usbeth/" + site.interface + ".conf")),
-                    "sudo systemctl enable --now " + unit});
-  return commands;
+result::Conclusion conclusion_of(const Outcome& outcome, const Goal& goal, const Site& site) {
+  constexpr std::array verdicts{"keep", "winner", "tie", "out-of-time"};
+  const auto median = [](const Tried& tried) {
+    return tried.values.empty() ? std::nullopt
+                                : std::optional(report::summarise(tried.values).median);
+  };
+  const Tried &chosen = outcome.finalists.at(outcome.chosen), &current = outcome.finalists.front();
+  return {.verdict = verdicts.at(static_cast<std::size_t>(outcome.verdict)),
+          .driver = chosen.candidate.driver,
+          .settings = chosen.candidate.settings,
+          .metric = std::string(goal.metric),
+          .value = median(chosen),
+          .current_value = median(current),
+          .cut_short = !outcome.exhausted || !outcome.missing_drivers.empty(),
+          .replaces_usbeth = current.candidate.driver == "usbeth",
+          .early = site.early,
+          .takeover_flags = current.candidate.takeover_flags};
 }
 
 Strings advice_of(const Outcome& outcome, const Goal& goal, const Site& site) {
-  const Strings commands = commands_of(outcome, site);
+  const Strings commands = commands_of(outcome, goal, site);
   if (commands.empty()) return {answer_of(outcome, goal)};
   return {answer_of(outcome, goal), "Run: " + joined(commands, " && ")};
 }
@@ -163,24 +155,23 @@ std::string format_text(const Outcome& outcome, const Goal& goal, const Site& si
     text += "\nFresh runs\n" + format(table_of(outcome.finalists, goal, true), style);
   }
   text += "\n" + prose(answer_of(outcome, goal));
-  const Strings commands = commands_of(outcome, site);
+  const Strings commands = commands_of(outcome, goal, site);
   if (!commands.empty()) text += "\nTo make it permanent:\n";
   for (const auto& command : commands) text += "  " + printable(command) + "\n";
   return text;
 }
 
 std::string format_json(const Outcome& outcome, const Goal& goal, const Site& site) {
-  constexpr std::array verdicts{"keep", "winner", "tie", "out-of-time"};
   const Json chosen = json_of(outcome.finalists.at(outcome.chosen).candidate);
   return json_text({{"goal", goal.name},
                     {"metric", goal.metric},
                     {"emulated", !site.emulation.empty()},
-                    {"verdict", verdicts.at(static_cast<std::size_t>(outcome.verdict))},
+                    {"verdict", conclusion_of(outcome, goal, site).verdict},
                     {"answer", answer_of(outcome, goal)},
                     {"exhausted", outcome.exhausted},
                     {"winner", outcome.verdict == Verdict::winner ? chosen : Json()},
                     {"recommended", chosen},
-                    {"commands", commands_of(outcome, site)},
+                    {"commands", commands_of(outcome, goal, site)},
                     {"finalists", json_of(outcome.finalists)},
                     {"explored", json_of(outcome.explored)}});
 }

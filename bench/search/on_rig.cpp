@@ -92,7 +92,8 @@ Finished search_adapter(const Request& request) {
         "every set-up is measured on top of `usbeth tune --persist`, which a new one would "
         "replace; run `sudo usbeth restore` first");
   }
-  Finished finished{.site = {subject.interface, subject.usb_port, request.options.consent_flags()}};
+  Finished finished{
+      .site = {{subject.interface, subject.usb_port, request.options.consent_flags()}}};
   finished.site.early = host::SystemFiles().exists(fmt::format(
       "/etc/systemd/system/multi-user.target.wants/usbeth-early@{}.service", subject.interface));
   const double deadline = rig::now() + request.seconds;
@@ -117,6 +118,7 @@ Finished search_adapter(const Request& request) {
       return measurement_of(result::derive_metrics(adapter.result(), run), request.goal);
     };
     finished.outcome = run_search(space, request.goal, deadline - rig::now(), {measure, rig::now});
+    adapter.result().conclusion = conclusion_of(*finished.outcome, request.goal, finished.site);
     adapter.result().advice = advice_of(*finished.outcome, request.goal, finished.site);
   };
   const rig::Finished done =

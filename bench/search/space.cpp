@@ -6,6 +6,7 @@
 #include <array>
 #include <utility>
 
+#include "report/commands.hpp"
 #include "report/wording.hpp"
 #include "usbeth/error.hpp"
 #include "usbeth/log.hpp"
@@ -64,10 +65,7 @@ void add_placement(Space& space, const std::vector<host::Core>& cores,
 std::span<const Goal> goals() { return all_goals; }
 
 std::string Candidate::settings_text() const {
-  Strings parts;
-  for (const auto& [setting, value] : settings)
-    parts.push_back(report::joined({setting, value}, "="));
-  return report::joined(parts, " ");
+  return report::joined(report::words_of(settings, ""), " ");
 }
 
 std::string Candidate::name() const { return report::joined({driver, settings_text()}, " "); }

@@ -15,8 +15,7 @@ void bring_up(ControlPipe& pipe, Registers& registers, const Version& version,
 void reset_mac(ControlPipe& pipe, Registers& r, const Version& version);
 // Stops the MAC, and discards what the USB side still holds: otherwise the next transfer may not
 // start with a descriptor.
-void reset_mac_and_buffers(ControlPipe& pipe, Registers& registers,
-                           const Version& version = version_of(A4));
+void reset_mac_and_buffers(ControlPipe& pipe, Registers& registers, const Version& version);
 
 // Waits for the chip's stored settings, and returns the PHY's state.
 std::uint32_t settle_phy(ControlPipe& pipe, Registers& r);
@@ -24,8 +23,7 @@ void power_phy(ControlPipe& pipe, Registers& r, const Version& version);
 // Ends with negotiation under way.
 void start_phy(ControlPipe& pipe, Registers& r, const Version& version, const ChipOptions& options);
 // For the next driver, which may not set the PHY up: a CDC driver cannot.
-void withdraw_link_options(Registers& r, const Version& version = version_of(A4),
-                           UsbSpeed usb = UsbSpeed::super);
+void withdraw_link_options(Registers& r, const Version& version, UsbSpeed usb);
 
 // Some of the PHY's settings, and its patch, may be written only between these two. The first
 // says whether the PHY agreed.

@@ -73,7 +73,6 @@ struct Version {
   unsigned top_mbit = 1000;
   bool tuned = true;  // false for early steps, which run as the BSDs run them
 
-  bool is_a() const { return code >= A1 && code <= A4; }
   bool supported() const { return revision != nullptr; }
   std::string_view family() const { return top_mbit > 1000 ? "r8156" : "r8153"; }
   // Like Linux, usbeth offers 2.5 Gbit/s only where USB can carry it.

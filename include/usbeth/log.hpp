@@ -28,7 +28,6 @@ class RateLimit {
   std::chrono::steady_clock::time_point refilled_at_ = std::chrono::steady_clock::time_point::min();
   std::uint64_t left_out_ = 0;
 };
-using Ration = RateLimit;  // its name in release 0.1.0
 
 }  // namespace usbeth::log
 

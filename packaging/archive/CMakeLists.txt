@@ -3,7 +3,8 @@ add_executable(usbeth-launcher EXCLUDE_FROM_ALL launcher.cpp)
 target_link_options(usbeth-launcher PRIVATE -static -Wl,--gc-sections)
 
 set(archive ${USBETH_PACKAGES}/usbeth-${PROJECT_VERSION}-${CMAKE_SYSTEM_PROCESSOR}.tar.gz)
-file(GLOB contents CONFIGURE_DEPENDS *.sh ${PROJECT_SOURCE_DIR}/README.md ${PROJECT_SOURCE_DIR}/docs/*)
+file(GLOB contents CONFIGURE_DEPENDS *.sh ../upgrade.sh ${PROJECT_SOURCE_DIR}/*.md
+     ${PROJECT_SOURCE_DIR}/docs/*)
 add_custom_command(
   OUTPUT ${archive}
   COMMAND bash ${CMAKE_CURRENT_SOURCE_DIR}/pack.sh ${archive} $<TARGET_FILE:usbeth>

@@ -19,10 +19,16 @@ add_files() {
   rm -rf $home.new
   mkdir -p $home.new "${link%/*}"
   for each in usbeth usbeth-run install lib licenses; do cp -R "$here/$each" $home.new; done
-  $home.new/usbeth --version
+  version=$($home.new/usbeth --version)
+  echo "$version"
+  # shellcheck source=packaging/upgrade.sh
+  . "$here/upgrade.sh"
+  old_version=$($home/usbeth --version 2>/dev/null || echo "$version")
+  [ "$old_version" = "$version" ] || restore_but_keep_hooks $home/usbeth
   rm -rf $home
   mv $home.new $home
   ln -sf $home/usbeth $link
+  [ "$old_version" = "$version" ] || repeat_tuning
 }
 
 add_service() {

@@ -82,7 +82,7 @@ add_program
 add_licences
 for script in install usbeth-run; do install "$here/$script.sh" "$top/$script"; done
 for system in openrc openwrt; do install -D "$here/$system.sh" "$top/$system/usbeth"; done
-cp -r "$here"/../../{README.md,docs} "$top"
+cp -r "$here"/../upgrade.sh "$here"/../../{README.md,CHANGELOG.md,docs} "$top"
 # Owned by root, so that what root unpacks no other user can change.
 tar -C "$work" --sort=name --owner=0 --group=0 --numeric-owner --mode=a+rX,go-w -czf "$work/new" "$name"
 mv "$work/new" "$archive"

@@ -1,6 +1,6 @@
 #!/bin/sh
 # Usage: usbeth-run NAME [OPTION...]
-# Does what the systemd unit usbeth@NAME does, for other init systems: drives the TAP of that name
+# Does what the systemd unit usbeth@NAME does, for other init systems: drives the adapter NAME
 # with the options in /etc/usbeth/NAME.conf, gives the adapter back after a crash, and starts again.
 PATH=$PATH:/usr/sbin:/usr/bin:/sbin:/bin
 usbeth=$(dirname "$(readlink -f "$0")")/usbeth
@@ -10,37 +10,12 @@ fail() {
   exit "$1"
 }
 
-# The file is in systemd's form, which a shell cannot source. Nothing in it is expanded or run.
-read_options() {
-  options='' byte_order_mark=$(printf '\357\273\277')
-  # shellcheck disable=SC2162 # a backslash continues a line, as for systemd
-  while read line || [ -n "$line" ]; do
-    case ${line#"$byte_order_mark"} in
-      USBETH_OPTIONS=*) options=${line#*=} ;;
-      '' | [#\;]*) ;;
-      *) fail 2 "$settings has a line that does not start with USBETH_OPTIONS=: $line" ;;
-    esac
-  done
-  case $options in
-    \"*\" | \'*\') options=${options#?} && options=${options%?} ;;
-  esac
-  # xargs knows quotes, and puts each word on a line.
-  printf '%s\n' "$options" | xargs printf '%s\n' || fail 2 "a quote is left open in $settings"
-}
-
 # Not the date, which a router sets some time after it boots.
 seconds_up() { cut -d . -f 1 /proc/uptime; }
 
 case ${1-} in '' | -*) fail 2 "usage: usbeth-run NAME [OPTION...]" ;; esac
-settings=/etc/usbeth/$1.conf
-[ -r "$settings" ] || fail 2 "cannot read $settings; it needs a line such as USBETH_OPTIONS=--chip r8153"
-words=$(tr -d '\r' <"$settings" | read_options) || exit
-set -f
-IFS='
-'
-# shellcheck disable=SC2086 # split at the line ends
-set -- --tap "$@" $words
-unset IFS
+name=$1
+shift
 
 # Without udev there is no node through which the module would load on demand.
 [ -e /sys/class/misc/tun ] || modprobe tun
@@ -48,7 +23,7 @@ unset IFS
 stopping='' driver='' starts=0 since=$(seconds_up)
 trap 'stopping=yes; [ -z "$driver" ] || kill "$driver" 2>/dev/null' HUP INT TERM
 while [ -z "$stopping" ]; do
-  "$usbeth" "$@" &
+  "$usbeth" unit "$name" -- "$@" &
   driver=$!
   [ -z "$stopping" ] || kill "$driver"
   # A signal ends the wait while usbeth is still giving the adapter back.

@@ -52,7 +52,9 @@ std::vector<std::uint8_t> file_trailer(Format format, Timestamp time, const Tota
   };
   add(received, totals.received);
   // Left out rather than given as 0 where the chip does not count.
-  if (totals.chip_drops) add(dropped, *totals.chip_drops + totals.bad_frames);
+  if (const AdapterLosses& lost = totals.adapter; lost.chip_drops) {
+    add(dropped, *lost.chip_drops + lost.rejected.value_or(0) + lost.bad_frames);
+  }
   add(accepted, totals.received - totals.filtered_out);
   add(os_dropped, totals.output_drops);
   add(delivered, totals.written);

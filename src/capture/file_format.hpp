@@ -16,13 +16,23 @@ enum class Format { pcap, pcapng };
 
 using Timestamp = std::chrono::microseconds;  // since 1970
 
+// What never reached the recorder. The chip's counts are empty if it keeps none.
+struct AdapterLosses {
+  std::uint64_t bad_frames = 0;             // flagged by the chip, or in a malformed transfer
+  std::optional<std::uint64_t> chip_drops;  // its FIFO was full
+  std::optional<std::uint64_t> rejected;    // by the chip, as damaged or too long
+  // How often frames may have been lost uncounted: the link went down, the chip was restarted, or a
+  // transfer was malformed.
+  std::uint64_t gaps = 0;
+  std::size_t longest_frame = 0;  // that the chip was set to take
+};
+
 struct Totals {
   std::uint64_t received = 0;  // from the adapter
   std::uint64_t filtered_out = 0;
   std::uint64_t written = 0;
   std::uint64_t output_drops = 0;  // passed the filter, but the output was too slow, or failed
-  std::uint64_t bad_frames = 0;    // flagged by the chip, or in a malformed transfer
-  std::optional<std::uint64_t> chip_drops;  // its FIFO was full; empty if it cannot count that
+  AdapterLosses adapter;
 };
 
 std::vector<std::uint8_t> file_header(Format format, std::size_t snap_length);

@@ -44,20 +44,18 @@ void Recorder::receive(std::span<const RxFrame> frames) {
   }
 }
 
-Totals Recorder::totals(std::uint64_t bad_frames, std::optional<std::uint64_t> chip_drops) const {
+Totals Recorder::totals(const AdapterLosses& losses) const {
   const Spool::Progress progress = spool_.progress();
   return {.received = passed_ + filtered_out_,
           .filtered_out = filtered_out_,
           .written = progress.frames_written,
           .output_drops = refused_ + progress.frames_lost,
-          .bad_frames = bad_frames,
-          .chip_drops = chip_drops};
+          .adapter = losses};
 }
 
-Totals Recorder::finish(std::uint64_t bad_frames, std::optional<std::uint64_t> chip_drops,
-                        const Spool::Patience& patience) {
+Totals Recorder::finish(const AdapterLosses& losses, const Spool::Patience& patience) {
   spool_.drain(patience);
-  const Totals all = totals(bad_frames, chip_drops);
+  const Totals all = totals(losses);
   add_plain(file_trailer(options_.format, wall_clock(), all));
   spool_.drain(patience);
   return all;

@@ -30,10 +30,9 @@ class Recorder : public datapath::FrameSink {
   bool complete() const { return passed_ == limit_; }
   // The errno that ended the writing, or 0.
   int output_error() const { return spool_.progress().error; }
-  Totals totals(std::uint64_t bad_frames, std::optional<std::uint64_t> chip_drops) const;
+  Totals totals(const AdapterLosses& losses) const;
   // Writes out the rest, and ends the file. The totals then account for every frame.
-  Totals finish(std::uint64_t bad_frames, std::optional<std::uint64_t> chip_drops,
-                const Spool::Patience& patience = {});
+  Totals finish(const AdapterLosses& losses, const Spool::Patience& patience);
 
  private:
   void add_plain(Bytes bytes);

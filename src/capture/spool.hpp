@@ -29,8 +29,8 @@ class Spool {
   // Waits a moment, and says whether to go on waiting.
   using Patience = std::function<bool()>;
 
-  // The writer runs on `cpus`, or by default anywhere.
-  explicit Spool(Fd output, const std::vector<unsigned>& cpus = {});
+  // The writer runs on `cpus`, or anywhere if that is empty.
+  Spool(Fd output, const std::vector<unsigned>& cpus);
   ~Spool();
 
   // Room for a record, or nothing while every block waits for the output. One that holds no frame

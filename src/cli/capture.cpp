@@ -4,6 +4,7 @@
 #include <memory>
 #include <system_error>
 
+#include "base/json.hpp"
 #include "cli/commands.hpp"
 #include "cli/driver_options.hpp"
 #include "cli/option_types.hpp"
@@ -18,14 +19,23 @@ struct CaptureArguments {
   service::CaptureRequest request;
   std::string format;
   std::optional<unsigned> seconds;
+  bool flow_control = false;
   bool quiet = false;
   bool json = false;
 };
 
 std::string losses_in(const capture::Totals& totals) {
-  return fmt::format("{} by the output, {} damaged, {} in the chip", totals.output_drops,
-                     totals.bad_frames,
-                     totals.chip_drops ? std::to_string(*totals.chip_drops) : "an unknown number");
+  const capture::AdapterLosses& lost = totals.adapter;
+  std::string text = fmt::format(
+      "{} by the output, {} damaged, {} in the chip", totals.output_drops, lost.bad_frames,
+      lost.chip_drops ? std::to_string(*lost.chip_drops) : "an unknown number");
+  if (lost.rejected > 0U)
+    text += fmt::format(", {} that it rejected as too long or damaged", *lost.rejected);
+  if (lost.gaps != 0) {
+    text +=
+        fmt::format(", and an unknown number in {} {}", lost.gaps, lost.gaps == 1 ? "gap" : "gaps");
+  }
+  return text;
 }
 
 void show_progress(const capture::Totals& totals, double rate) {
@@ -38,16 +48,26 @@ void show_progress(const capture::Totals& totals, double rate) {
 void print_totals(const CaptureArguments& arguments, const capture::Totals& totals) {
   if (::isatty(STDERR_FILENO) != 0) fmt::print(stderr, "\x1b[K");
   std::FILE* to = arguments.request.output == "-" ? stderr : stdout;
+  const capture::AdapterLosses& lost = totals.adapter;
   if (arguments.json) {
-    fmt::print(to,
-               R"({{"received": {}, "filtered_out": {}, "written": {}, )"
-               R"("drops": {{"output": {}, "bad_frame": {}, "chip": {}}}}})"
-               "\n",
-               totals.received, totals.filtered_out, totals.written, totals.output_drops,
-               totals.bad_frames, totals.chip_drops ? std::to_string(*totals.chip_drops) : "null");
+    const Json drops{{"output", totals.output_drops},
+                     {"bad_frame", lost.bad_frames},
+                     {"chip", or_null(lost.chip_drops)},
+                     {"rejected", or_null(lost.rejected)}};
+    fmt::print(to, "{}",
+               json_text({{"received", totals.received},
+                          {"filtered_out", totals.filtered_out},
+                          {"written", totals.written},
+                          {"drops", drops},
+                          {"gaps", lost.gaps},
+                          {"longest_frame", lost.longest_frame}},
+                         -1));
   } else {
-    fmt::print(to, "{} frames written, of {} received; {} filtered out\nlost: {}\n", totals.written,
-               totals.received, totals.filtered_out, losses_in(totals));
+    fmt::print(to,
+               "{} frames written, of {} received; {} filtered out\nlost: {}\n"
+               "frames of more than {} bytes could not be captured\n",
+               totals.written, totals.received, totals.filtered_out, losses_in(totals),
+               lost.longest_frame);
   }
 }
 
@@ -59,7 +79,12 @@ int capture_frames(CaptureArguments arguments) {
   }
   if (arguments.seconds) request.time = std::chrono::seconds(*arguments.seconds);
   if (!arguments.quiet) request.progress = show_progress;
-  const service::CaptureResult result = service::run_capture(arguments.driver.finish(), request);
+  service::Config config = arguments.driver.finish();
+  // PAUSE would hold up the mirrored switch, and move the losses to where they cannot be counted.
+  // The emulator's generator is no switch, and loses nothing by waiting.
+  const bool generated = config.emulation && config.emulation->options.generate;
+  config.datapath.chip.flow_control &= arguments.flow_control || generated;
+  const service::CaptureResult result = service::run_capture(config, request);
   print_totals(arguments, result.totals);
   if (result.failure) std::rethrow_exception(result.failure);
   // It is no failure if the reader closed the pipe, or a second signal dropped the rest.
@@ -87,15 +112,19 @@ Action add_capture(CLI::App& app) {
              "The most bytes kept of a frame");
   add_number(app, "--count", request.options.count, 1, UINT64_MAX, "Stop after so many frames");
   add_number(app, "--seconds", arguments->seconds, 1, 31'536'000, "Stop so long after carrier");
-  add_number(app, "--mtu", request.mtu, 1500, 12266, "Raise it for jumbo frames");
+  add_number(app, "--mtu", request.mtu, 1500, 12266,
+             "Leave out longer frames (default: the chip's largest)");
   add_switch_off(app, "--no-promiscuous", request.promiscuous, "Only frames for the adapter");
   app.add_flag("-q,--quiet", arguments->quiet, "Show no live rate");
   app.add_flag("--json", arguments->json, "Print the totals as JSON");
 
-  // 32 ms of the shortest frames at gigabit. Nothing is sent.
+  // About 25 ms of the shortest frames at gigabit. Nothing is sent.
   arguments->driver.config.datapath.rx_urbs = 128;
   arguments->driver.config.datapath.tx_urbs = 1;
   arguments->driver.add_adapter(app);
+  app.add_flag("--flow-control", arguments->flow_control,
+               "Send PAUSE rather than lose frames in the chip")
+      ->excludes("--no-flow-control");
   arguments->driver.add_receive_tuning(app);
   arguments->driver.add_emulation(app);
   app.footer("Example:\n  sudo usbeth capture --chip r8153 --filter 'udp port 53' -w dns.pcapng");

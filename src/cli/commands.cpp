@@ -34,6 +34,7 @@ constexpr auto commands = std::to_array<Command>({
     {"trace", "Follow any driver from interrupt to URB to packet", add_trace},
     {"selftest", "Check an adapter under usbeth, item by item", add_selftest},
     {"restore", "Undo tuning, and what a killed usbeth left behind", add_restore},
+    {"unit", "Drive with the options in /etc/usbeth/NAME.conf", add_unit},
 });
 
 const Command& find_command(std::string_view name) {
@@ -59,20 +60,13 @@ Action add_top_level(CLI::App& app) {
   return action;
 }
 
-int parse_and_act(int argc, char** argv) {
-  // Driving needs no command word, so the first argument decides whose options follow.
-  const Command* command = argc > 1 && argv[1][0] != '-' ? &find_command(argv[1]) : nullptr;
-  const int skipped = command != nullptr ? 1 : 0;
-  CLI::App app(command != nullptr ? std::string(command->purpose) + "." : "",
-               command != nullptr ? fmt::format("usbeth {}", command->name) : "usbeth");
+void add_verbose(CLI::App& app) {
   app.add_flag_callback("-v,--verbose", [] { log::set_level(log::Level::debug); }, "Log more");
-  const Action action = command != nullptr ? command->add(app) : add_top_level(app);
-  if (argc == 1) {
-    fmt::print(stderr, "{}", app.help());
-    return 2;
-  }
+}
+
+int parse_and_act(CLI::App& app, const Action& action, const Strings& words) {
   try {
-    app.parse(argc - skipped, argv + skipped);
+    app.parse(Strings(words.rbegin(), words.rend()));
   } catch (const CLI::Success& done) {
     return app.exit(done);
   } catch (const CLI::ParseError& error) {
@@ -83,11 +77,31 @@ int parse_and_act(int argc, char** argv) {
   return status;
 }
 
+int run_command(int argc, char** argv) {
+  // Driving needs no command word, so the first argument decides whose options follow.
+  const Command* command = argc > 1 && argv[1][0] != '-' ? &find_command(argv[1]) : nullptr;
+  CLI::App app(command != nullptr ? std::string(command->purpose) + "." : "",
+               command != nullptr ? fmt::format("usbeth {}", command->name) : "usbeth");
+  add_verbose(app);
+  const Action action = command != nullptr ? command->add(app) : add_top_level(app);
+  if (argc <= 1) {
+    fmt::print(stderr, "{}", app.help());
+    return 2;
+  }
+  return parse_and_act(app, action, {argv + (command != nullptr ? 2 : 1), argv + argc});
+}
+
 }  // namespace
+
+int drive_as_unit(const Strings& options) {
+  CLI::App app("", "usbeth");
+  add_verbose(app);
+  return parse_and_act(app, add_drive(app, true), options);
+}
 
 int run(int argc, char** argv) {
   try {
-    return parse_and_act(argc, argv);
+    return run_command(argc, argv);
   } catch (const OptionError& error) {
     log::error(fmt::format("{}: {}", flag_of(error.option()), error.what()));
     return 2;

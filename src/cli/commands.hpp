@@ -4,6 +4,8 @@
 
 #include <functional>
 
+#include "base/strings.hpp"
+
 namespace CLI {
 class App;
 }
@@ -15,7 +17,7 @@ using Action = std::function<int()>;
 Action add_bench(CLI::App& app);
 Action add_capture(CLI::App& app);
 Action add_doctor(CLI::App& app);
-Action add_drive(CLI::App& app);
+Action add_drive(CLI::App& app, bool as_unit = false);
 Action add_list(CLI::App& app);
 Action add_report(CLI::App& app);
 Action add_restore(CLI::App& app);
@@ -25,6 +27,10 @@ Action add_stats(CLI::App& app);
 Action add_top(CLI::App& app);
 Action add_trace(CLI::App& app);
 Action add_tune(CLI::App& app);
+Action add_unit(CLI::App& app);
+
+// Parses the driver's options, and drives.
+int drive_as_unit(const Strings& options);
 
 // The whole program.
 int run(int argc, char** argv);

@@ -7,9 +7,10 @@
 
 namespace usbeth::cli {
 
-Action add_drive(CLI::App& app) {
+Action add_drive(CLI::App& app, bool as_unit) {
   const auto options = std::make_shared<DriverOptions>();
   service::Config& config = options->config;
+  config.as_unit = as_unit;
   app.add_option("--tap", config.tap, "The TAP's name (default: that of the adapter's interface)")
       ->each(netlink::check_tap_name)
       ->type_name("NAME");

@@ -130,7 +130,9 @@ void print_adapters(const std::vector<Listed>& adapters, const std::vector<Runni
 }
 
 void print_udev_rules() {
-  fmt::print("# Members of netdev may use these adapters with usbeth. Nothing is taken over.\n");
+  fmt::print(
+      "# Copy to /etc/udev/rules.d, and replug the adapter, to let members of netdev use usbeth.\n"
+      "# They can then record all traffic of these adapters, and take them from the kernel.\n");
   for (const ChipFamily& family : drivers::families()) {
     for (const UsbId id : family.ids) {
       fmt::print(R"(SUBSYSTEM=="usb", ATTR{{idVendor}}=="{:04x}", ATTR{{idProduct}}=="{:04x}", )"

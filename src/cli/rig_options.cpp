@@ -6,8 +6,6 @@
 
 #include "cli/commands.hpp"
 #include "cli/option_types.hpp"
-#include "host/system_files.hpp"
-#include "rig/text.hpp"
 #include "usbeth/error.hpp"
 #include "usbeth/log.hpp"
 
@@ -85,9 +83,6 @@ void complete_for_running(rig::Options& options) {
   if (options.servers.empty())
     throw UsageError("run `iperf3 -s` on another machine, and name it with --server HOST");
   options.version = USBETH_VERSION;
-  options.command = rig::split(host::SystemFiles().read("/proc/self/cmdline").value_or(""), '\0');
-  options.command.pop_back();
-  options.command.at(0) = "usbeth";  // results are shared, and a path can name its user
 }
 
 }  // namespace usbeth::cli

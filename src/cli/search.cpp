@@ -76,6 +76,7 @@ int search_for_best(SearchArguments& arguments) {
 Action add_search(CLI::App& app) {
   const auto arguments = std::make_shared<SearchArguments>();
   rig::Options& options = arguments->request.options;
+  options.command = "search";
   app.footer(search_footer);
   app.add_option("--time", arguments->request.seconds, "How long it may take (default 5m)")
       ->transform(time_with_unit())

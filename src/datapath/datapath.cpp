@@ -143,9 +143,8 @@ Counters Datapath::counters() const {
   return all;
 }
 
-std::optional<ChipCounters> Datapath::chip_counters() {
+void Datapath::refresh_chip_counters() {
   catch_faults([this] { session_->read_chip_counters(); });
-  return counters_.chip;
 }
 
 // Moves whatever can be moved, and arranges to be called again.

@@ -48,8 +48,8 @@ class Datapath {
 
   const LinkState& link() const { return link_; }
   Counters counters() const;
-  // Asks the chip now; those in counters() are up to a second old.
-  std::optional<ChipCounters> chip_counters();
+  // Asks the chip now. Otherwise its counts in counters() are up to a second old.
+  void refresh_chip_counters();
   Probes& probes();
   bool uses_io_uring() const;
   const std::deque<Incident>& recoveries() const { return recovery_.incidents(); }

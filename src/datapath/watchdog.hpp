@@ -31,7 +31,7 @@ class Watchdog {
   }
 
   // While the link is up. Throws Fault.
-  Verdict tick(Chip& chip, bool sending, bool has_neighbour = false);
+  Verdict tick(Chip& chip, bool sending, bool has_neighbour);
 
  private:
   static constexpr unsigned usual_rx_patience = 3;  // seconds

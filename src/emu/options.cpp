@@ -14,7 +14,7 @@ namespace usbeth::emu {
 namespace {
 
 constexpr std::uint64_t most_generated = std::uint64_t{1} << 32;  // their numbers have 32 bits
-constexpr std::size_t largest_generated = 9212;
+constexpr std::size_t largest_generated = 16380;  // more than any of the chips takes
 
 bool is_possible(const Burst& burst) {
   return burst.count >= 1 && burst.count <= most_generated && burst.size >= min_frame_size &&

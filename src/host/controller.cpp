@@ -6,6 +6,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <set>
 
 #include "host/cpus.hpp"
@@ -78,9 +79,7 @@ class LineFinder {
   }
 
   InterruptLine describe(unsigned number) const {
-    const auto affinity = files_.read(fmt::format("/proc/irq/{}/effective_affinity_list", number));
     InterruptLine line{.number = number, .handlers = handlers_of(number)};
-    const auto effective = parse_cpu_list(affinity.value_or(""));
     for (const auto& handler : line.handlers) {
       if (line.handlers.size() > 1 && is_foreign(handler)) line.shared_with.push_back(handler);
     }
@@ -89,8 +88,16 @@ class LineFinder {
       line.has_fired = row->total() != 0;
       line.stuck = row->is_stuck();
     }
-    if (effective.size() == 1) line.cpu = effective.front();
+    // The counts go back to the boot, and the interrupt may have been moved since.
+    auto allowed = affinity_of(number, "effective_affinity_list");
+    // A Pi 5 leaves that file empty.
+    if (allowed.empty() && !line.stuck) allowed = affinity_of(number, "smp_affinity_list");
+    if (!allowed.empty() && std::ranges::count(allowed, line.cpu) == 0) line.cpu = allowed.front();
     return line;
+  }
+
+  std::vector<unsigned> affinity_of(unsigned number, std::string_view file) const {
+    return parse_cpu_list(files_.read(fmt::format("/proc/irq/{}/{}", number, file)).value_or(""));
   }
 
   const Controller& controller_;

@@ -35,11 +35,11 @@ struct Controller {
 std::optional<Controller> controller_of_port(std::string_view port, const SystemFiles& files = {});
 // Empty for a virtual interface.
 std::optional<Controller> controller_of_interface(std::string_view interface,
-                                                  const SystemFiles& files = {});
+                                                  const SystemFiles& files);
 // Empty if the interface is not on USB.
-std::string usb_port_of_interface(std::string_view interface, const SystemFiles& files = {});
+std::string usb_port_of_interface(std::string_view interface, const SystemFiles& files);
 
 // The PCIe payload size in use, in bytes. Only root may read it.
-std::optional<unsigned> pcie_payload(const Controller& controller, const SystemFiles& files = {});
+std::optional<unsigned> pcie_payload(const Controller& controller, const SystemFiles& files);
 
 }  // namespace usbeth::host

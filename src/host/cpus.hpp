@@ -34,7 +34,7 @@ struct Core {
 std::vector<Core> list_cores(const SystemFiles& files = {});
 // In sysfs, with a slash at its end.
 std::string clock_folder(unsigned cpu);
-std::optional<std::uint64_t> current_khz(unsigned cpu, const SystemFiles& files = {});
+std::optional<std::uint64_t> current_khz(unsigned cpu, const SystemFiles& files);
 
 struct CpuTimes {
   using Time = std::chrono::nanoseconds;

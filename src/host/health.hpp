@@ -17,6 +17,6 @@ struct Health {
   std::optional<std::uint64_t> throttle_events;  // since boot; x86 tells only this
 };
 
-Health read_health(const SystemFiles& files = {});
+Health read_health(const SystemFiles& files);
 
 }  // namespace usbeth::host

@@ -12,7 +12,7 @@ namespace usbeth::host {
 
 // By the names in /sys/class/net/NAME/statistics, such as "rx_packets"; empty if it is missing.
 std::map<std::string, std::uint64_t> read_interface_counters(std::string_view interface,
-                                                             const SystemFiles& files = {});
+                                                             const SystemFiles& files);
 
 // For all interfaces together, and for IPv4 and IPv6 together.
 struct StackCounters {
@@ -20,6 +20,6 @@ struct StackCounters {
   std::uint64_t udp_receive_overflows = 0;
 };
 
-StackCounters read_stack_counters(const SystemFiles& files = {});
+StackCounters read_stack_counters(const SystemFiles& files);
 
 }  // namespace usbeth::host

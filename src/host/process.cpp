@@ -198,9 +198,9 @@ std::string output_of(const Argv& command, double patience) {
   return child.output();
 }
 
-std::string output_if_any(const Argv& command, double patience) {
+std::string output_if_any(const Argv& command) {
   try {
-    return output_of(command, patience);
+    return output_of(command);
   } catch (const Error& error) {
     log::debug(error.what());
     return {};

@@ -82,6 +82,6 @@ class Child {
 // The output of a program that must succeed in time. Throws Error with its last error.
 std::string output_of(const Argv& command, double patience = 20);
 // The same, but empty on failure.
-std::string output_if_any(const Argv& command, double patience = 20);
+std::string output_if_any(const Argv& command);
 
 }  // namespace usbeth::host

@@ -36,7 +36,7 @@ struct ThreadTime {
 using ThreadTimes = std::map<pid_t, ThreadTime>;
 // It takes a while. The newest processes tend to be the busy ones, so read them last before a
 // window and first after it.
-ThreadTimes read_thread_times(bool newest_first, const SystemFiles& files = {});
+ThreadTimes read_thread_times(bool newest_first, const SystemFiles& files);
 
 // Seconds by core, then by the name of the process. The kernel keeps no time for each core, so a
 // thread counts wholly where it last ran. One that ended before `after` is left out.

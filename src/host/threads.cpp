@@ -24,8 +24,8 @@ std::optional<pid_t> find_task(std::string_view start_of_name, bool of_kernel,
 
 }  // namespace
 
-std::optional<pid_t> find_process(std::string_view start_of_name, const SystemFiles& files) {
-  return find_task(start_of_name, false, files);
+std::optional<pid_t> find_process(std::string_view start_of_name) {
+  return find_task(start_of_name, false, {});
 }
 
 std::optional<pid_t> find_kernel_thread(std::string_view start_of_name, const SystemFiles& files) {

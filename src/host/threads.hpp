@@ -13,7 +13,7 @@
 
 namespace usbeth::host {
 
-std::optional<pid_t> find_process(std::string_view start_of_name, const SystemFiles& files = {});
+std::optional<pid_t> find_process(std::string_view start_of_name);
 std::optional<pid_t> find_kernel_thread(std::string_view start_of_name,
                                         const SystemFiles& files = {});
 // How the names of those threads start. An interrupt has one only under `threadirqs`.

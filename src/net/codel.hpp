@@ -11,8 +11,11 @@ class Codel {
  public:
   using Duration = std::chrono::steady_clock::duration;
   using TimePoint = std::chrono::steady_clock::time_point;
-  static constexpr Duration target = std::chrono::milliseconds(5);
-  static constexpr Duration interval = std::chrono::milliseconds(100);
+  // The RFC has 5 and 100 ms. But a TAP cannot hold a sender back, so even a lone local upload is
+  // slowed by drops alone, and with so short a queue it then loses up to a third of the link on a
+  // path of 50 ms. Other flows do not wait behind it, as each has its own queue.
+  static constexpr Duration target = std::chrono::milliseconds(20);
+  static constexpr Duration interval = std::chrono::milliseconds(200);
 
   // Asked for each packet that leaves. `late`: it waited longer than the target.
   bool should_drop(bool late, TimePoint now) {

@@ -55,7 +55,7 @@ std::optional<DriverInfo> driver_info(std::string_view interface);
 std::optional<LinkSpeed> link_speed(std::string_view interface);
 // `socket` is any in the interface's network namespace; by default, this one.
 std::optional<LinkModes> link_modes(std::string_view interface, int socket = -1);
-std::error_code set_link_modes(std::string_view interface, const LinkModes& modes, int socket = -1);
+std::error_code set_link_modes(std::string_view interface, const LinkModes& modes, int socket);
 // Whether the user has turned negotiation off, or has narrowed what it offers.
 bool is_restricted(const LinkModes& modes);
 

@@ -38,11 +38,6 @@ Attributes settings_to_create(const Link& link) {
   return settings;
 }
 
-std::vector<TcObject> tree_of(const InterfaceState& saved) {
-  if (!saved.qdisc) return saved.traffic_control;
-  return {{RTM_NEWQDISC, saved.qdisc->handle, TC_H_ROOT, 0, saved.qdisc->attributes}};
-}
-
 class StateWriter {
  public:
   StateWriter(const NetworkState& state, int index)
@@ -180,7 +175,7 @@ class StateWriter {
   }
 
   void write_shaping(const InterfaceState& saved, const Link& now) {
-    const std::vector<TcObject> tree = tree_of(saved);
+    const std::vector<TcObject> tree = saved.traffic_control;
     const Renumbering numbers = renumbering();
     attempt("clear the qdiscs of " + now.name,
             [&] { clear_traffic_control(netlink_, now.index, tree); });
@@ -386,7 +381,7 @@ void withdraw_network_state(const NetworkState& state, int index) {
   }
   // Going down drops the neighbours and the nexthops.
   change_link(netlink, index, {.up = false, .master = 0});
-  clear_traffic_control(netlink, index, tree_of(state.base));
+  clear_traffic_control(netlink, index, state.base.traffic_control);
   for (const auto& name : state.base.link.alternative_names) {
     remove_if_there([&] { delete_alternative_name(netlink, index, name); });
   }

@@ -26,7 +26,6 @@ struct Qdisc {
 
 using Sysctls = std::map<std::string, std::string>;
 
-// Journals save these two by position; see undo/changes.hpp.
 struct InterfaceState {
   Link link;
   std::string parent;  // for a VLAN or macvlan
@@ -35,7 +34,6 @@ struct InterfaceState {
   Sysctls ipv6_settings;
   std::vector<Address> addresses;
   std::vector<Neighbour> neighbours;
-  std::optional<Qdisc> qdisc;  // only from older journals, which have no `traffic_control`
   std::vector<TcObject> traffic_control;
   Sysctls ipv4_neighbour_settings;  // /proc/sys/net/ipv4/neigh/NAME/
   Sysctls ipv6_neighbour_settings;

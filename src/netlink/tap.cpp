@@ -93,6 +93,12 @@ void check_tap_name(std::string_view name) {
 
 void check_tun_device() { open_tun(); }
 
+bool has_tun_flag(const Link& link, std::uint16_t flag) {
+  return link.kind == "tun" && value_of<std::uint8_t>(link.kind_settings, flag).value_or(0) != 0;
+}
+
+bool is_persistent_tap(const Link& link) { return has_tun_flag(link, IFLA_TUN_PERSIST); }
+
 Tap::Tap(std::string_view name, TapOptions options) {
   check_tap_name(name);
   Netlink netlink;
@@ -192,13 +198,6 @@ std::optional<LinkModes> Tap::modes() const {
 bool Tap::set_modes(const LinkModes& modes) {
   const Fd socket = open_socket_beside();
   return socket && !set_link_modes(current_name().value_or(""), modes, socket.get());
-}
-
-bool Tap::set_speed(std::uint32_t mbit, bool full_duplex) {
-  LinkModes shown = modes().value_or(LinkModes{});
-  shown.mbit = mbit;
-  shown.full_duplex = full_duplex;
-  return set_modes(shown);
 }
 
 bool Tap::change(const LinkChange& change) {

@@ -35,6 +35,10 @@ void check_tap_name(std::string_view name);
 // Throws Error, with the remedy, unless /dev/net/tun can be opened.
 void check_tun_device();
 
+// `flag` is such as IFLA_TUN_VNET_HDR.
+bool has_tun_flag(const Link& link, std::uint16_t flag);
+bool is_persistent_tap(const Link& link);
+
 // Every call follows the interface through a rename or a move to another network namespace.
 class Tap {
  public:
@@ -64,9 +68,8 @@ class Tap {
   TapOffloads set_offloads(TapOffloads wanted);
 
   // These need CAP_NET_ADMIN, and return whether the kernel made the change.
-  // The first two only change what ethtool shows; a speed of 0 is unknown.
+  // The first only changes what ethtool shows; a speed of 0 is unknown.
   bool set_modes(const LinkModes& modes);
-  bool set_speed(std::uint32_t mbit, bool full_duplex);
   bool change(const LinkChange& change);
 
  private:

@@ -5,8 +5,10 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/posix.hpp"
 #include "control/address.hpp"
 #include "control/server.hpp"
+#include "host/fields.hpp"
 #include "host/threads.hpp"
 #include "service/lockout_guard.hpp"
 #include "service/startup.hpp"
@@ -18,14 +20,25 @@ namespace {
 
 using namespace std::chrono_literals;
 
+// A new one holds other people's traffic, so it is only for the user who asked, also through sudo.
+Fd open_file(const std::string& path) {
+  constexpr int flags = O_WRONLY | O_CREAT | O_CLOEXEC;
+  Fd file(::open(path.c_str(), flags | O_EXCL, 0600));
+  if (!file) return Fd(::open(path.c_str(), flags, 0600));
+  const auto user = host::number_in<uid_t>(environment_variable("SUDO_UID"));
+  const auto group = host::number_in<gid_t>(environment_variable("SUDO_GID"));
+  // Some file systems keep no owners.
+  if (user && group && ::fchown(file.get(), *user, *group) != 0) log::debug("it stays root's");
+  return file;
+}
+
 // An earlier capture is left alone until this one is sure to start. A named pipe waits here for
 // its reader, while signals still end the program.
 Fd open_output(const std::string& path) {
   if (path == "-" && ::isatty(STDOUT_FILENO) != 0) {
     throw UsageError("a capture is not for a terminal; pipe it, or give --output FILE");
   }
-  Fd output(path == "-" ? ::fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0)
-                        : ::open(path.c_str(), O_WRONLY | O_CREAT | O_CLOEXEC, 0644));
+  Fd output(path == "-" ? Fd(::fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0)) : open_file(path));
   if (!output) throw_errno(fmt::format("cannot write {}", printable(path)));
   return output;
 }
@@ -40,8 +53,7 @@ std::vector<unsigned> cores_for_writer(std::vector<unsigned> allowed) {
 // What is left to do once the adapter is back with the kernel.
 struct Remainder {
   std::unique_ptr<capture::Recorder> recorder;
-  std::uint64_t bad_frames = 0;
-  std::optional<std::uint64_t> chip_drops;
+  capture::AdapterLosses losses;
 };
 
 // The recorder comes after the datapath, so that a chip that does not start costs no file.
@@ -62,8 +74,8 @@ class Capture : public datapath::FrameSink {
               (config.emulation ? config.emulation->wire : datapath_.device().port)),
         server_(loop, name_,
                 [this](std::string_view asked, bool trusted) { return answer(asked, trusted); }) {
-    if (request.mtu > datapath_.traits().max_mtu) {
-      throw UsageError(fmt::format("--mtu {} does not suit the {}; give at most {}", request.mtu,
+    if (mtu() > datapath_.traits().max_mtu) {
+      throw UsageError(fmt::format("--mtu {} does not suit the {}; give at most {}", mtu(),
                                    adapter.identity().name, datapath_.traits().max_mtu));
     }
     struct stat file{};
@@ -73,8 +85,8 @@ class Capture : public datapath::FrameSink {
     }
     recorder_ =
         std::make_unique<capture::Recorder>(std::move(output), std::move(filter), request.options);
-    datapath_.configure({config.mac.value_or(station_address(adapter, datapath_)), request.mtu,
-                         request.promiscuous});
+    datapath_.configure(
+        {config.mac.value_or(station_address(adapter, datapath_)), mtu(), request.promiscuous});
     log::info(fmt::format("capturing on the {}", describe(adapter, datapath_)));
     ticker_->start(tick_period);
   }
@@ -87,28 +99,38 @@ class Capture : public datapath::FrameSink {
   void flush() override {}
 
   ~Capture() override {
-    rest_.bad_frames = datapath_.counters().rx.bad_frame;
+    rest_.losses = losses();
     rest_.recorder = std::move(recorder_);
     rest_.recorder->publish();
   }
 
-  void finish() { rest_.chip_drops = read_chip_drops(); }
+  void finish() { datapath_.refresh_chip_counters(); }
 
  private:
   static constexpr Duration tick_period = 100ms;
 
   void follow(const LinkState& link) {
     if (link.up && request_.time && !std::exchange(timing_, true)) deadline_->start(*request_.time);
+    const auto& recoveries = datapath_.recoveries();
+    if (!link.up && (recoveries.empty() || recoveries.back().took)) ++link_losses_;
   }
 
-  std::optional<std::uint64_t> read_chip_drops() {
-    const auto counters = datapath_.chip_counters();
-    return counters ? std::optional(counters->rx_missed) : std::nullopt;
+  unsigned mtu() const { return request_.mtu.value_or(datapath_.traits().max_mtu); }
+
+  capture::AdapterLosses losses() const {
+    const datapath::Counters counters = datapath_.counters();
+    const auto& chip = counters.chip;
+    return {.bad_frames = counters.rx.bad_frame,
+            .chip_drops = chip ? std::optional(chip->rx_missed) : std::nullopt,
+            .rejected = chip ? std::optional(chip->rx_errors) : std::nullopt,
+            .gaps = link_losses_ + counters.recoveries + counters.receiver_restarts +
+                    counters.rx.malformed_urbs,
+            .longest_frame = mtu() + net::ethernet_header + net::vlan_tag};
   }
 
   std::string answer(std::string_view asked, bool trusted) {
     obey(asked, trusted, adapter_, datapath_);
-    const capture::Totals totals = recorder_->totals(0, std::nullopt);
+    const capture::Totals totals = recorder_->totals({});
     return status_json(name_, adapter_, datapath_, started_, loop_.now(), &totals);
   }
 
@@ -118,7 +140,7 @@ class Capture : public datapath::FrameSink {
     if (recorder_->output_error() != 0) loop_.stop();
     const std::chrono::duration<double> passed = loop_.now() - reported_at_;
     if (passed < 1s || !request_.progress) return;
-    const auto totals = recorder_->totals(datapath_.counters().rx.bad_frame, read_chip_drops());
+    const auto totals = recorder_->totals(losses());
     request_.progress(totals, static_cast<double>(totals.received - reported_) / passed.count());
     reported_ = totals.received;
     reported_at_ = loop_.now();
@@ -137,6 +159,7 @@ class Capture : public datapath::FrameSink {
   control::Server server_;
   TimePoint started_ = loop_.now();
   bool timing_ = false;
+  std::uint64_t link_losses_ = 0;  // other than those of a recovery
   std::uint64_t reported_ = 0;
   TimePoint reported_at_ = loop_.now();
 };
@@ -163,7 +186,7 @@ CaptureResult run_capture(Config config, CaptureRequest request) {
     failure = std::current_exception();
   }
   bool told = false;
-  const capture::Totals totals = rest.recorder->finish(rest.bad_frames, rest.chip_drops, [&] {
+  const capture::Totals totals = rest.recorder->finish(rest.losses, [&] {
     if (!std::exchange(told, true)) log::info("writing the rest; Ctrl-C drops it");
     return main.pause(10ms);
   });

@@ -17,7 +17,7 @@ struct CaptureRequest {
   capture::Options options;
   std::optional<Duration> time;  // from first carrier
   bool promiscuous = true;
-  unsigned mtu = 1500;
+  std::optional<unsigned> mtu;  // by default, the chip's largest
   // Called every second, with the frames per second since the last call.
   std::function<void(const capture::Totals&, double)> progress;
 };

@@ -12,7 +12,7 @@ namespace usbeth::service {
 
 // Fills in URB sizes that the USB controller needs and the user has not set.
 void fit_urbs_to_controller(ChipOptions& options, std::string_view controller_driver,
-                            bool scatter_gather = true);
+                            bool scatter_gather);
 
 // For an adapter without an address of its own: the same one whenever it is in this port of this
 // machine, so that leases and interface names last.

@@ -10,6 +10,7 @@
 #include "netlink/link_watch.hpp"
 #include "netlink/tap.hpp"
 #include "service/lockout_guard.hpp"
+#include "service/naming.hpp"
 #include "service/startup.hpp"
 #include "service/status.hpp"
 #include "service/supervisor.hpp"
@@ -32,6 +33,13 @@ std::unique_ptr<netlink::Tap> make_tap(EventLoop& loop, const std::string& name,
   auto tap = std::make_unique<netlink::Tap>(name, options);
   if (options.index != 0) netlink::await_udev(options.index, since);
   return tap;
+}
+
+// Logs it too.
+bool was_deleted(const netlink::Tap& tap) {
+  if (!tap.deleted()) return false;
+  log::info(fmt::format("{} was deleted", tap.name()));
+  return true;
 }
 
 // Each member needs those before it, so their order matters.
@@ -91,11 +99,7 @@ class Driver {
   }
 
   void follow(const netlink::LinkSettings& settings) {
-    if (settings.deleted) {
-      log::info(fmt::format("{} was deleted", config_.tap));
-      loop_.stop();
-      return;
-    }
+    if (settings.deleted) return loop_.stop();
     // A TAP accepts any MTU, so one that is too large can only be set back.
     const unsigned limit = datapath_.traits().max_mtu;
     if (settings.mtu <= limit) {
@@ -131,6 +135,7 @@ class Driver {
 class Service {
  public:
   explicit Service(Config config) : config_(std::move(config)) {
+    if (config_.early || config_.by_name) restore_candidates(config_);
     if (config_.early) early_tap_ = make_early_tap(config_, tap_options);
     if (early_tap_) early_link_.emplace(*early_tap_, config_.datapath.chip.link);
   }
@@ -145,6 +150,7 @@ class Service {
       } catch (const Error& error) {
         // An early TAP has settings and an index that a new start would not have.
         if (!early_tap_) throw;
+        if (was_deleted(*early_tap_)) return;
         failures.write(log::Level::warning, fmt::format("{}; trying again", error.what()),
                        loop_.now());
       }
@@ -165,11 +171,15 @@ class Service {
         throw Error(fmt::format("the driver of {} is waiting for its adapter", config_.tap));
       });
     }
-    return await_adapter(main_, config_.request, [this] { report_ready(); });
+    return await_adapter(main_, config_, [this] {
+      report_ready();
+      return !(early_tap_ && was_deleted(*early_tap_));
+    });
   }
 
   void drive() {
     Config config = config_;
+    if (config.by_name) config.request.selector.port = require_named_port(config);
     if (early_link_) config.datapath.chip.link = early_link_->update({});
     with_adapter(main_, config, [&](DrivenAdapter& adapter) {
       config.datapath.delivery_thread = host::cores_of(0).size() > 1;
@@ -179,7 +189,9 @@ class Service {
       if (early_tap_) tap = std::move(early_tap_);  // it must be gone before the hand-back
       report_ready();
       const auto until_stopping = std::move(supervisor_);
-      loop_.run();
+      // The loop would not hear of a deletion during the bring-up.
+      if (!tap->deleted()) loop_.run();
+      was_deleted(*tap);
       exit_requested = true;
     });
   }
@@ -200,6 +212,8 @@ void run(Config config) {
   }
   if (!config.tap.empty()) netlink::check_tap_name(config.tap);
   config.request.tap = config.tap;
+  config.by_name = (config.as_unit || config.wait || config.early) && !config.emulation &&
+                   !config.request.selector.port && is_adapters_name(config.tap);
   Service(std::move(config)).run();
 }
 

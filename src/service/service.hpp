@@ -20,6 +20,9 @@ struct Config {
   std::string tap;  // by default, the name of the adapter's interface
   bool wait = false;
   bool early = false;
+  bool as_unit = false;
+  // Filled in by run(): only the adapter that the TAP is named for will do; see naming.hpp.
+  bool by_name = false;
   takeover::Request request;
   std::optional<Emulation> emulation;   // in place of a real adapter
   std::optional<std::string> firmware;  // a file, or "none"; by default the system's

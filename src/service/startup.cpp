@@ -21,7 +21,8 @@ void check_usb_memory(const takeover::Takeover& takeover, const datapath::Option
   const ChipTraits usual = takeover.family().make(*pipe, {})->traits();
   usb::check_memory_budget(
       {{options.rx_urbs, options.chip.rx_urb_size.value_or(usual.rx_urb_size)},
-       {options.tx_urbs, options.chip.tx_urb_size.value_or(usual.tx_urb_size)}});
+       {options.tx_urbs, options.chip.tx_urb_size.value_or(usual.tx_urb_size)}},
+      [&](std::size_t bytes) { return usb::has_free_memory(takeover.device(), bytes); });
 }
 
 std::unique_ptr<DrivenAdapter> make_adapter(Config& config, EventLoop& loop) {

@@ -8,6 +8,7 @@
 #include "host/process.hpp"
 #include "netlink/identity.hpp"
 #include "service/machine.hpp"
+#include "service/naming.hpp"
 #include "takeover/restore.hpp"
 #include "usbeth/log.hpp"
 
@@ -20,12 +21,20 @@ std::vector<usb::Adapter> adapters_for(const takeover::Request& request) {
                             takeover::selector_of(request, families));
 }
 
+std::optional<std::string> named_port(const Config& config) {
+  return port_called(config.tap, adapters_for(config.request), survey_interfaces(config.tap));
+}
+
 class Readiness {
  public:
-  explicit Readiness(const takeover::Request& request) : request_(request) {}
+  explicit Readiness(const Config& config) : config_(config), request_(config.request) {}
 
   // What to wait for, or empty to go ahead. Reasons to refuse are left to the takeover.
   std::string missing() {
+    if (config_.by_name) {
+      request_.selector.port = named_port(config_);
+      if (!request_.selector.port) return without_end("an adapter called " + config_.tap);
+    }
     const auto adapters = adapters_for(request_);
     if (adapters.empty()) return without_end("the adapter");
     const usb::Device& device = adapters.front().device;
@@ -33,6 +42,7 @@ class Readiness {
     if (device.network_index == 0) return for_seconds(3, "the kernel's driver");
     if (std::exchange(settled_, device.network_index) != device.network_index) {
       netlink::await_udev(device.network_index);
+      return missing();  // udev may have renamed it
     }
     netlink::Netlink netlink;
     const auto link = netlink::find_link(netlink, device.network_index);
@@ -71,7 +81,8 @@ class Readiness {
     return without_end("an answer from " + netlink::format_ip(probe_->hosts().front().ip));
   }
 
-  const takeover::Request& request_;
+  const Config& config_;
+  takeover::Request request_;
   double since_ = host::now();
   int settled_ = 0;  // the index of the interface that udev has finished with
   std::vector<netlink::NeighbourAddress> probed_;
@@ -84,11 +95,21 @@ MacAddress early_address(const Config& config) {
   return config.mac.value_or(substitute_address({.port = config.tap}));
 }
 
-std::unique_ptr<netlink::Tap> make_early_tap(Config& config, netlink::TapOptions options) {
-  // A killed predecessor's interface must get its name back before a bare TAP could take it.
+void restore_candidates(const Config& config) {
   for (const auto& [device, family] : adapters_for(config.request)) {
     if (!device.claimed()) takeover::restore_before_start(device.info.port);
   }
+}
+
+std::string require_named_port(const Config& config) {
+  if (auto port = named_port(config)) return *port;
+  throw Error(fmt::format(
+      "no adapter that matches the options is called {}; plug it in, or add --wait, or choose one "
+      "with --port (`usbeth list` shows them)",
+      config.tap));
+}
+
+std::unique_ptr<netlink::Tap> make_early_tap(Config& config, netlink::TapOptions options) {
   netlink::Netlink netlink;
   const auto has_interface = [](const usb::Adapter& each) {
     return each.device.network_index != 0;
@@ -98,6 +119,12 @@ std::unique_ptr<netlink::Tap> make_early_tap(Config& config, netlink::TapOptions
     config.tap = netlink::unused_name("eth");
   }
   if (netlink::find_link(netlink, config.tap)) return nullptr;
+  if (config.by_name && !is_recognisable(config.tap)) {
+    log::warning(fmt::format(
+        "without --port, only its name tells which adapter is {}, so the TAP cannot come first",
+        config.tap));
+    return nullptr;
+  }
   const double since = host::now();
   auto tap = std::make_unique<netlink::Tap>(config.tap, options);
   netlink::await_udev(tap->index(), since);
@@ -107,10 +134,9 @@ std::unique_ptr<netlink::Tap> make_early_tap(Config& config, netlink::TapOptions
   return tap;
 }
 
-bool await_adapter(MainLoop& main, const takeover::Request& request,
-                   const std::function<void()>& on_wait) {
+bool await_adapter(MainLoop& main, const Config& config, const std::function<bool()>& on_wait) {
   constexpr auto period = std::chrono::milliseconds(500);
-  Readiness readiness(request);
+  Readiness readiness(config);
   std::string told;
   // The first pause is not logged, because even a gateway that is up needs it to answer the probe.
   for (bool first = true;; first = false) {
@@ -118,7 +144,7 @@ bool await_adapter(MainLoop& main, const takeover::Request& request,
     if (missing.empty()) return true;
     if (!first) {
       if (std::exchange(told, missing) != missing) log::info("waiting for " + missing);
-      on_wait();
+      if (!on_wait()) return false;
     }
     if (!main.pause(period)) return false;
   }

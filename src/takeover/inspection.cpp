@@ -1,7 +1,11 @@
 #include "takeover/inspection.hpp"
 
 #include <fmt/format.h>
+#include <net/if.h>
+// The C library's header has to come before the kernel's.
+#include <linux/netdevice.h>
 
+#include "host/system_files.hpp"
 #include "netlink/bound_programs.hpp"
 #include "netlink/firewall_rules.hpp"
 #include "netlink/identity.hpp"
@@ -46,6 +50,17 @@ Strings list_losses(const netlink::NetworkState& network, bool carries_hooks) {
   return lost;
 }
 
+// Whether the kernel's next interface for the adapter would differ in more than its index.
+bool has_settings(const netlink::NetworkState& network) {
+  const netlink::InterfaceState& base = network.base;
+  const bool mac_was_set =
+      host::SystemFiles().read_number(
+          fmt::format("/sys/class/net/{}/addr_assign_type", base.link.name)) == NET_ADDR_SET;
+  return base.link.up || base.link.master != 0 || base.link.mtu != 1500 || mac_was_set ||
+         !base.link.alias.empty() || !base.addresses.empty() || !base.neighbours.empty() ||
+         !base.traffic_control.empty() || !network.stacked.empty() || !network.routes.empty();
+}
+
 Strings list_restarts(const netlink::NetworkState& network, bool index_changes) {
   Strings lines;
   for (const netlink::InterfaceState* each : network.interfaces()) {
@@ -68,6 +83,14 @@ Inspection inspect(const netlink::Link& link, const std::string& tap, bool adopt
                    netlink::find_interface_users(link.index)};
   const bool renamed = !tap.empty() && tap != link.name;
   const std::string carried = describe_users(found.users);
+
+  if (netlink::Netlink netlink;
+      !netlink::may_change_link(netlink, link.index) && has_settings(found.network)) {
+    const std::string problem =
+        link.name + " is up or has settings, and without root usbeth cannot give those back";
+    if (!consent.force) throw Error(problem + "; run as root, or add --force to lose them");
+    found.warnings.push_back(problem);
+  }
 
   const Strings lost = list_losses(found.network, adopts || tap != link.name);
   if (!consent.force && !lost.empty()) {

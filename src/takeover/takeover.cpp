@@ -100,10 +100,6 @@ void Takeover::inspect_interface() {
   tuning_ = netlink::read_driver_tuning(link->name);
   link_modes_ = netlink::link_modes(link->name);
   if (!may_change_network_) {
-    log::warning(
-        fmt::format("without root, the addresses and routes of {} can be neither moved nor "
-                    "restored; set them by hand, or run as root",
-                    link->name));
     adopts_ = false;
   } else if (link->master == 0 && !is_newcomer_) {  // otherwise the lease is the bridge's
     // An address given by hand must not make way for a lease that may never come.

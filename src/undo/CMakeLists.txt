@@ -1,1 +1,2 @@
-usbeth_module(undo USES usbeth::usb PRIVATE Boost::headers ZLIB::ZLIB)
+usbeth_module(undo USES usbeth::usb PRIVATE Boost::headers nlohmann_json::nlohmann_json ZLIB::ZLIB)
+target_compile_definitions(usbeth_undo PRIVATE USBETH_VERSION="${PROJECT_VERSION}")

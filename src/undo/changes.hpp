@@ -1,7 +1,6 @@
 // Every kind of change that usbeth makes to a machine, each with what undoing it needs.
 //
-// Journals save these by position, and outlast an upgrade. So add a new type at the end of its
-// variant and a new member at the end of its struct, and list both in format.cpp.
+// A new type or member must also be listed in format.cpp.
 #pragma once
 
 #include <optional>
@@ -82,7 +81,6 @@ struct TakenAdapter {
 // A persistent TAP is attached to. Any other TAP goes away with the process.
 struct AttachedTap {
   netlink::NetworkState network;
-  netlink::LinkSpeed speed;  // only from older journals, which have no `modes`
   std::optional<netlink::LinkModes> modes;
 };
 

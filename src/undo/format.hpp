@@ -1,4 +1,4 @@
-// Journals as files, and the two kinds of file that release 0.1.0 kept in their place.
+// Journals as files.
 #pragma once
 
 #include <optional>
@@ -13,17 +13,12 @@ std::string runtime_folder(const host::SystemFiles& files);
 // Starts the names of this network namespace's journals.
 std::string namespace_prefix();
 
-std::string encode(std::vector<Entry> entries);
-
-// These give nothing for a file that is damaged.
-std::optional<std::vector<Entry>> decode(const std::string& text);
-std::optional<std::vector<Change>> decode_old_adapter_record(const std::string& text);
-std::optional<std::vector<Change>> decode_old_tap_record(const std::string& text);
-std::optional<std::vector<Change>> decode_old_settings(const std::string& text);
-
-void report_damage(Report& report, const std::string& path);
-
-// Turns the abandoned files of release 0.1.0 into journals.
-void convert_old_files(Report& report, const NameFilter& wanted, const host::SystemFiles& files);
+std::string encode(const std::vector<Entry>& entries);
+// Nothing for a file that is damaged, or from another version of usbeth.
+std::optional<std::vector<Entry>> decode(std::string_view text);
+// The version that wrote it, if that is not this one.
+std::string other_version_of(std::string_view text);
+// A whole file, given what follows its first line.
+std::string with_heading(std::string_view body);
 
 }  // namespace usbeth::undo

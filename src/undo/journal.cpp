@@ -83,15 +83,32 @@ bool Journal::busy() {
   }
   ::unlink(path(".new").c_str());
   if (::access(path().c_str(), F_OK) != 0) return false;
-  const auto saved = decode(host::SystemFiles().read(path()).value_or(""));
+  const std::string text = host::SystemFiles().read(path()).value_or("");
+  const auto saved = decode(text);
+  other_version_ = other_version_of(text);
   damaged_ = !saved;
   entries_ = saved.value_or(std::vector<Entry>{});
   inherited_ = entries_.size();
   return false;
 }
 
+std::string Journal::why_unreadable() const {
+  if (other_version_.empty()) {
+    return path() +
+           " is damaged, so what it holds is not restored; set that by hand, and delete the file";
+  }
+  return fmt::format(
+      "{} is from usbeth {}, and this is {}; run `usbeth restore` with that version, or reboot",
+      path(), other_version_, USBETH_VERSION);
+}
+
+void Journal::refuse_other_version() {
+  if (!busy() && !other_version_.empty()) throw Error(why_unreadable());
+}
+
 bool Journal::set_aside() {
   if (busy() || (inherited_ == 0 && !damaged_)) return false;
+  refuse_other_version();
   ::rename(path().c_str(), path(".old").c_str());
   log::warning("what could not be restored is now in " + path(".old"));
   entries_.clear();
@@ -106,7 +123,7 @@ bool Journal::save() {
   return !host::replace_file(path(), encode(entries_), 0600);
 }
 
-void Journal::record(Change change, std::optional<std::int64_t> time) {
+void Journal::record(Change change) {
   ++changes_;
   if (dry_run()) return;
   if (busy())
@@ -115,7 +132,7 @@ void Journal::record(Change change, std::optional<std::int64_t> time) {
   const auto is_same = [&](const Entry& entry) { return is_same_setting(entry.change, change); };
   if (std::ranges::any_of(entries_, is_same)) return;
   const std::chrono::nanoseconds now = std::chrono::steady_clock::now().time_since_epoch();
-  entries_.push_back({.time = time.value_or(now.count()), .change = std::move(change)});
+  entries_.push_back({.time = now.count(), .change = std::move(change)});
   if (save()) return;
 
   const std::string problem = fmt::format(
@@ -194,7 +211,6 @@ void Journal::undo_abandoned(Report& report, const NameFilter& wanted,
   }
   if (folder.empty()) return;
 
-  convert_old_files(report, wanted, files);
   std::list<Journal> journals;
   std::vector<Journal*> abandoned;
   for (const auto& name : list_journals(folder, files)) {
@@ -205,7 +221,7 @@ void Journal::undo_abandoned(Report& report, const NameFilter& wanted,
     } else if (!journal.lock_) {
       report.failed.push_back("cannot open the journal in " + journal.lock_error_);
     } else if (journal.damaged_) {
-      report_damage(report, journal.path());
+      report.failed.push_back(journal.why_unreadable());
     } else {
       abandoned.push_back(&journal);
     }
@@ -213,13 +229,6 @@ void Journal::undo_abandoned(Report& report, const NameFilter& wanted,
   replay(abandoned, report, false);
   // Those that failed stay in their files, and are not for the destructors to try again.
   for (Journal& journal : journals) journal.keep();
-}
-
-void report_damage(Report& report, const std::string& path) {
-  report.failed.push_back(
-      fmt::format("{} is damaged, or from a later version of usbeth, so what it holds is not "
-                  "restored; set that by hand, and delete the file",
-                  path));
 }
 
 }  // namespace usbeth::undo

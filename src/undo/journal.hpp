@@ -59,12 +59,15 @@ class Journal {
 
   // Takes the lock and reads the file, unless a living process has it. Never waits.
   bool busy();
-  // Renames the file to *.old if an earlier owner left anything in it, and says whether it did.
+  // Throws Error if another version of usbeth left the file, as only that can undo it.
+  void refuse_other_version();
+  // Otherwise this renames the file to *.old if an earlier owner left anything in it, and says
+  // whether it did.
   bool set_aside();
 
   // Call it before the change, and make none if it throws Error. Of one setting only the first
-  // value is kept. `time` is for a change that was made earlier.
-  void record(Change change, std::optional<std::int64_t> time = {});
+  // value is kept.
+  void record(Change change);
   // Puts it in the place of the change of its kind that this object recorded.
   void amend(Change change);
   // Undoes what this object recorded, and gives up the lock. What fails is logged and stays in the
@@ -80,6 +83,7 @@ class Journal {
  private:
   static void replay(std::span<Journal* const> journals, Report& report, bool by_owner);
   std::string path(std::string_view suffix = "") const;
+  std::string why_unreadable() const;
   bool save();
 
   std::string name_;
@@ -90,7 +94,8 @@ class Journal {
   std::vector<Entry> entries_;
   std::size_t inherited_ = 0;  // how many of the first entries an earlier owner left
   std::size_t changes_ = 0;
-  bool damaged_ = false;
+  bool damaged_ = false;  // or from another version
+  std::string other_version_;
 };
 
 // Records the present value, writes the new one and reads it back. Does nothing if the machine has

@@ -11,31 +11,23 @@
 namespace usbeth::undo {
 namespace {
 
-bool has_tun_flag(const netlink::Link& link, std::uint16_t flag) {
-  return link.kind == "tun" &&
-         netlink::value_of<std::uint8_t>(link.kind_settings, flag).value_or(0) != 0;
-}
-
 // The framing, the offloads and the address, which the TAP's owner can set without privilege.
 void reset_by_attaching(const std::string& name, const AttachedTap& attached) {
   const netlink::Link& found = attached.network.base.link;
-  netlink::Tap tap(name, {.virtio_header = has_tun_flag(found, IFLA_TUN_VNET_HDR),
+  netlink::Tap tap(name, {.virtio_header = netlink::has_tun_flag(found, IFLA_TUN_VNET_HDR),
                           .carrier = false,
-                          .packet_info = has_tun_flag(found, IFLA_TUN_PI)});
+                          .packet_info = netlink::has_tun_flag(found, IFLA_TUN_PI)});
   tap.set_mac(found.mac);
-  if (attached.modes) {
-    tap.set_modes(*attached.modes);
-  } else {
-    tap.set_speed(attached.speed.mbit, attached.speed.full_duplex);
-  }
+  if (attached.modes) tap.set_modes(*attached.modes);
 }
 
 }  // namespace
 
 void remember_tap(Journal& journal, std::string_view name) {
+  journal.refuse_other_version();
   netlink::Netlink netlink;
   const auto link = netlink::find_link(netlink, name);
-  if (!link || !has_tun_flag(*link, IFLA_TUN_PERSIST)) return;
+  if (!link || !netlink::is_persistent_tap(*link)) return;
   journal.set_aside();
   journal.record(AttachedTap{.network = netlink::save_network_state(link->index),
                              .modes = netlink::link_modes(name)});
@@ -44,7 +36,7 @@ void remember_tap(Journal& journal, std::string_view name) {
 void revert(const AttachedTap& tap, Replay& replay) {
   netlink::Netlink netlink;
   const auto link = netlink::find_link(netlink, tap.network.base.link.index);
-  if (!link || !has_tun_flag(*link, IFLA_TUN_PERSIST)) return;
+  if (!link || !netlink::is_persistent_tap(*link)) return;
   // After a kill, io_uring keeps the TAP attached for a moment.
   for (const double end = host::now() + 2;; host::pause(0.05)) {
     try {

@@ -6,6 +6,7 @@
 #include <fmt/core.h>
 #include <linux/usbdevice_fs.h>
 #include <sys/ioctl.h>
+#include <sys/mman.h>
 
 #include <algorithm>
 #include <cerrno>
@@ -171,6 +172,24 @@ std::unique_ptr<ControlPipe> make_control_pipe(const Device& device) {
 }
 
 void check_access(const Device& device) { open_node(device); }
+
+bool has_free_memory(const Device& device, std::size_t bytes) {
+  // No larger than the pieces of a URB, so that only the limit can refuse one.
+  constexpr std::size_t piece = 16384;
+  const Fd node = open_node(device);
+  std::vector<void*> taken;
+  int error = 0;
+  while (error == 0 && taken.size() * piece < bytes) {
+    void* memory = ::mmap(nullptr, piece, PROT_READ | PROT_WRITE, MAP_SHARED, node.get(), 0);
+    if (memory == MAP_FAILED) {
+      error = errno;
+    } else {
+      taken.push_back(memory);
+    }
+  }
+  for (void* memory : taken) ::munmap(memory, piece);
+  return error != ENOMEM;
+}
 
 bool has_scatter_gather(const Device& device) {
   std::uint32_t capabilities = 0;

@@ -14,6 +14,10 @@ std::unique_ptr<ControlPipe> make_control_pipe(const Device& device);
 // Throws UsbError, with the remedy, unless this process may open the device.
 void check_access(const Device& device);
 
+// Whether usbfs would grant so many bytes now. The kernel does not tell how much of its limit other
+// programs use, so this takes the memory for a moment. Throws UsbError.
+bool has_free_memory(const Device& device, std::size_t bytes);
+
 // Whether usbfs can hand its controller a long bulk transfer as one URB. Throws UsbError.
 bool has_scatter_gather(const Device& device);
 

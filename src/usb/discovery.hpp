@@ -37,7 +37,7 @@ struct Device {
 
 // In order of port, without root hubs. Empty on a machine with no USB.
 std::vector<Device> list_devices(const host::SystemFiles& files = {});
-std::optional<Device> find_device(std::string_view port, const host::SystemFiles& files = {});
+std::optional<Device> find_device(std::string_view port, const host::SystemFiles& files);
 // The same adapter as it is now, if it is in its port.
 std::optional<Device> find_again(const UsbDeviceInfo& adapter, const host::SystemFiles& files = {});
 

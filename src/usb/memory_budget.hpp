@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstddef>
+#include <functional>
 #include <initializer_list>
 
 #include "host/system_files.hpp"
@@ -16,8 +17,10 @@ struct UrbPool {
   std::size_t size = 0;
 };
 
-// Throws Error, with the fix, if the limit is too low for these alone. The kernel does not tell
-// what other programs use.
-void check_memory_budget(std::initializer_list<UrbPool> pools, const host::SystemFiles& files = {});
+// Throws Error, with the fix, if the limit is too low for these, or if `is_free` says that other
+// programs have left too few bytes of it.
+void check_memory_budget(std::initializer_list<UrbPool> pools,
+                         const std::function<bool(std::size_t)>& is_free,
+                         const host::SystemFiles& files = {});
 
 }  // namespace usbeth::usb

@@ -22,8 +22,10 @@ class Installed(unittest.TestCase):
         self.assertEqual({page.name for page in pages.iterdir()}, expected)
         self.assertIn(r"\fB\-\-persist\fR", (pages / "usbeth-tune.1").read_text())
 
-    def test_the_udev_rules_give_access_and_run_nothing(self) -> None:
-        rules = (self.prefix / "lib/udev/rules.d/70-usbeth.rules").read_text()
+    def test_the_udev_rules_are_only_an_example_and_run_nothing(self) -> None:
+        (example,) = self.prefix.rglob("*.rules")
+        self.assertEqual(example.parent, self.prefix / "share/doc/usbeth/examples")
+        rules = example.read_text()
         for vendor, product in ("0bda", "8153"), ("0b95", "1790"), ("2357", "0601"):
             self.assertIn(f'"{vendor}", ATTR{{idProduct}}=="{product}", GROUP="netdev"', rules)
         self.assertNotRegex(rules, "RUN|SYSTEMD")

@@ -31,7 +31,7 @@ std::vector<Ailment> ailments() {
       {"qdisc", Level::note, "2-1.qdisc", "pfifo_fast", "usbeth tune"},
       {"pause", Level::note, "2-1.rx_pause", "12", "ethtool -A eth1 rx off"},
       {"firmware", Level::note, "2-1.access", "yes", "firmware-realtek"},
-      {"permissions", Level::note, "2-1.access", "no", "netdev"},
+      {"permissions", Level::note, "2-1.access", "no", "with sudo"},
       {"irqbalance", Level::note, "irqbalance", "yes", "disable --now irqbalance"},
       {"interrupt-load", Level::problem, "cpu.0.busy", "99", "usbeth tune"},
   };

@@ -20,7 +20,7 @@ Frame hex(std::string_view text);
 Frame join(std::initializer_list<Frame> parts);
 Frame slice(Bytes bytes, std::size_t start, std::size_t size);
 // Byte i is i + first.
-Frame counting(std::size_t size, std::size_t first = 0);
+Frame counting(std::size_t size, std::size_t first);
 Frame words(std::uint32_t word0, std::uint32_t word1);
 
 // Not IP, so that no offload touches it.

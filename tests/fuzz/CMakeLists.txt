@@ -7,6 +7,6 @@ usbeth_sources(sources)
 add_executable(usbeth-fuzz ${sources})
 target_link_libraries(usbeth-fuzz PRIVATE usbeth::ax88179 usbeth::r8152 usbeth::datapath usbeth::doctor
                       usbeth::drivers usbeth::emu usbeth::packets usbeth::report usbeth::selftest
-                      usbeth::undo usbeth::trace PkgConfig::CRYPTO)
+                      usbeth::service usbeth::undo usbeth::trace PkgConfig::CRYPTO)
 target_link_options(usbeth-fuzz PRIVATE -fsanitize=fuzzer)
 set_target_properties(usbeth-fuzz PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})

@@ -1,7 +1,6 @@
 #include <fmt/core.h>
 #include <sys/mman.h>
 #include <unistd.h>
-#include <zlib.h>
 
 #include <filesystem>
 #include <fstream>
@@ -16,6 +15,7 @@
 #include "host/net_counters.hpp"
 #include "report/report.hpp"
 #include "result/file.hpp"
+#include "service/unit_file.hpp"
 #include "targets.hpp"
 #include "trace/capture_file.hpp"
 #include "undo/format.hpp"
@@ -114,16 +114,14 @@ void texts(Bytes input) {
   host::parse_cpu_list(text);
   host::read_cpu_times(machine);
   host::read_stack_counters(machine);
-  undo::decode_old_settings(text);
+  undo::other_version_of(text);
+  accepted([&] { service::check_unit_file(service::parse_unit_file(text), false); });
+  service::split_unit_options(text);
   require(!doctor::examine(machine, doctor::load_live_facts(machine), drivers::families()).empty());
   // With the right checksum, or nothing would get past it.
-  const std::string checked =
-      fmt::format(" {:08x}\n", crc32_z(0, input.data(), input.size())) + text;
-  if (const auto entries = undo::decode("usbeth-journal 2" + checked)) {
+  if (const auto entries = undo::decode(undo::with_heading(text))) {
     require(undo::decode(encode(*entries)).has_value());
   }
-  undo::decode_old_adapter_record("usbeth-record 1" + checked);
-  undo::decode_old_tap_record("usbeth-record 1" + checked);
   require(printable(to_utf8(text)).find('\x1b') == std::string::npos);
   accepted([&] { emu::parse_burst(text); });
   accepted([&] { emu::parse_fault(text); });
@@ -143,8 +141,9 @@ Seeds text_seeds() {
        "cpu 1 2 3 4 5 6 7 8\ncpu0 1 2 3 4 5 6 7 8\n",
        "now at 5 nsecs\ncpu: 0\n .idle_sleeptime : 1 nsecs\n .iowait_sleeptime: 0 nsecs\n",
        "Udp: InErrors RcvbufErrors\nUdp: 1 2\nUdp6RcvbufErrors 3\n", "00000001 00000002 00000003\n",
-       "file \"/sys/x\" \"\" \"1\"\n", "2-1.tap tap0\n2-1.rx_pause 3\ncpu.0.busy 90\n", "0-2,5",
-       "1000x60", "stall@2.5", "0bda:8153", "ssh -p 22 'a b' \"c\\\"\""});
+       "# a\nUSBETH_OPTIONS = \"--chip \\\n'a b'\"\n",
+       "2-1.tap tap0\n2-1.rx_pause 3\ncpu.0.busy 90\n", "0-2,5", "1000x60", "stall@2.5",
+       "0bda:8153", "ssh -p 22 'a b' \"c\\\"\""});
 }
 
 }  // namespace usbeth::fuzz

@@ -101,8 +101,22 @@ TEST(Controller, APciOneIsFoundByItsVectorsAndNotByName) {
   EXPECT_EQ(controller.lines[0].number, 46U);
   EXPECT_THAT(controller.interrupt_cpus(), ElementsAre(0));
 
+  root.file("/proc/irq/46/smp_affinity_list", "2");  // which a Pi 4's ignores
+  EXPECT_THAT(controller_of_port("2-1", root.files())->interrupt_cpus(), ElementsAre(0));
   root.file("/proc/irq/46/effective_affinity_list", "3");
   EXPECT_THAT(controller_of_port("2-1", root.files())->interrupt_cpus(), ElementsAre(3));
+}
+
+TEST(Controller, OnAPi5TheAffinityThatWasSetOutweighsOldCounts) {
+  const testing::FakeRoot root;
+  testing::add_controller(root, "xhci-hcd.0", "xhci-hcd", 1);
+  root.file("/proc/interrupts",
+            "CPU0 CPU1 CPU2 CPU3\n131: 5 90000 40 0 rp1_irq_chip 31 Edge xhci-hcd:usb1");
+  root.file("/proc/irq/131/effective_affinity_list", "");
+  for (const auto& [allowed, cpu] : {std::pair{"2", 2U}, {"2-3", 2U}, {"0-3", 1U}}) {
+    root.file("/proc/irq/131/smp_affinity_list", allowed);
+    EXPECT_THAT(controller_of_port("2-1", root.files())->interrupt_cpus(), ElementsAre(cpu));
+  }
 }
 
 TEST(Controller, APlatformOneIsFoundByItsFirstBusAndNamesWhoSharesIt) {

@@ -96,7 +96,7 @@ TEST_F(SendQueueTest, OverflowIsCountedEvenWhenEveryFlowHoldsOnePacket) {
 
 TEST_F(SendQueueTest, StandingQueueCostsOneSegmentAfterAnInterval) {
   put({.payload = 60000}, 1000);
-  for (const auto wait : {6ms, 99ms}) {
+  for (const auto wait : {21ms, 199ms}) {
     now += wait;
     take();
   }
@@ -107,11 +107,21 @@ TEST_F(SendQueueTest, StandingQueueCostsOneSegmentAfterAnInterval) {
   EXPECT_EQ(queue.frames(), 56U);
 }
 
+// It takes that much to keep the link busy after a drop, on a path of 50 ms.
+TEST_F(SendQueueTest, AQueueOfTwentyMillisecondsCostsNothing) {
+  for (int i = 0; i < 20; ++i, now += 1ms) put({.payload = 1000});
+  for (int i = 0; i < 1000; ++i, now += 1ms) {
+    put({.payload = 1000});
+    take();
+  }
+  EXPECT_EQ(queue.losses().delay, 0U);
+}
+
 TEST_F(SendQueueTest, SenderThatKnowsEcnIsMarkedInstead) {
   put({.traffic_class = 2, .payload = 60000}, 1000);
-  now += 6ms;
+  now += 21ms;
   take();
-  now += 100ms;
+  now += 200ms;
   const Bytes frame = queue.front(now)->frame();
   EXPECT_EQ(frame[15], 3);
   EXPECT_EQ(packets::plain_sum(frame.subspan(14, 20)), 0xffff);
@@ -123,9 +133,9 @@ TEST_F(SendQueueTest, AMarkDoesNotRepairADamagedHeader) {
   packets::Frame damaged = packets::frame_of({.traffic_class = 2, .payload = 100});
   damaged[14 + 19] ^= 1;
   for (int i = 0; i < 3; ++i) put_bytes(packets::tap_packet(damaged));
-  now += 6ms;
+  now += 21ms;
   take();
-  now += 100ms;
+  now += 200ms;
   const Bytes frame = queue.front(now)->frame();
   EXPECT_EQ(frame[15], 3);
   EXPECT_EQ(packets::plain_sum(frame.subspan(14, 20)),

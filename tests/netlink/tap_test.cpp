@@ -49,7 +49,7 @@ TEST_F(TapTest, LivesAsLongAsItsOwnerAndShowsWhatWasSet) {
     }
     tap.set_carrier(true);
     EXPECT_THAT(sh("ip link show tap0"), HasSubstr("LOWER_UP"));
-    EXPECT_TRUE(tap.set_speed(100, false));
+    EXPECT_TRUE(tap.set_modes({.mbit = 100, .full_duplex = false}));
     EXPECT_THAT(sh("ethtool tap0"), HasSubstr("Speed: 100Mb/s\n\tDuplex: Half"));
   }
   EXPECT_THAT(sh("ip link"), Not(HasSubstr("tap0")));
@@ -121,7 +121,7 @@ TEST_F(LinkWatchTest, ReportsEachSetting) {
       after("ip link add br0 type bridge; ip link set other master br0").value().promiscuous);
   EXPECT_TRUE(after("ip link del other").value().deleted);
   tap_->set_carrier(true);
-  EXPECT_FALSE(tap_->set_speed(10, true));
+  EXPECT_FALSE(tap_->set_modes({.mbit = 10, .full_duplex = true}));
 }
 
 TEST_F(LinkWatchTest, SeesThePromiscuityThatASecondAddressCauses) {
@@ -151,7 +151,7 @@ TEST_F(LinkWatchTest, FollowsTheTapIntoAnotherNamespace) {
       after("ip link set tap0 netns " + path + "; ip link add tap0 mtu 1300 type bridge", 50ms),
       std::nullopt);
   EXPECT_EQ(after(there + "ip link set tap0 mtu 2000").value().mtu, 2000U);
-  EXPECT_TRUE(tap_->set_speed(100, true));
+  EXPECT_TRUE(tap_->set_modes({.mbit = 100, .full_duplex = true}));
   EXPECT_THAT(sh(there + "ethtool tap0"), HasSubstr("100Mb/s"));
   {
     const WithoutPrivilege unprivileged;

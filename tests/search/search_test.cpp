@@ -153,8 +153,13 @@ TEST(Search, TheUsersOptionsAreItsStartAndThoseNotAboutSpeedStay) {
   EXPECT_THROW(usbeth_with("cpu=2"), UsageError);
 }
 
+Strings commands_for(const Candidate& wanted, const Candidate& current, const Site& site) {
+  const Outcome outcome{.finalists = {{current}, {wanted}}, .chosen = 1};
+  return report::lasting_commands(conclusion_of(outcome, throughput, site), site.adapter);
+}
+
 TEST(Advice, TheCommandsSetWhatWasMeasuredAndNothingElse) {
-  const Site site{"eth1", "2-1", {"--uplink"}};
+  const Site site{{"eth1", "2-1", {"--uplink"}}};
   const std::string tune = "sudo usbeth tune --interface eth1 --persist";
   EXPECT_THAT(commands_for({"kernel-tuned"}, {"usbeth"}, site),
               ElementsAre("sudo systemctl disable --now usbeth@eth1", tune));
@@ -170,7 +175,7 @@ TEST(Advice, TheCommandsSetWhatWasMeasuredAndNothingElse) {
 
 TEST(Advice, TheUsersUnitAndTakeoverFlagsStay) {
   EXPECT_THAT(commands_for({"usbeth"}, usbeth_with("--no-adopt --cpu 0"),
-                           {.interface = "eth1", .usb_port = "2-1", .early = true}),
+                           {.adapter = {"eth1", "2-1"}, .early = true}),
               ElementsAre(HasSubstr("=--port 2-1 --no-adopt' "), HasSubstr(" usbeth-early@eth1")));
 }
 

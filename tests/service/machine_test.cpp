@@ -16,9 +16,9 @@ TEST(Machine, SubstituteAddressIsStableLocalAndOwnToThePort) {
 
 TEST(Machine, OldRaspberryPiGetsSmallUrbsUnlessTheUserSaysOtherwise) {
   ChipOptions options{.tx_urb_size = 24576};
-  fit_urbs_to_controller(options, "xhci_hcd");
+  fit_urbs_to_controller(options, "xhci_hcd", true);
   EXPECT_FALSE(options.rx_urb_size);
-  fit_urbs_to_controller(options, "dwc_otg");
+  fit_urbs_to_controller(options, "dwc_otg", true);
   EXPECT_EQ(options.rx_urb_size, 16384U);
   EXPECT_EQ(options.tx_urb_size, 24576U);
 }

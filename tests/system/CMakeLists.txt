@@ -11,7 +11,7 @@ foreach(chip ax88179 r8153)
   endif()
 endforeach()
 if(TARGET usbeth-lab)
-  foreach(plan archive bench care installed kills restore takeover trace unknown-chip variants)
+  foreach(plan archive bench care installed kills restore takeover trace units unknown-chip variants)
     usbeth_python_test(lab.${plan} lab run.py ${plan} r8153)
   endforeach()
   # `scripts/soak extras` runs each of these two on the other chip.
@@ -31,7 +31,7 @@ if(TARGET usbeth-lab)
   usbeth_python_test(lab.bench-workloads lab test_bench_workloads.py)
   # These keep one core busy at most, and count no frames.
   set_tests_properties(lab.installed lab.kills lab.restore lab.takeover lab.unknown-chip lab.variants
-                       lab.registers.ax88179 lab.registers.r8153 lab.port lab.boot lab.archive
+                       lab.registers.ax88179 lab.registers.r8153 lab.port lab.boot lab.archive lab.units
                        PROPERTIES RUN_SERIAL OFF)
   set_tests_properties(lab.port PROPERTIES COST 200)  # the longest starts first
 endif()

@@ -121,6 +121,7 @@ PLANS = {
         kernel("test_care.Doctor", "test_care.Tune", "test_care.Top", "test_selftest.InTheLab"),
     ),
     "installed": in_lab("", kernel(*INSTALLED, USUAL_LEASE)),
+    "units": in_lab("", kernel("test_units")),
     "archive": in_lab("", kernel("test_archive.OnBusyBox", "test_archive.Persistence")),
     "archive-boot": in_lab("", kernel("test_archive.Tools", "test_archive_boot")),
     "board-packages": in_lab("--board pi4", kernel("test_archive.Deb", "test_archive.OnBusyBox")),
@@ -159,6 +160,7 @@ PLANS = {
             usbeth(TRAFFIC, SPEED, options="--link-speed 10 --tx-frames 1"),
             usbeth(TRAFFIC, options="--busy-poll --no-io-uring --buffers staged"),
             usbeth("test_capture.Generated", "test_care.TopOnATerminal", "test_selftest.InProcess"),
+            kernel("test_link.DeletedTap"),
         ),
     ),
 }

@@ -67,7 +67,6 @@ class BusyBoxInit(InstalledArchive):
         for options, complaint in [
             ("--chip '$(touch /tmp/ran) *'", "$(touch /tmp/ran) *"),
             ('"--chip r8153 --rx-urbs `touch`"', "`touch`"),
-            ("--chip 'r8153", "a quote is left open"),
         ]:
             write(inside("/etc/usbeth/eth0.conf"), f"USBETH_OPTIONS={options}\n")
             done = self.machine.attempt(RUN, "eth0")
@@ -79,8 +78,9 @@ class BusyBoxInit(InstalledArchive):
         self.install()
         for text, complaint in [
             ('\ufeff# Mine\r\nUSBETH_OPTIONS="--rx-urbs \\\r\n many"\r\n', "--rx-urbs: .*many"),
-            ("USBETH_OPTIONS = --chip r8153\n", "USBETH_OPTIONS=: USBETH_OPTIONS = --chip"),
-            ("--chip r8153\n", "USBETH_OPTIONS=: --chip r8153"),
+            ("\ufeffUSBETH_OPTIONS = --rx-urbs 'many\nLANG=C\n", "--rx-urbs: .*many"),
+            ("USBETH_BUFFERS=plenty\n", "USBETH_BUFFERS: .*plenty"),
+            ("--chip r8153\n", r"line 1 \(--chip r8153\) would be ignored"),
         ]:
             write(inside("/etc/usbeth/eth0.conf"), text)
             done = self.machine.attempt("timeout", "10", RUN, "eth0")

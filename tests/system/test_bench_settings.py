@@ -3,6 +3,8 @@
 In the lab there is an RTL8153 as eth0 and an AX88179 as eth1, on a wire of 20 Mbit/s.
 """
 
+import json
+import shutil
 import tempfile
 from pathlib import Path
 
@@ -48,10 +50,27 @@ class Settings(BedTest):
         self.assertAlmostEqual(run["rx"]["packets"], run["rx"]["offered_packets"], delta=3)
         self.assertGreater(run["rx"]["packets"], 0)
 
+    def test_a_result_names_neither_the_far_prefix_nor_other_programs(self) -> None:
+        folder = Path(self.enterContext(tempfile.TemporaryDirectory()))
+        shutil.copy("/bin/dash", folder / "secret-app")
+        prefix = folder / "secret-login"
+        prefix.write_text('#!/bin/sh\necho "secret@pc: Permission denied" >&2; exit 255\n')
+        prefix.chmod(0o755)
+        options = f"--adapter eth0 --driver kernel --workload tcp-rx,mirror --far {prefix}"
+        with (
+            self.bed.near.background(str(folder / "secret-app"), "-c", "while :; do :; done"),
+            running_bench(options) as rig,
+        ):
+            saved = json.dumps(rig.finish())
+        self.assertIn("secret@pc: Permission denied", rig.log)
+        self.assertIn("other programs", saved)
+        self.assertNotIn("secret", saved)
+
     def test_a_neighbour_that_fails_is_named_and_none_outlives_a_killed_bench(self) -> None:
         options = f"{ON_KERNEL} --workload neighbour-tx --neighbour"
-        (run,) = bench(f"{options} /missing", seconds=0.2, status=1)["runs"]
-        self.assertRegex(run["reason"], "the neighbour failed: .*/missing")
+        with running_bench(f"{options} /missing", seconds=0.2) as rig:
+            self.assertNotIn("/missing", json.dumps(rig.finish(1)))
+        self.assertRegex(rig.log, "the neighbour failed: .*/missing")
         script = Path(self.enterContext(tempfile.TemporaryDirectory()), "long")
         script.write_text("#!/bin/sh\nexec sleep 987\n")
         script.chmod(0o755)

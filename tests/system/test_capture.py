@@ -58,6 +58,32 @@ class Generated(unittest.TestCase):
             self.assertEqual({(row[0], row[1]) for row in rows}, {("101", "63")})
             self.assertEqual([int(row[2][:8], 16) for row in rows], list(range(5000)))
 
+    def test_it_takes_the_longest_frames_of_the_chip_and_owns_up_to_longer_ones(self) -> None:
+        longest = {"ax88179": 4106, "r8153": 9212, "r8156": 12284}[BedTest.bed.chip]
+        totals = self.totals(f"--generate 10x{longest} --seconds 1 -w /dev/null")
+        self.assertEqual((totals["written"], totals["longest_frame"]), (10, longest))
+        text = Machine().run(
+            *(word for word in self.command if word != "--json"),
+            *f"--generate 10x{longest + 1} --seconds 1 -w /dev/null".split(),
+        )
+        self.assertIn(f"frames of more than {longest} bytes could not be captured", text)
+        counts = BedTest.bed.chip != "ax88179"
+        self.assertIn("10 that it rejected" if counts else "an unknown number in the chip", text)
+
+    def test_a_link_that_went_down_is_named(self) -> None:
+        self.assertEqual(self.totals("--seconds 1 -w /dev/null")["gaps"], 0)
+        self.assertEqual(self.totals("--fault link-flap@0 --seconds 2 -w /dev/null")["gaps"], 1)
+
+    def test_it_sends_no_pause_unless_asked_and_its_file_is_private(self) -> None:
+        path = self.folder / "new.pcap"
+        stats = CAPTURE[0], "stats", "--tap", "capture:feed", "--json"
+        for options in [], ["--flow-control"]:
+            with Machine().background(*self.command, *options, "-w", str(path)):
+                wait_until("the capture", lambda: Machine().attempt(*stats).returncode == 0)
+                settings = json.loads(Machine().run(*stats))["settings"]
+            self.assertEqual(settings["flow_control"], bool(options))
+        self.assertEqual(path.stat().st_mode & 0o077, 0)
+
     def test_the_filter_decides_and_the_rest_is_counted(self) -> None:
         path = self.folder / "some.pcap"
         totals = self.totals("--generate 1000 --seconds 1 -w", path, "--filter", "udp[11] & 3 = 0")

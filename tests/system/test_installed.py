@@ -40,6 +40,9 @@ class InstalledTest(BedTest):
         self.addCleanup(self.system.run, "systemctl", "stop", *units)
         self.system.run("systemctl", "start", *units)
 
+    def show(self, name: str) -> str:
+        return self.system.run("systemctl", "show", "--value", "-p", name, UNIT).strip()
+
     def start_udev(self) -> None:
         """As at boot."""
         self.start("udevd")
@@ -90,9 +93,6 @@ class InstalledTest(BedTest):
 
 
 class Service(InstalledTest):
-    def show(self, name: str) -> str:
-        return self.system.run("systemctl", "show", "--value", "-p", name, UNIT).strip()
-
     def test_systemd_accepts_the_unit(self) -> None:
         done = self.system.attempt("systemd-analyze", "verify", "--man=no", f"{UNIT}.service")
         self.assertEqual((done.returncode, done.stdout, done.stderr), (0, "", ""))

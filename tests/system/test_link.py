@@ -1,7 +1,9 @@
 """Carrier and speed follow the cable."""
 
+import unittest
+
 import traffic
-from bed import FAR_IPV4, BedTest, wait_until
+from bed import FAR_IPV4, PATIENCE, TAP, BedTest, Machine, Usbeth, wait_until
 
 
 class LinkTest(BedTest):
@@ -51,3 +53,14 @@ class Ethtool(LinkTest):
         check("autoneg on speed 1000 duplex full", 1000)
         check("autoneg on", self.bed.top_speed)
         self.check_speed()
+
+
+class DeletedTap(unittest.TestCase):
+    def test_usbeth_ends_even_if_that_happens_during_the_bring_up(self) -> None:
+        """An AX88179's takes 0.7 s."""
+        with Usbeth("--chip", "ax88179", "--emulate", "wire") as usbeth:
+            wait_until(
+                "the TAP", lambda: not Machine().attempt("ip", "link", "del", TAP).returncode
+            )
+            self.assertEqual(usbeth.process.wait(PATIENCE), 0)
+            self.assertIn(f"{TAP} was deleted", usbeth.log())

@@ -3,12 +3,15 @@
 These tests start usbeth themselves. The lab has an RTL8153 as eth0 and an AX88179 as eth1.
 """
 
+import contextlib
 import json
+import mmap
 import os
 import signal
 import socket
 import sys
 import tempfile
+import zlib
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -131,10 +134,15 @@ class Killed(RestoreTest):
             driver.stop(signal.SIGKILL)
         self.assertEqual([slot.driver() for slot in BOTH], ["", ""])
 
-        # As the first release's rig left it when killed. It can be undone only once eth1 is back.
-        journal = Path(f"/run/usbeth/journal/1-1.net{Path('/proc/self/ns/net').stat().st_ino}")
+        # As the rig leaves it when killed. It can be undone only once eth1 is back.
+        file = {"path": "/sys/class/net/eth1/gro_flush_timeout", "value": "77"}
+        body = json.dumps(
+            [{"time": 0, "half_undone": False, "change": {"Setting": {"FileValue": file}}}]
+        )
+        version = Machine().run(USBETH, "--version").split()[1]
+        journal = JOURNALS / f"net{Path('/proc/self/ns/net').stat().st_ino}-bench.undo"
         journal.parent.mkdir(exist_ok=True)
-        journal.write_text('file "/sys/class/net/eth1/gro_flush_timeout" "" "77"\n')
+        journal.write_text(f"usbeth-journal {version} {zlib.crc32(body.encode()):08x}\n{body}")
 
         self.assertEqual(len(self.restore()["restored"]), 6)
         after = self.settings("lan0"), self.settings("eth1"), self.tap_state("tap0")
@@ -177,6 +185,14 @@ class Running(RestoreTest):
         line = self.refusal("--chip", "r8153", "--rx-urbs", "64", "--rx-urb-size", "32768")
         self.assertIn("need 3 MiB and usbfs allows 1", line)
         self.assertIn(f"echo 4 | sudo tee {budget}", line)
+
+    def test_so_is_a_budget_that_another_program_has_used_up(self) -> None:
+        node = os.open("/dev/bus/usb/001/001", os.O_RDWR)
+        self.addCleanup(os.close, node)
+        with contextlib.ExitStack() as held:
+            for _ in range(62):
+                held.enter_context(mmap.mmap(node, 256 << 10))
+            self.assertIn("other programs hold too much", self.refusal("--chip", "r8153"))
 
     def test_every_thread_gives_up_privileges_and_a_moved_tap_is_still_followed(self) -> None:
         driver = self.keep(Emulated("--rt-priority", "1"))
@@ -290,6 +306,7 @@ class Unplugged(RestoreTest):
         wait_until("its return", lambda: Machine().attempt("cat", str(release)).stdout == "3000\n")
 
     def test_under_udevd_a_user_and_root_both_get_their_adapters_again(self) -> None:
+        self.renew_interface()
         rules = Path("/run/udev/rules.d/99-test.rules")
         rules.parent.mkdir(parents=True, exist_ok=True)
         rules.write_text('SUBSYSTEM=="usb", ATTR{idVendor}=="0bda", OWNER="65534"\n')

@@ -72,6 +72,10 @@ class TakeoverTest(BedTest):
         self.assertEqual(indexes[0], indexes[1])
         return done.stderr
 
+    def renew_interface(self) -> None:
+        """Has the kernel's driver make eth0 again: down, and with no settings."""
+        (self.sysfs() / "bConfigurationValue").write_text("1")
+
     def change(self, do: str, undo: str) -> None:
         """Runs `ip` now, and again when the test ends."""
         self.bed.near.ip(*do.split("; "))
@@ -190,19 +194,31 @@ class Usb(TakeoverTest):
             "address add 2001:db8::1/64 dev eth0 nodad",
         )
 
-    def test_a_user_with_a_node_and_a_tap_is_warned_and_gives_it_back(self) -> None:
+    def test_a_user_with_a_node_and_a_tap_takes_only_an_interface_without_settings(self) -> None:
         self.change("tuntap add tap1 mode tap user 65534", "link del tap1")
         self.bed.near.run("chmod", "-R", "a+rw", "/dev/net/tun", "/dev/bus/usb")
         self.addCleanup(self.bed.near.run, "chmod", "-R", "o-rw", "/dev/bus/usb")
         self.addCleanup(self.bring_up_again)
         self.bed.near.ip("link set tap1 up")
+        index = self.bed.link("eth0")["ifindex"]
+        for change, command in [
+            ("link set eth0 up", "capture --seconds 1 -w /dev/null"),
+            ("link set eth0 down", "--tap tap1"),
+        ]:
+            self.bed.near.ip(change)
+            words = "timeout", "20", *NOBODY_READING, USBETH, *command.split(), "--chip", "r8153"
+            done = self.bed.near.attempt(*words)
+            self.assertEqual((done.returncode, self.bed.link("eth0")["ifindex"]), (1, index))
+            self.assertIn("without root usbeth cannot give those back", done.stderr)
+
+        self.renew_interface()
         script = 'exec "$0" --chip r8153 --tap tap1 --firmware none 2>&1'
         with self.bed.near.background(*NOBODY_READING, "sh", "-c", script, USBETH) as usbeth:
             wait_until("carrier", lambda: self.bed.has_carrier("tap1"))
             usbeth.terminate()
             log = usbeth.communicate()[0]
-        self.assertEqual((usbeth.returncode, log.count("warning")), (0, 3), log)
-        for warning in "neither moved nor restored", "keep a journal", "link power management":
+        self.assertEqual((usbeth.returncode, log.count("warning")), (0, 2), log)
+        for warning in "keep a journal", "link power management":
             self.assertIn(warning, log)
         self.assertEqual(self.adapters()["r8153"]["driver"], "r8152")
 

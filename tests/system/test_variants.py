@@ -29,7 +29,7 @@ class Case:
     defeats_the_kernel: bool = False
     refused_as: str | None = None  # the name of a chip that usbeth leaves alone
     options: str = ""  # usbeth's
-    selftest_skips: str = ""  # where the chip cannot aggregate
+    selftest_skips: str = ""  # what the chip cannot do, or usbeth does not ask of it
 
 
 REALTEK = (
@@ -58,7 +58,7 @@ REALTEK = (
 ASIX = (
     Case("ax88179 ax88179-rebadged ax88179-tx-stall", "2001:4a00", "ax88179_178a"),
     Case("ax88178a", "0b95:178a", "ax88179_178a", options="--mac 02:00:00:00:00:42"),
-    Case("ax88179a", "0b95:1790", "cdc_ncm", "cdc-ncm"),
+    Case("ax88179a", "0b95:1790", "cdc_ncm", "cdc-ncm", selftest_skips="tx-checksum tso"),
     Case(
         "ax88179a",
         "0b95:1790",

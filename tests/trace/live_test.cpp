@@ -34,7 +34,7 @@ TEST(LiveTrace, SaysWhyEachSourceCannotBeHad) {
   testing::make_pi4(root);
   const auto refusal = [&](const char* port) {
     return testing::error_of(
-        [&] { const LiveTrace recording(port, {Source::usbmon, Source::xhci}, root.files()); });
+        [&] { const LiveTrace recording(port, {Source::usbmon, Source::xhci}, root.files(), {}); });
   };
   EXPECT_THAT(refusal("2-9"), ::testing::HasSubstr("nothing is in USB port 2-9"));
   EXPECT_THAT(refusal("2-1"), ::testing::HasSubstr("modprobe usbmon"));

@@ -62,7 +62,8 @@ TEST_F(Interfaces, APersistentTapLosesWhatItWasGivenAndKeepsItsOwn) {
       netlink::Tap tap("tap0", {.virtio_header = true, .carrier = false, .backpressure = true});
       tap.set_mac(state.base.link.mac);
       tap.set_offloads({true, true, true, true});
-      EXPECT_TRUE(tap.set_speed(1000, false) && tap.change({.txqueuelen = 10}));
+      EXPECT_TRUE(tap.set_modes({.mbit = 1000, .full_duplex = false}) &&
+                  tap.change({.txqueuelen = 10}));
       journal.record(ConfiguredTap{tap.index(), state});
       netlink::apply_network_state(state, tap.index(), netlink::Role::tap);
       EXPECT_THAT(sh("ip route"), HasSubstr("default via 192.0.2.2 dev tap0"));

@@ -1,11 +1,6 @@
 #include "undo/journal.hpp"
 
-#include <fcntl.h>
-#include <net/if.h>
-#include <sys/file.h>
-
 #include "../host/fixtures.hpp"
-#include "netlink/namespaces.hpp"
 #include "undo/format.hpp"
 
 namespace usbeth::undo {
@@ -141,27 +136,19 @@ TEST_F(Journals, ADamagedOneIsNamedAndKept) {
   EXPECT_THAT(restore().failed, IsEmpty());
 }
 
-TEST_F(Journals, ThoseOfTheFirstReleaseAreUndoneInTurnWithNewOnes) {
-  const std::string suffix = ".net" + std::to_string(netlink::this_network_namespace());
-  const std::string old = "/run/usbeth/journal/00000000000000000002-7" + suffix;
-  root.file("/run/usbeth/journal/00000000000000000001-8" + suffix, R"(file "/proc/a" "" "0")");
-  root.file(old, "file \"/proc/a\" \"\" \"1\"\nfile \"/proc/b\" \"\" \"cut sh");
-  root.file("/proc/a", "2");
-  root.file("/proc/b", "untouched");
-  Journal newer = open("tune");
-  change(newer, FileValue{"/proc/a", "3"});
-  newer.keep();
-  {
-    const Fd owner(::open(files.locate(old).c_str(), O_RDONLY | O_CLOEXEC));
-    ::flock(owner.get(), LOCK_EX);
-    Report report;
-    convert_old_files(report, [](const auto&) { return true; }, files);
-    EXPECT_EQ(report.running.size(), 1U);
-    EXPECT_TRUE(files.exists(old));
+TEST_F(Journals, OneFromAnotherVersionIsRefusedByNameAndLeftForThatVersion) {
+  const std::string path = "/run/usbeth/journal/" + settings_journal("one") + ".undo";
+  root.file("/proc/a", "0");
+  for (const auto& [text, version] : {std::pair{"usbeth-journal 2 f4dbdf21\n0", "0.1.0"},
+                                      {"usbeth-journal 9.1.0 0d4cbb29\n[]", "9.1.0"}}) {
+    root.file(path, text);
+    const auto names_it = HasSubstr(std::string("one.undo is from usbeth ") + version);
+    EXPECT_THAT(restore().failed, ElementsAre(names_it));
+    Journal journal = open("one");
+    EXPECT_THAT(error_of([&] { change(journal, FileValue{"/proc/a", "1"}); }), names_it);
+    journal.undo();
+    EXPECT_EQ(read("/proc/a") + read(path), std::string("0") + text);
   }
-  EXPECT_EQ(restore().restored.size(), 3U);
-  EXPECT_EQ(read("/proc/a") + read("/proc/b"), "0untouched");
-  EXPECT_THAT(left(), IsEmpty());
 }
 
 std::vector<Entry> awkward_entries() {
@@ -195,55 +182,14 @@ TEST(JournalFormat, IsRefusedIfCutShortOrChangedAnywhere) {
   }
 }
 
-// The files in kept/ were left by killed programs in the lab, and must always stay readable.
-std::string kept(const char* name) {
-  return host::SystemFiles(USBETH_KEPT_FILES).read(name).value();
-}
-
-void expect_eth0(const netlink::NetworkState& network) {
-  EXPECT_EQ(network.base.link.name, "eth0");
-  EXPECT_EQ(network.base.link.mtu, 1400U);
-  EXPECT_EQ(netlink::describe(network.base.addresses.back()), "198.18.0.1/24");
-  EXPECT_EQ(network.stacked.at(0).link.name, "v5");
-  EXPECT_EQ(netlink::describe(network.routes.at(0)), "default via 198.18.0.2");
-}
-
-TEST(KeptFiles, TheFirstReleasesRecordsAreReadWhole) {
-  const auto adapter = decode_old_adapter_record(kept("/first-adapter.record")).value();
-  ASSERT_EQ(adapter.size(), 2U);
-  EXPECT_EQ(std::get<TakenAdapter>(adapter[0]).device.kernel_driver(), "r8152");
-  expect_eth0(std::get<TakenAdapter>(adapter[0]).network.value());
-  EXPECT_EQ(std::get<FileValue>(std::get<Setting>(adapter[1])).value, "u1_u2");
-
-  const auto tap = decode_old_tap_record(kept("/first-tap.record")).value();
-  EXPECT_EQ(std::get<AttachedTap>(tap.at(0)).speed.mbit, 10000U);
-  expect_eth0(std::get<ConfiguredTap>(tap.at(1)).network);
-  EXPECT_FALSE(decode_old_tap_record(kept("/first-adapter.record")));
-}
-
-TEST(KeptFiles, EachKindOfTheFirstReleasesSettingsIsKnown) {
-  const auto changes = decode_old_settings(R"(feature "eth0" "rx-gro" "on"
-qdisc "eth0" "" "pfifo 70000 0a 00 01 00 70 66 69 66 6f 00 00 00"
-qdisc "eth1" "" "default"
-promiscuous "eth0" "" "off"
-irq-thread "46" "" "0,1"
-unmanaged "02:00:00:00:00:01" "" "off"
-)")
-                           .value();
-  const auto at = [&](std::size_t i) { return std::get<Setting>(changes.at(i)); };
-  EXPECT_TRUE(std::get<Offload>(at(0)).value);
-  const netlink::Qdisc pfifo{0x70000, {netlink::text_attribute(1, "pfifo")}};
-  EXPECT_EQ(std::get<RootQdisc>(at(1)).value, pfifo);
-  EXPECT_FALSE(std::get<RootQdisc>(at(2)).value);
-  EXPECT_EQ(std::get<LinkFlag>(at(3)).flag, unsigned{IFF_PROMISC});
-  EXPECT_EQ(describe(at(4)), "the cores of irq/46-*");
-  EXPECT_EQ(std::get<Unmanaged>(at(5)).mac[5], 1);
-  EXPECT_FALSE(decode_old_settings(R"(warp "eth0" "" "on")"));
-}
-
-TEST(KeptFiles, AJournalIsReadWhole) {
-  const auto entries = decode(kept("/adapter.undo")).value();
-  expect_eth0(std::get<TakenAdapter>(entries.at(0).change).network.value());
+TEST(JournalFormat, GoesByTheMembersNamesAndNeedsThemAll) {
+  const auto entry_with = [](const std::string& change) {
+    return decode(with_heading(R"([{"change":)" + change + R"(,"half_undone":false,"time":1}])"));
+  };
+  const auto read = entry_with(R"({"ChildDriver":{"tap":"tap0","port":"2-1"}})").value();
+  EXPECT_EQ(std::get<ChildDriver>(read.at(0).change).port, "2-1");
+  EXPECT_FALSE(entry_with(R"({"ChildDriver":{"tap":"tap0"}})"));
+  EXPECT_FALSE(entry_with(R"({"Warp":{}})"));
 }
 
 }  // namespace

@@ -24,12 +24,14 @@ TEST(LinkPower, BothKindsAreFoundAndSwitchedOff) {
 
 TEST(MemoryBudget, CountsTheKernelsShareAndKnowsThatZeroIsNoLimit) {
   testing::FakeRoot root;
-  const auto refusal = [&](const char* limit, std::size_t urbs) {
+  const auto refusal = [&](const char* limit, std::size_t urbs, std::size_t free = SIZE_MAX) {
     root.file("/sys/module/usbcore/parameters/usbfs_memory_mb", limit);
-    return testing::error_of([&] { check_memory_budget({{urbs, 65536}}, root.files()); });
+    const auto is_free = [&](std::size_t bytes) { return bytes <= free; };
+    return testing::error_of([&] { check_memory_budget({{urbs, 65536}}, is_free, root.files()); });
   };
   EXPECT_THAT(refusal("16", 256), HasSubstr("need 17 MiB and usbfs allows 16"));
   EXPECT_EQ(refusal("16", 250), "(no error)");
+  EXPECT_THAT(refusal("16", 16, 1 << 20), HasSubstr("other programs hold too much"));
   EXPECT_EQ(refusal("0", 256), "(no error)");
 }
 

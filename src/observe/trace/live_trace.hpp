@@ -18,8 +18,8 @@ class LiveTrace {
  public:
   // Counts URBs by the first of `sources` that works, and interrupts if the tracepoints are among
   // them. Throws Error with each one's remedy if none works.
-  LiveTrace(const std::string& port, const std::vector<Source>& sources,
-            host::SystemFiles files = {}, const InterruptOptions& options = {});
+  LiveTrace(const std::string& port, const std::vector<Source>& sources, host::SystemFiles files,
+            const InterruptOptions& options);
   ~LiveTrace();
 
   // Why interrupts will not be traced, although the tracepoints were asked for; or nothing.

@@ -189,8 +189,7 @@ class AdapterExam {
     if (live("access") != "no") return;
     exam_.add(Level::note, "permissions", "this user may not open " + device_.node(),
               "usbeth can neither drive it nor read a Realtek chip's version",
-              "run usbeth with sudo; or, with the package installed: sudo adduser \"$USER\" "
-              "netdev, log in again and replug it");
+              "run usbeth with sudo");
   }
 
   std::string faster_link() const {

@@ -18,6 +18,7 @@ inline constexpr std::string_view hotplug_hook = "/etc/hotplug.d/net/90-usbeth-t
 inline constexpr std::string_view hotplug_boot_hook = "/etc/hotplug.d/iface/90-usbeth-tune";
 inline constexpr std::string_view sysupgrade_list = "/lib/upgrade/keep.d/usbeth-tune";
 inline constexpr std::string_view openrc_hook = "/etc/local.d/usbeth-tune.start";
+// packaging/upgrade.sh lists these too.
 inline constexpr std::array hook_files{tuning_rule,       tuning_script,   hotplug_hook,
                                        hotplug_boot_hook, sysupgrade_list, openrc_hook};
 
