@@ -29,7 +29,7 @@ struct Options {
   ChipOptions chip;
   std::optional<BufferMode> buffers;  // by default, what suits the machine
   std::size_t rx_urbs = 32;
-  std::size_t tx_urbs = 12;
+  std::size_t tx_urbs = 18;      // of 16 KiB each, enough for the send window at gigabit
   std::size_t tx_frames = 1024;  // the most wire frames in one URB
   bool chip_checksums = true;    // in both directions
   bool chip_segmentation = true;

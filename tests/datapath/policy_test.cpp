@@ -71,6 +71,18 @@ TEST(TxWindow, ShrinksToWhatCompletesAndGrowsWhenTheAdapterRunsDry) {
   EXPECT_EQ(window.bytes(), 28'000U);
 }
 
+// Otherwise the URBs run out between two batches, and the wire goes idle.
+TEST(TxWindow, FitsInTheDefaultUrbsOfEveryChip) {
+  for (const char* chip : {"ax88179", "r8153", "r8156"}) {
+    const Harness harness({.chip = chip});
+    TxWindow window;
+    window.reset(harness.link_reports.back().mbit);
+    // A URB is closed when the next frame does not fit.
+    const std::size_t filled = harness.datapath->traits().tx_urb_size - 1514;
+    EXPECT_GE(Options().tx_urbs * filled, window.bytes()) << chip;
+  }
+}
+
 TEST(TxWindow, KeepsInFlightWhatLastsUntilTheNextChance) {
   TxWindow window;
   window.reset(1000);

@@ -88,8 +88,8 @@ TEST(GenerateAt2500, SendsNumberedFramesAtLineRate) {
 
 TEST(Burst, IsParsedStrictly) {
   EXPECT_EQ(parse_burst("7").size, 60);
-  EXPECT_EQ(parse_burst("7x1514").size, 1514);
-  for (const char* text : {"", "0", "x60", "7x", "7x59", "7x9213", "-1", "4294967297", "7 "}) {
+  EXPECT_EQ(parse_burst("7x16380").size, 16380);
+  for (const char* text : {"", "0", "x60", "7x", "7x59", "7x16381", "-1", "4294967297", "7 "}) {
     EXPECT_THROW(parse_burst(text), UsageError) << text;
   }
 }
