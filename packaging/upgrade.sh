@@ -29,7 +29,7 @@ restore_but_keep_hooks() {
 repeat_tuning() {
   rule=/etc/udev/rules.d/90-usbeth-tune.rules
   if [ -f $rule ]; then
-    # shellcheck disable=SC2046 # its words are plain
+    # shellcheck disable=SC2091 # it is a command, of plain words
     $(sed -n '$s/.*RUN+="\(.* --plugged\) .*/\1 0/p' $rule) || true
   elif [ -x /etc/usbeth/tune ]; then
     /etc/usbeth/tune || true

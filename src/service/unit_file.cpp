@@ -146,8 +146,13 @@ void check_unit_file(const UnitFile& file, bool found_options) {
     throw UsageError(fmt::format("line {} ({}) would be ignored: {}", number,
                                  printable(bare.substr(0, 60)), why_ignored(text)));
   }
+  const auto options = file.variables.find(options_variable);
+  // Pasted from a web page. It parts no words, and looks right in any other message.
+  if (options != file.variables.end() && options->second.find("\u00a0") != std::string::npos) {
+    throw UsageError("USBETH_OPTIONS has a no-break space; type its spaces again");
+  }
   if (found_options) return;
-  if (file.variables.contains(options_variable)) {
+  if (options != file.variables.end()) {
     throw UsageError(
         "systemd found no USBETH_OPTIONS in it; if a comment ends in a backslash, remove that");
   }

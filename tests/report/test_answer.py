@@ -226,7 +226,8 @@ class Searches(AnswerTest):
         chosen, gain = "usbeth busy-poll cpu=1", "1467 Mbit/s against your 112 Mbit/s"
         for words in [
             f"The best set-up is {chosen}: {gain} (13.1\u00d7).",
-            f"There is no single winner: {chosen} gives {gain} (13.1\u00d7), and kernel may be as good",
+            f"There is no single winner: {chosen} gives {gain} (13.1\u00d7), "
+            "and kernel may be as good",
             f"There is no single winner: {chosen} and kernel show no clear difference. "
             f"{chosen} changes less, and gives {gain} (13.1\u00d7).",
         ]:

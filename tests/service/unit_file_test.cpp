@@ -45,6 +45,7 @@ TEST(UnitFile, OneWithoutOptionsIsFineUnlessItWasMeantToHaveSome) {
            {"USBETH_OPTION=--wait\n", "sets USBETH_OPTION but"},
            {"usbeth_options=--wait\n", "sets usbeth_options but"},
            {"USBETH_OPTIONS: --wait\n", "not of the form"},
+           {"USBETH_OPTIONS=--chip\u00a0r8153\n", "no-break space"},
            {"--wait\n", "line 1 \\(--wait\\)"},
            {"USBETH_OPTIONS=--wait \\\r\n --port 2-1\r\n", "line 2 \\(--port 2-1\\)"},
        }) {
