@@ -47,7 +47,7 @@ std::string known_address(const std::string& address) {
   const std::size_t equals = address.find('=');
   const std::string adapter = equals != address.npos ? address.substr(0, equals) : "";
   const std::string value = address.substr(equals + 1);
-  const std::string known = matches(value, "[.:0-9a-fA-F]+/[0-9]+") ? value : "IP/LEN";
+  std::string known = matches(value, "[.:0-9a-fA-F]+/[0-9]+") ? value : "IP/LEN";
   if (equals == address.npos) return known;
   return (known_port(adapter) == adapter ? adapter : known_interface(adapter)) + "=" + known;
 }

@@ -93,14 +93,14 @@ std::string why_ignored(std::string_view line) {
 UnitFile parse_unit_file(std::string_view bytes) {
   UnitFile file;
   std::string_view text = bytes.substr(0, bytes.find('\0'));
-  const char* counted = text.data();
+  auto counted = text.begin();
   std::size_t number = 1;
   for (skip(text, " \t\r\n"); !text.empty(); skip(text, " \t\r\n")) {
     if (is_among(text[0], "#;")) {
       take_until(text, line_ends);
       continue;
     }
-    const char* start = text.data();
+    const auto start = text.begin();
     const std::string_view name = host::trimmed(take_until(text, "=\r\n"));
     if (text.starts_with('=')) {
       take_one(text);
@@ -111,7 +111,7 @@ UnitFile parse_unit_file(std::string_view bytes) {
       }
     }
     number += static_cast<std::size_t>(std::count(std::exchange(counted, start), start, '\n'));
-    file.ignored.push_back({number, {start, text.data()}});
+    file.ignored.push_back({number, {start, text.begin()}});
   }
   return file;
 }
