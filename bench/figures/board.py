@@ -136,7 +136,7 @@ def smaller_boards() -> None:
     boards = {"750 MHz": "--board-mhz=750", "two cores": "--cpus=2", "one core": "--cpus=1"}
     heading("Duplex, Mbit/s", *DRIVERS.values())
     for title, option in boards.items():
-        options = f"{ALL_DRIVERS} {option} --workload tcp-duplex --repeats 1"
+        options = f"{ALL_DRIVERS} {option} --workload tcp-duplex"
         cells = bench(title.replace(" ", "-"), options)
         for chip in CHIPS.values():
             each = [cells[chip, driver, "tcp-duplex"] for driver in DRIVERS]
