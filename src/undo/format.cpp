@@ -6,6 +6,7 @@
 #include <fmt/core.h>
 #include <zlib.h>
 
+#include <algorithm>
 #include <nlohmann/json.hpp>
 
 #include "base/members.hpp"
@@ -96,7 +97,8 @@ struct Serializer<T> {
 template <>
 struct Serializer<std::string> {
   static void to_json(Document& json, const std::string& text) {
-    if (printable(text) == text) return nlohmann::to_json(json, text);
+    const auto is_ascii = [](unsigned char c) { return c < 0x80; };
+    if (std::ranges::all_of(text, is_ascii)) return nlohmann::to_json(json, text);
     nlohmann::to_json(json, std::vector<std::uint8_t>(text.begin(), text.end()));
   }
   static void from_json(const Document& json, std::string& text) {
