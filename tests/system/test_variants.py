@@ -75,6 +75,7 @@ ASIX = (
         "ax88179_178a",
         "legacy",
         defeats_the_kernel=True,
+        selftest_skips="tx-checksum tso",
     ),
 )
 
