@@ -77,6 +77,11 @@ std::string answer_of(const Outcome& outcome, const Goal& goal) {
   return joined(sentences, " ");
 }
 
+std::string verdict_of(const Outcome& outcome) {
+  constexpr std::array verdicts{"keep", "winner", "tie", "out-of-time"};
+  return verdicts.at(static_cast<std::size_t>(outcome.verdict));
+}
+
 Strings commands_of(const Outcome& outcome, const Goal& goal, const Site& site) {
   if (outcome.chosen == 0) return {};
   return report::lasting_commands(conclusion_of(outcome, goal, site), site.adapter);
@@ -119,13 +124,12 @@ Json json_of(const std::vector<Tried>& list) {
 }  // namespace
 
 result::Conclusion conclusion_of(const Outcome& outcome, const Goal& goal, const Site& site) {
-  constexpr std::array verdicts{"keep", "winner", "tie", "out-of-time"};
   const auto median = [](const Tried& tried) {
     return tried.values.empty() ? std::nullopt
                                 : std::optional(report::summarise(tried.values).median);
   };
   const Tried &chosen = outcome.finalists.at(outcome.chosen), &current = outcome.finalists.front();
-  return {.verdict = verdicts.at(static_cast<std::size_t>(outcome.verdict)),
+  return {.verdict = verdict_of(outcome),
           .driver = chosen.candidate.driver,
           .settings = chosen.candidate.settings,
           .metric = std::string(goal.metric),
@@ -166,7 +170,7 @@ std::string format_json(const Outcome& outcome, const Goal& goal, const Site& si
   return json_text({{"goal", goal.name},
                     {"metric", goal.metric},
                     {"emulated", !site.emulation.empty()},
-                    {"verdict", conclusion_of(outcome, goal, site).verdict},
+                    {"verdict", verdict_of(outcome)},
                     {"answer", answer_of(outcome, goal)},
                     {"exhausted", outcome.exhausted},
                     {"winner", outcome.verdict == Verdict::winner ? chosen : Json()},

@@ -57,7 +57,7 @@ Strings options_of_unit(const UnitArguments& unit) {
   }
   // A file from release 0.1.0 may have it.
   if (std::erase(words, "--no-window-clamp") != 0) {
-    log::info(fmt::format("--no-window-clamp is now always so; remove it from {}", path));
+    log::info(fmt::format("--no-window-clamp is no longer needed; remove it from {}", path));
   }
   return words;
 }

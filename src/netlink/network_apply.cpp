@@ -175,7 +175,7 @@ class StateWriter {
   }
 
   void write_shaping(const InterfaceState& saved, const Link& now) {
-    const std::vector<TcObject> tree = saved.traffic_control;
+    const std::vector<TcObject>& tree = saved.traffic_control;
     const Renumbering numbers = renumbering();
     attempt("clear the qdiscs of " + now.name,
             [&] { clear_traffic_control(netlink_, now.index, tree); });

@@ -28,7 +28,9 @@ Fd open_file(const std::string& path) {
   const auto user = host::number_in<uid_t>(environment_variable("SUDO_UID"));
   const auto group = host::number_in<gid_t>(environment_variable("SUDO_GID"));
   // Some file systems keep no owners.
-  if (user && group && ::fchown(file.get(), *user, *group) != 0) log::debug("it stays root's");
+  if (user && group && ::fchown(file.get(), *user, *group) != 0) {
+    log::debug("cannot give the capture file to the user who ran sudo");
+  }
   return file;
 }
 

@@ -35,8 +35,7 @@ std::unique_ptr<netlink::Tap> make_tap(EventLoop& loop, const std::string& name,
   return tap;
 }
 
-// Logs it too.
-bool was_deleted(const netlink::Tap& tap) {
+bool log_if_deleted(const netlink::Tap& tap) {
   if (!tap.deleted()) return false;
   log::info(fmt::format("{} was deleted", tap.name()));
   return true;
@@ -150,7 +149,7 @@ class Service {
       } catch (const Error& error) {
         // An early TAP has settings and an index that a new start would not have.
         if (!early_tap_) throw;
-        if (was_deleted(*early_tap_)) return;
+        if (log_if_deleted(*early_tap_)) return;
         failures.write(log::Level::warning, fmt::format("{}; trying again", error.what()),
                        loop_.now());
       }
@@ -173,7 +172,7 @@ class Service {
     }
     return await_adapter(main_, config_, [this] {
       report_ready();
-      return !(early_tap_ && was_deleted(*early_tap_));
+      return !(early_tap_ && log_if_deleted(*early_tap_));
     });
   }
 
@@ -191,7 +190,7 @@ class Service {
       const auto until_stopping = std::move(supervisor_);
       // The loop would not hear of a deletion during the bring-up.
       if (!tap->deleted()) loop_.run();
-      was_deleted(*tap);
+      log_if_deleted(*tap);
       exit_requested = true;
     });
   }

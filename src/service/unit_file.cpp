@@ -13,7 +13,8 @@
 namespace usbeth::service {
 namespace {
 
-constexpr std::string_view blanks = " \t", line_ends = "\r\n", byte_order_mark = "\ufeff";
+constexpr std::string_view blanks = " \t", line_ends = "\r\n", spaces = " \t\r\n";
+constexpr std::string_view byte_order_mark = "\ufeff";
 
 bool is_among(char c, std::string_view set) { return set.find(c) != set.npos; }
 
@@ -95,7 +96,7 @@ UnitFile parse_unit_file(std::string_view bytes) {
   std::string_view text = bytes.substr(0, bytes.find('\0'));
   auto counted = text.begin();
   std::size_t number = 1;
-  for (skip(text, " \t\r\n"); !text.empty(); skip(text, " \t\r\n")) {
+  for (skip(text, spaces); !text.empty(); skip(text, spaces)) {
     if (is_among(text[0], "#;")) {
       take_until(text, line_ends);
       continue;
@@ -117,7 +118,6 @@ UnitFile parse_unit_file(std::string_view bytes) {
 }
 
 Strings split_unit_options(std::string_view options) {
-  constexpr std::string_view spaces = " \t\r\n";
   Strings words;
   for (skip(options, spaces); !options.empty(); skip(options, spaces)) {
     std::string& word = words.emplace_back();
@@ -147,7 +147,7 @@ void check_unit_file(const UnitFile& file, bool found_options) {
                                  printable(bare.substr(0, 60)), why_ignored(text)));
   }
   const auto options = file.variables.find(options_variable);
-  // Pasted from a web page. It parts no words, and looks right in any other message.
+  // Text from a web page can have one. It separates no words, yet looks like a space in an error.
   if (options != file.variables.end() && options->second.find("\u00a0") != std::string::npos) {
     throw UsageError("USBETH_OPTIONS has a no-break space; type its spaces again");
   }

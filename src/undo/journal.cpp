@@ -86,7 +86,7 @@ bool Journal::busy() {
   const std::string text = host::SystemFiles().read(path()).value_or("");
   const auto saved = decode(text);
   other_version_ = other_version_of(text);
-  damaged_ = !saved;
+  unreadable_ = !saved;
   entries_ = saved.value_or(std::vector<Entry>{});
   inherited_ = entries_.size();
   return false;
@@ -107,13 +107,13 @@ void Journal::refuse_other_version() {
 }
 
 bool Journal::set_aside() {
-  if (busy() || (inherited_ == 0 && !damaged_)) return false;
+  if (busy() || (inherited_ == 0 && !unreadable_)) return false;
   refuse_other_version();
   ::rename(path().c_str(), path(".old").c_str());
   log::warning("what could not be restored is now in " + path(".old"));
   entries_.clear();
   inherited_ = 0;
-  damaged_ = false;
+  unreadable_ = false;
   return true;
 }
 
@@ -128,7 +128,7 @@ void Journal::record(Change change) {
   if (dry_run()) return;
   if (busy())
     throw Error(describe_journal(name_) + " is in use by another usbeth; stop that first");
-  if (damaged_) set_aside();
+  if (unreadable_) set_aside();
   const auto is_same = [&](const Entry& entry) { return is_same_setting(entry.change, change); };
   if (std::ranges::any_of(entries_, is_same)) return;
   const std::chrono::nanoseconds now = std::chrono::steady_clock::now().time_since_epoch();
@@ -220,7 +220,7 @@ void Journal::undo_abandoned(Report& report, const NameFilter& wanted,
       report.running.insert(describe_journal(name));
     } else if (!journal.lock_) {
       report.failed.push_back("cannot open the journal in " + journal.lock_error_);
-    } else if (journal.damaged_) {
+    } else if (journal.unreadable_) {
       report.failed.push_back(journal.why_unreadable());
     } else {
       abandoned.push_back(&journal);

@@ -94,7 +94,7 @@ class Journal {
   std::vector<Entry> entries_;
   std::size_t inherited_ = 0;  // how many of the first entries an earlier owner left
   std::size_t changes_ = 0;
-  bool damaged_ = false;  // or from another version
+  bool unreadable_ = false;  // damaged, or from another version
   std::string other_version_;
 };
 

@@ -23,8 +23,7 @@ void check_memory_budget(std::initializer_list<UrbPool> pools,
   if (limit == 0 || (needed <= limit && is_free(bytes))) return;
   throw Error(
       fmt::format("the URBs need {} MiB and usbfs allows {}{}; lower --rx-urbs or --rx-urb-size, "
-                  "or run: echo {} "
-                  "| sudo tee {}",
+                  "or run: echo {} | sudo tee {}",
                   needed, limit, needed <= limit ? ", of which other programs hold too much" : "",
                   needed + limit, memory_limit_file));
 }
