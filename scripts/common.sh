@@ -20,7 +20,8 @@ packages_for() {
       libc-bin procps kmod iproute2 iputils-ping iperf3 ethtool tcpdump nftables python3 libc6-dbg ;;
     test) echo "$(packages_for unit)" libbenchmark-dev python3 busybox tcpdump tshark chromium \
       cmark-gfm udev tmux procps nftables ;;
-    guest) echo network-manager dbus-daemon systemd ppp pppoe iptables dnsmasq-base ;;
+    guest) echo network-manager dbus-daemon systemd ppp pppoe iptables dnsmasq-base isc-dhcp-client \
+      isc-dhcp-server dhcpcd-base avahi-daemon ;;
     openrc) echo openrc ;;
     package) echo dpkg-dev file ;;
     roots) echo debootstrap git ;;

@@ -96,7 +96,7 @@ netlink::Address read_address(const std::string& text) {
 }
 
 netlink::NetworkState state_of(const std::string& interface) {
-  return netlink::save_network_state(require_link(interface).index);
+  return netlink::save_network_state(require_link(interface).index, netlink::Detail::outline);
 }
 
 bool has_carrier(const std::string& interface) {

@@ -151,6 +151,7 @@ std::string Preflight::check_usbeth() {
   netlink::Netlink netlink;
   const auto link = netlink::find_link(netlink, subject_.interface);
   if (!link) return {};
+  takeover::check_mtu(*link, identity.name, identity.max_mtu);
   const takeover::Consent consent{.uplink = options_.uplink, .force = options_.force};
   for (const auto& each : takeover::inspect(*link, link->name, true, consent).warnings) warn(each);
   return {};

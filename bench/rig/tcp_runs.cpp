@@ -12,6 +12,7 @@
 #include <cmath>
 #include <list>
 
+#include "host/open_sockets.hpp"
 #include "result/iperf3.hpp"
 #include "rig/clients.hpp"
 #include "rig/off_the_interrupt.hpp"
@@ -54,7 +55,7 @@ class TcpClient {
       if (const auto failure = iperf3_failure(child_); !failure.empty()) throw FalseStart(failure);
       throw_ended_early(trial_);
     }
-    if (count_sockets(child_.pid()) <= *load_.streams) return false;
+    if (host::sockets_of(child_.pid()).size() <= *load_.streams) return false;
     read_ = find_tcp_streams(child_.pid(), load_.ipv6, port_);
     const TcpStreams streams = read_();
     if (streams.size() != *load_.streams) return false;

@@ -1,6 +1,5 @@
 #include "rig/tcp_streams.hpp"
 
-#include <fmt/core.h>
 #include <net/if.h>
 #include <netinet/in.h>
 // The C library's headers have to come before the kernel's.
@@ -11,14 +10,12 @@
 
 #include <algorithm>
 #include <cerrno>
-#include <cstring>
 #include <limits>
 #include <memory>
 #include <optional>
 
-#include "host/fields.hpp"
-#include "host/system_files.hpp"
-#include "netlink/netlink.hpp"
+#include "host/open_sockets.hpp"
+#include "netlink/socket_tables.hpp"
 
 namespace usbeth::rig {
 namespace {
@@ -27,88 +24,72 @@ namespace {
 constexpr unsigned established = 1U << 1U;
 constexpr unsigned closing = 1U << 4U | 1U << 9U | 1U << 11U;  // FIN-WAIT-1, LAST-ACK and CLOSING
 
-// `peer_port` 0 is any.
-std::vector<netlink::Message<inet_diag_msg>> list_connections(bool ipv6, unsigned states,
-                                                              unsigned peer_port) {
-  netlink::Message<inet_diag_req_v2> request{
-      {.sdiag_family = ipv6 ? std::uint8_t{AF_INET6} : std::uint8_t{AF_INET},
-       .sdiag_protocol = IPPROTO_TCP,
-       .idiag_states = states}};
-  request.header.id.idiag_dport = htons(static_cast<std::uint16_t>(peer_port));
-  try {
-    netlink::Netlink netlink(netlink::Netlink::open_socket(NETLINK_SOCK_DIAG));
-    return netlink.dump<inet_diag_msg>(SOCK_DIAG_BY_FAMILY, request);
-  } catch (const Error& error) {
-    throw Error(
-        fmt::format("cannot read TCP's counters ({}); try `modprobe tcp_diag`", error.what()));
-  }
-}
+std::uint8_t family_of(bool ipv6) { return ipv6 ? AF_INET6 : AF_INET; }
 
-// Inodes by descriptor.
-std::map<std::uint64_t, std::uint64_t> sockets_of(pid_t process) {
-  const host::SystemFiles files;
-  const std::string folder = fmt::format("/proc/{}/fd/", process);
-  constexpr std::string_view prefix = "socket:[";
-  std::map<std::uint64_t, std::uint64_t> sockets;
-  for (const auto& fd : files.list(folder)) {
-    const std::string name = files.link_name(folder + fd);
-    if (!name.starts_with(prefix)) continue;
-    const auto inode = host::number_in(name.substr(prefix.size(), name.size() - prefix.size() - 1));
-    sockets[host::number_in(fd).value_or(0)] = inode.value_or(0);
+// Empty once the connection has ended. Its length depends on the kernel's version.
+std::vector<std::uint8_t> read_tcp_info(netlink::Netlink* diag, const inet_diag_msg& connection,
+                                        const host::OpenSocket& socket) {
+  if (diag == nullptr) {
+    const Fd copy = host::copy_of(socket);
+    if (!copy && errno != EBADF && errno != ESRCH) throw_errno("cannot read TCP's counters");
+    std::vector<std::uint8_t> info(sizeof(tcp_info));
+    auto size = static_cast<socklen_t>(info.size());
+    if (::getsockopt(copy.get(), IPPROTO_TCP, TCP_INFO, info.data(), &size) != 0) return {};
+    return info;
   }
-  return sockets;
-}
-
-std::optional<TcpStream> read_connection(netlink::Netlink& netlink, const inet_diag_msg& socket) {
-  const netlink::Message<inet_diag_req_v2> request{{.sdiag_family = socket.idiag_family,
+  const netlink::Message<inet_diag_req_v2> request{{.sdiag_family = connection.idiag_family,
                                                     .sdiag_protocol = IPPROTO_TCP,
                                                     .idiag_ext = 1U << (INET_DIAG_INFO - 1),
-                                                    .id = socket.id}};
+                                                    .id = connection.id}};
   try {
-    const auto [now, attributes] =
-        netlink.get<inet_diag_req_v2, inet_diag_msg>(SOCK_DIAG_BY_FAMILY, request);
-    // Its length depends on the kernel's version.
-    const Bytes data = netlink::data_of(attributes, INET_DIAG_INFO);
-    if (1U << now.idiag_state != established || data.empty()) return std::nullopt;
-    tcp_info info{};
-    std::memcpy(&info, data.data(), std::min(data.size(), sizeof info));
-    return TcpStream{info.tcpi_bytes_acked, info.tcpi_bytes_received, info.tcpi_total_retrans,
-                     info.tcpi_snd_mss};
+    const auto answer = diag->get<inet_diag_req_v2, inet_diag_msg>(SOCK_DIAG_BY_FAMILY, request);
+    const Bytes info = netlink::data_of(answer.attributes, INET_DIAG_INFO);
+    return {info.begin(), info.end()};
   } catch (const netlink::NetlinkError& error) {
-    if (error.code() == ENOENT || error.code() == ESTALE) return std::nullopt;
+    if (error.code() == ENOENT || error.code() == ESTALE) return {};
     throw;
   }
 }
 
-}  // namespace
+std::optional<TcpStream> stream_in(Bytes data) {
+  tcp_info info{};
+  std::ranges::copy(data.first(std::min(data.size(), sizeof info)),
+                    reinterpret_cast<std::uint8_t*>(&info));
+  if (1U << info.tcpi_state != established) return std::nullopt;
+  return TcpStream{info.tcpi_bytes_acked, info.tcpi_bytes_received, info.tcpi_total_retrans,
+                   info.tcpi_snd_mss};
+}
 
-std::size_t count_sockets(pid_t process) { return sockets_of(process).size(); }
+}  // namespace
 
 bool has_closing_connections(const std::string& interface, bool ipv6) {
   const unsigned index = ::if_nametoindex(interface.c_str());
-  return index != 0 &&
-         std::ranges::any_of(list_connections(ipv6, closing, 0),
-                             [&](const auto& each) { return each.header.id.idiag_if == index; });
+  const auto connections = netlink::list_ip_sockets(family_of(ipv6), IPPROTO_TCP, closing);
+  if (!netlink::has_inet_diag()) return !connections.empty();  // it tells no interface
+  return index != 0 && std::ranges::any_of(connections, [&](const auto& each) {
+           return each.header.id.idiag_if == index;
+         });
 }
 
 std::function<TcpStreams()> find_tcp_streams(pid_t process, bool ipv6, unsigned server_port) {
   std::map<std::uint64_t, inet_diag_msg> all;
-  for (const auto& each : list_connections(ipv6, established, server_port)) {
-    all[each.header.idiag_inode] = each.header;
+  for (const auto& [each, attributes] :
+       netlink::list_ip_sockets(family_of(ipv6), IPPROTO_TCP, established)) {
+    if (ntohs(each.id.idiag_dport) == server_port) all[each.idiag_inode] = each;
   }
-  std::vector<inet_diag_msg> sockets;
-  for (const auto& [fd, inode] : sockets_of(process)) {
-    if (all.contains(inode)) sockets.push_back(all.at(inode));
-  }
+  auto sockets = host::sockets_of(process);
+  std::erase_if(sockets, [&](const host::OpenSocket& each) { return !all.contains(each.inode); });
   if (!sockets.empty()) sockets.erase(sockets.begin());
 
-  const auto netlink =
-      std::make_shared<netlink::Netlink>(netlink::Netlink::open_socket(NETLINK_SOCK_DIAG));
-  return [netlink, sockets] {
+  std::shared_ptr<netlink::Netlink> diag;
+  if (netlink::has_inet_diag()) {
+    diag = std::make_shared<netlink::Netlink>(netlink::Netlink::open_socket(NETLINK_SOCK_DIAG));
+  }
+  return [diag, all, sockets] {
     TcpStreams streams;
-    for (const inet_diag_msg& socket : sockets) {
-      if (const auto stream = read_connection(*netlink, socket))
-        streams[socket.idiag_inode] = *stream;
+    for (const host::OpenSocket& socket : sockets) {
+      if (const auto stream = stream_in(read_tcp_info(diag.get(), all.at(socket.inode), socket)))
+        streams[socket.inode] = *stream;
     }
     return streams;
   };

@@ -21,10 +21,7 @@ struct TcpStream {
 };
 
 // By socket inode.
-using TcpStreams = std::map<std::uint32_t, TcpStream>;
-
-// Of any kind. An iperf3 client's second socket is its first stream.
-std::size_t count_sockets(pid_t process);
+using TcpStreams = std::map<std::uint64_t, TcpStream>;
 
 // Whether a connection that was bound to the interface has been closed, and its peer has not yet
 // acknowledged that.

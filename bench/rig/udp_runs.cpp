@@ -6,9 +6,9 @@
 
 #include <cmath>
 
+#include "host/open_sockets.hpp"
 #include "result/iperf3.hpp"
 #include "rig/clients.hpp"
-#include "rig/tcp_streams.hpp"
 #include "rig/traffic.hpp"
 #include "usbeth/log.hpp"
 
@@ -31,7 +31,8 @@ Child start_udp(const Trial& trial, double mbit, double seconds) {
 }
 
 void await_stream(Child& client) {
-  const auto begun = [&] { return !client.running() || count_sockets(client.pid()) > 1; };
+  // An iperf3 client's second socket is its first stream.
+  const auto begun = [&] { return !client.running() || host::sockets_of(client.pid()).size() > 1; };
   if (!wait_until(udp_timeout, begun, 0.005)) throw Error("iperf3 could not open its stream");
   if (client.running()) return;
   const std::string failure = iperf3_failure(client);

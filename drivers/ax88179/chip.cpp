@@ -45,7 +45,7 @@ class Ax88179 final : public Chip {
                 .link_report_extra = legacy_mode_ ? 8U : 0U,
                 .rx_urb_size = choose_urb_size(options.rx_urb_size, rx_sizes, "AX88179"),
                 .tx_urb_size = choose_urb_size(options.tx_urb_size, tx_sizes, "AX88179"),
-                .max_mtu = 4088,
+                .max_mtu = original_max_mtu,
                 .tx = tx_rules_for(pipe.device()),
                 .held_frames_are_a_guess = true} {}
 

@@ -33,11 +33,17 @@ ChipIdentity identify(ControlPipe& pipe) {
   const std::string version = fmt::format("{:#06x}", device.release);
   switch (device.release) {
     case RELEASE_ORIGINAL:
-      return {device.id == ax88178a ? "AX88178A" : "AX88179", version, true};
+      return {.name = device.id == ax88178a ? "AX88178A" : "AX88179",
+              .version = version,
+              .supported = true,
+              .max_mtu = original_max_mtu};
     case RELEASE_A: {
       // Only the product string tells these two apart, if the maker has kept it.
       const bool named = device.product == "AX88179A" || device.product == "AX88179B";
-      return {named ? device.product : "AX88179A/B", version, true};
+      return {.name = named ? device.product : "AX88179A/B",
+              .version = version,
+              .supported = true,
+              .max_mtu = native_max_mtu};
     }
     case release_772:
       return {"AX88772D/E", version};

@@ -46,7 +46,7 @@ class Ax88179a final : public Chip {
                 .link_report_extra = 8,
                 .rx_urb_size = choose_urb_size(options.rx_urb_size, receive_sizes, "AX88179A"),
                 .tx_urb_size = choose_urb_size(options.tx_urb_size, transmit_sizes, "AX88179A"),
-                .max_mtu = 9194,
+                .max_mtu = native_max_mtu,
                 .tx = native::tx_rules()} {}
 
   const ChipTraits& traits() const override { return traits_; }

@@ -11,6 +11,7 @@ namespace usbeth::drivers::ax88179 {
 
 // Several chips share one USB ID, and makers change the strings; bcdDevice tells them apart.
 inline constexpr std::uint16_t RELEASE_ORIGINAL = 0x0100, RELEASE_A = 0x0200;
+inline constexpr unsigned original_max_mtu = 4088, native_max_mtu = 9194;
 
 // Known of the AX88179A, assumed for the AX88179.
 inline constexpr std::chrono::nanoseconds timer_tick{800};

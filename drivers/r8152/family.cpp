@@ -41,8 +41,11 @@ ChipIdentity identify(ControlPipe& pipe) {
   const Version version = read_version(registers);
   return {
       fmt::format("{}{}", version.name, is_dell_tb16(pipe.device()) ? " in a Dell TB16 dock" : ""),
-      fmt::format("{:#06x}", version.code), version.supported(),
-      version.top_mbit_at(pipe.device().speed), version.family()};
+      fmt::format("{:#06x}", version.code),
+      version.supported(),
+      version.top_mbit_at(pipe.device().speed),
+      version.family(),
+      version.supported() ? version.revision->max_mtu : 0};
 }
 
 // Of the USB 2 chips, only those under Realtek's own IDs can be told without asking.

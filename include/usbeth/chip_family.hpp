@@ -22,6 +22,7 @@ struct ChipIdentity {
   bool supported = false;
   unsigned top_mbit = 1000;  // at the speed of its USB link
   std::string_view family;   // where one USB ID can hide chips of several
+  unsigned max_mtu = 1500;   // some options allow less
 };
 
 struct ChipFamily {

@@ -61,6 +61,7 @@ Datapath::Datapath(EventLoop& loop, AdapterSource& source, const ChipFamily& fam
     tap_watch_ = loop.watch(tap_fd, EventLoop::Ready::read, [this] { pump(); });
   }
   options_.asks_neighbour &= sink == nullptr;
+  options_.trusts_checksums &= options.chip_checksums;
   open_and_start_patiently();
   tick_timer_->start(Watchdog::tick_period);
 }
@@ -112,6 +113,22 @@ void Datapath::configure(const MacSettings& settings) {
 
 void Datapath::set_link_options(const LinkOptions& link) {
   link_options_changed_ |= std::exchange(options_.chip.link, link) != link;
+}
+
+void Datapath::set_offloads(const Options& options) {
+  options_.chip_checksums = options.chip_checksums;
+  options_.chip_segmentation = options.chip_segmentation;
+  options_.tx_frames = options.tx_frames;
+  options_.coalesce_tcp = options.coalesce_tcp;
+  options_.coalesce_udp = options.coalesce_udp;
+  settle();
+  if (tap_writer_) tap_writer_->set_merging(options_);
+  if (session_) session_->transmitter().set_offloads(options_);
+}
+
+void Datapath::set_frame_listener(std::function<void(Bytes)> listener) {
+  settle();
+  if (tap_writer_) tap_writer_->set_listener(std::move(listener));
 }
 
 void Datapath::send(std::span<std::vector<std::uint8_t>> packets) {

@@ -42,6 +42,10 @@ class Datapath {
   void configure(const MacSettings& settings);
   // Starts the chip afresh with these, at the next tick.
   void set_link_options(const LinkOptions& link);
+  // Takes over what `options` says of offloads, merging and frames per URB.
+  void set_offloads(const Options& options);
+  // With a TAP, it is shown each received frame, on this thread or on the delivery thread.
+  void set_frame_listener(std::function<void(Bytes)> listener);
 
   // Packets as a TAP would give them, all queued before the first is sent.
   void send(std::span<std::vector<std::uint8_t>> packets);

@@ -33,6 +33,7 @@ struct Options {
   std::size_t tx_frames = 1024;  // the most wire frames in one URB
   bool chip_checksums = true;    // in both directions
   bool chip_segmentation = true;
+  bool trusts_checksums = true;  // the chip's verdict on what it receives
   bool io_uring = true;
   // The sleep between two passes while a stream flows; 0 is none.
   std::chrono::microseconds batch_time{200};

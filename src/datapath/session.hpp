@@ -34,6 +34,7 @@ class Session {
   const ChipTraits& traits() const { return chip_->traits(); }
   const LinkState& link() const { return link_; }
   Receiver& receiver() { return receiver_; }
+  Transmitter& transmitter() { return transmitter_; }
   bool starved() const { return transmitter_.starved(); }
   bool sending() const { return transmitter_.in_flight() != 0; }
 

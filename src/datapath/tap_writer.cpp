@@ -14,15 +14,27 @@ constexpr std::size_t shortest_write_batch = 8;
 TapWriter::TapWriter(int fd, const Options& options, Counters& counters)
     : fd_(fd),
       counters_(counters),
-      trust_checksums_(options.chip_checksums),
-      thin_acks_(options.coalesce_tcp && options.thin_acks),
+      trust_checksums_(options.chip_checksums && options.trusts_checksums),
       batch_(options.io_uring ? IoBatch::open(fd) : nullptr) {
   vectors_.reserve(net::Coalescer::max_pieces);
+  set_merging(options);
+}
+
+void TapWriter::set_merging(const Options& options) {
   coalescer_.set_merging(options.coalesce_tcp, options.coalesce_udp);
-  coalescer_.set_thinning(thin_acks_);
+  thin_acks_ = options.coalesce_tcp && options.thin_acks;
+  set_promiscuous(promiscuous_);
+}
+
+void TapWriter::set_promiscuous(bool on) {
+  promiscuous_ = on;
+  coalescer_.set_thinning(thin_acks_ && !on);
 }
 
 void TapWriter::receive(std::span<const RxFrame> frames) {
+  if (listener_) {
+    for (const RxFrame& frame : frames) listener_(frame.bytes);
+  }
   while (!frames.empty()) {
     if (coalescer_.room() == 0) flush();
     const Probe probe(counters_.probes, Phase::rx_coalesce);

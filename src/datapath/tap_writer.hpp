@@ -5,6 +5,7 @@
 
 #include <sys/uio.h>
 
+#include <functional>
 #include <memory>
 #include <span>
 #include <vector>
@@ -23,7 +24,9 @@ class TapWriter final : public FrameSink {
 
   bool uses_io_uring() const { return batch_ != nullptr; }
   // Whoever listens then, or is behind the bridge, gets every acknowledgement.
-  void set_promiscuous(bool on) { coalescer_.set_thinning(thin_acks_ && !on); }
+  void set_promiscuous(bool on);
+  void set_merging(const Options& options);
+  void set_listener(std::function<void(Bytes)> listener) { listener_ = std::move(listener); }
 
   void receive(std::span<const RxFrame> frames) override;
   void flush() override;
@@ -37,7 +40,9 @@ class TapWriter final : public FrameSink {
   int fd_;
   Counters& counters_;
   bool trust_checksums_;
-  bool thin_acks_;
+  bool thin_acks_ = false;
+  bool promiscuous_ = false;
+  std::function<void(Bytes)> listener_;
   net::Coalescer coalescer_;
   std::unique_ptr<IoBatch> batch_;
   std::vector<iovec> vectors_;

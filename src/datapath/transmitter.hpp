@@ -21,6 +21,7 @@ class Transmitter {
 
   void start(const LinkState& link, unsigned mtu);
   void stop();
+  void set_offloads(const Options& options) { packer_.set_offloads(options); }
   // Throws Fault when a URB cannot be submitted.
   void pump(TimePoint now);
   void completed(const Transfer& transfer);

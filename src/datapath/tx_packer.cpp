@@ -10,15 +10,17 @@ namespace usbeth::datapath {
 
 TxPacker::TxPacker(const Chip& chip, const Options& options, net::SendQueue& queue,
                    std::uint64_t& too_long)
-    : chip_(chip),
-      rules_(chip.traits().tx),
-      queue_(queue),
-      too_long_(too_long),
-      frame_limit_(options.tx_frames) {
-  if (!options.chip_checksums) rules_.max_checksum_offset = 0;
-  if (!options.chip_checksums || !options.chip_segmentation) rules_.max_segment_offset = 0;
+    : chip_(chip), queue_(queue), too_long_(too_long) {
+  set_offloads(options);
   if (rules_.header_size > net::PacketPool::headroom)
     throw std::logic_error("the chip's header is too long");
+}
+
+void TxPacker::set_offloads(const Options& options) {
+  rules_ = chip_.traits().tx;
+  if (!options.chip_checksums) rules_.max_checksum_offset = 0;
+  if (!options.chip_checksums || !options.chip_segmentation) rules_.max_segment_offset = 0;
+  frame_limit_ = options.tx_frames;
   records_.reserve(frame_limit_);
 }
 

@@ -26,6 +26,7 @@ class TxPacker {
   TxPacker(const Chip& chip, const Options& options, net::SendQueue& queue,
            std::uint64_t& too_long);
 
+  void set_offloads(const Options& options);
   void set_mtu(unsigned mtu);
   // A transfer stops growing at this size, but always takes one frame.
   void set_transfer_size(std::size_t size);
@@ -57,7 +58,7 @@ class TxPacker {
   TxRules rules_;
   net::SendQueue& queue_;
   std::uint64_t& too_long_;
-  std::size_t frame_limit_;
+  std::size_t frame_limit_ = 0;
   std::size_t transfer_limit_ = 0;
   std::size_t longest_frame_ = 0;
   MutableBytes buffer_;

@@ -41,7 +41,8 @@ std::size_t tcp_headers_size(Bytes frame, const Headers& headers) {
 std::optional<TxRecord> TxEngine::next_record(Bytes transfer, std::size_t end,
                                               const TxFormat& format) {
   const std::size_t start = (end + format.alignment - 1) & ~(format.alignment - 1);
-  if (start >= transfer.size()) return std::nullopt;
+  if (start >= transfer.size() || (core_.traits.broken_aggregation && end != 0))
+    return std::nullopt;
   if (auto record = record_at(transfer, start, format)) {
     ++core_.reporter.counters.tx_records;
     return record;

@@ -82,6 +82,7 @@ constexpr auto all_behaviours = std::to_array<Behaviour>({
     {"slow-link", {}, &Traits::slow_link},
     {"broken-tx-checksum", {}, &Traits::broken_tx_checksum},
     {"broken-tso", {}, &Traits::broken_tso},
+    {"broken-aggregation", {}, &Traits::broken_aggregation},
     {"broken-rx-checksum", {}, &Traits::broken_rx_checksum},
 });
 

@@ -45,6 +45,7 @@ struct Traits : Silicon {
   bool deaf_at_first = false;
   bool broken_tx_checksum = false;
   bool broken_tso = false;
+  bool broken_aggregation = false;
   bool broken_rx_checksum = false;
 };
 

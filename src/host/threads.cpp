@@ -1,10 +1,12 @@
 #include "host/threads.hpp"
 
+#include <fmt/core.h>
 #include <sched.h>
 
 #include <cerrno>
 
 #include "host/thread_times.hpp"
+#include "usbeth/log.hpp"
 
 namespace usbeth::host {
 
@@ -23,6 +25,14 @@ std::optional<pid_t> find_task(std::string_view start_of_name, bool of_kernel,
 }
 
 }  // namespace
+
+std::string name_of_process(pid_t process) {
+  return SystemFiles().read(fmt::format("/proc/{}/comm", process)).value_or("");
+}
+
+std::string describe_process(pid_t process) {
+  return fmt::format("{} (process {})", printable(name_of_process(process)), process);
+}
 
 std::optional<pid_t> find_process(std::string_view start_of_name) {
   return find_task(start_of_name, false, {});

@@ -13,6 +13,11 @@
 
 namespace usbeth::host {
 
+// As `ps -e` shows it. Empty if it has gone.
+std::string name_of_process(pid_t process);
+// Such as "dhcpd (process 412)".
+std::string describe_process(pid_t process);
+
 std::optional<pid_t> find_process(std::string_view start_of_name);
 std::optional<pid_t> find_kernel_thread(std::string_view start_of_name,
                                         const SystemFiles& files = {});

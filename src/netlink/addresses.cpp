@@ -47,9 +47,12 @@ std::string describe(const Address& address) {
 }
 
 std::vector<Address> list_addresses(Netlink& netlink, int index) {
-  std::vector<Address> addresses;
+  return list_addresses(netlink)[index];
+}
+
+std::map<int, std::vector<Address>> list_addresses(Netlink& netlink) {
+  std::map<int, std::vector<Address>> all;
   for (const auto& [header, attributes] : netlink.dump<ifaddrmsg>(RTM_GETADDR)) {
-    if (static_cast<int>(header.ifa_index) != index) continue;
     if (header.ifa_family != AF_INET && header.ifa_family != AF_INET6) continue;
     const auto flags = value_of<std::uint32_t>(attributes, IFA_FLAGS).value_or(header.ifa_flags);
     if ((flags & IFA_F_DADFAILED) != 0) continue;
@@ -71,10 +74,11 @@ std::vector<Address> list_addresses(Netlink& netlink, int index) {
         .attributes =
             only(attributes, {IFA_ADDRESS, IFA_BROADCAST, IFA_RT_PRIORITY, address_origin}),
     };
+    auto& addresses = all[static_cast<int>(header.ifa_index)];
     // The kernel lists IPv4 addresses oldest first, and IPv6 addresses newest first.
     addresses.insert(address.family == AF_INET ? addresses.end() : addresses.begin(), address);
   }
-  return addresses;
+  return all;
 }
 
 void add_address(Netlink& netlink, int index, const std::string& name, const Address& address) {

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "host/system_files.hpp"
 
 namespace usbeth::netlink {
@@ -9,6 +11,13 @@ namespace {
 
 std::string sysfs_path(const std::string& interface, std::string_view file) {
   return fmt::format("/sys/class/net/{}/{}", interface, file);
+}
+
+// Without what only tells the link's state.
+LinkModes as_wish(LinkModes modes) {
+  if (!modes.negotiates) return {.mbit = modes.mbit, .full_duplex = modes.full_duplex};
+  return {
+      .advertised = modes.advertised, .negotiates = true, .advertises_2500 = modes.advertises_2500};
 }
 
 }  // namespace
@@ -53,6 +62,40 @@ Strings apply_driver_tuning(const DriverTuning& tuning, const std::string& inter
     if (files.read(path) != value) check(file, files.write(path, value + "\n"));
   }
   return problems;
+}
+
+bool is_switched_off(const DriverTuning& tuning, const std::string& group) {
+  const Strings& members = feature_groups().at(group);
+  return std::ranges::find_first_of(tuning.features_off, members) != tuning.features_off.end();
+}
+
+TapTuning read_tap_tuning(const std::string& tap) {
+  TapTuning tuning{.modes = link_modes(tap)};
+  auto features = list_features(tap);
+  for (const auto& [group, members] : feature_groups()) {
+    for (const auto& name : members) {
+      if (!features[name].changeable) continue;
+      tuning.offloads.try_emplace(group, true).first->second &= features[name].requested;
+    }
+  }
+  return tuning;
+}
+
+DriverTuning with_changes(DriverTuning tuning, const TapTuning& before, const TapTuning& after) {
+  for (const auto& [group, on] : after.offloads) {
+    if (!before.offloads.contains(group) || before.offloads.at(group) == on) continue;
+    Strings& from = on ? tuning.features_off : tuning.features_on;
+    for (const auto& name : feature_groups().at(group)) {
+      if (std::erase(from, name) != 0)
+        (on ? tuning.features_on : tuning.features_off).push_back(name);
+    }
+  }
+  if (!after.modes || (before.modes && as_wish(*before.modes) == as_wish(*after.modes)))
+    return tuning;
+  for (auto& [name, value] : tuning.settings) {
+    if (name == "link modes") value = with_link_modes(value, *after.modes);
+  }
+  return tuning;
 }
 
 }  // namespace usbeth::netlink

@@ -37,15 +37,14 @@ EthtoolWords read_whole(std::string_view interface) {
   return as_request<Setting>(interface, get, set, [](Setting&) {});
 }
 
-// r8152 reports what was agreed with the far end, so the setting is taken from what it offers.
 EthtoolWords read_pause_setting(std::string_view interface) {
-  const std::uint32_t offer = link_modes(interface).value_or(LinkModes{}).advertised;
-  return as_request<ethtool_pauseparam>(
-      interface, ETHTOOL_GPAUSEPARAM, ETHTOOL_SPAUSEPARAM, [&](ethtool_pauseparam& pause) {
-        if (pause.autoneg == 0) return;
-        pause.rx_pause = (offer & ADVERTISED_Pause) != 0 ? 1 : 0;
-        pause.tx_pause = pause.rx_pause ^ ((offer & ADVERTISED_Asym_Pause) != 0 ? 1 : 0);
-      });
+  const auto offer = pause_offer(interface);
+  return as_request<ethtool_pauseparam>(interface, ETHTOOL_GPAUSEPARAM, ETHTOOL_SPAUSEPARAM,
+                                        [&](ethtool_pauseparam& pause) {
+                                          if (!offer) return;
+                                          pause.rx_pause = offer->obeys ? 1 : 0;
+                                          pause.tx_pause = offer->sends ? 1 : 0;
+                                        });
 }
 
 EthtoolWords read_eee_setting(std::string_view interface) {
@@ -129,6 +128,29 @@ std::optional<LinkSpeed> link_speed(std::string_view interface) {
   const LinkModes modes = link_modes(interface).value_or(LinkModes{});
   if (modes.mbit == 0) return std::nullopt;
   return LinkSpeed{modes.mbit, modes.full_duplex};
+}
+
+std::optional<ActiveOffloads> active_offloads(std::string_view interface, int socket) {
+  std::array<ethtool_value, 3> values{{{ETHTOOL_GTXCSUM}, {ETHTOOL_GTSO}, {ETHTOOL_GGRO}}};
+  for (ethtool_value& each : values) {
+    if (ethtool_call(interface, &each, socket)) return std::nullopt;
+  }
+  return ActiveOffloads{values[0].data != 0, values[1].data != 0, values[2].data != 0};
+}
+
+// r8152 reports what was agreed with the far end, so this is taken from the link modes.
+std::optional<PauseOffer> pause_offer(std::string_view interface) {
+  ethtool_pauseparam pause{.cmd = ETHTOOL_GPAUSEPARAM};
+  if (ethtool_call(interface, &pause) || pause.autoneg == 0) return std::nullopt;
+  const std::uint32_t offer = link_modes(interface).value_or(LinkModes{}).advertised;
+  const bool obeys = (offer & ADVERTISED_Pause) != 0,
+             asymmetric = (offer & ADVERTISED_Asym_Pause) != 0;
+  return PauseOffer{obeys, obeys != asymmetric};
+}
+
+bool offers_eee(std::string_view interface) {
+  ethtool_eee eee{.cmd = ETHTOOL_GEEE};
+  return !ethtool_call(interface, &eee) && eee.advertised != 0;
 }
 
 const std::vector<std::string>& driver_setting_names() {

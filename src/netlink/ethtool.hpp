@@ -44,6 +44,19 @@ struct Feature {
   bool changeable = false;
 };
 
+// Three lines of `ethtool -k`.
+struct ActiveOffloads {
+  bool checksums = true;  // for sending
+  bool tso = true;
+  bool gro = true;
+  bool operator==(const ActiveOffloads&) const = default;
+};
+
+struct PauseOffer {
+  bool obeys = false;
+  bool sends = false;
+};
+
 using Statistics = std::map<std::string, std::uint64_t>;
 
 struct PauseFrames {
@@ -58,12 +71,18 @@ std::optional<LinkModes> link_modes(std::string_view interface, int socket = -1)
 std::error_code set_link_modes(std::string_view interface, const LinkModes& modes, int socket);
 // Whether the user has turned negotiation off, or has narrowed what it offers.
 bool is_restricted(const LinkModes& modes);
+std::optional<ActiveOffloads> active_offloads(std::string_view interface, int socket = -1);
+// Nothing on a link that does not negotiate.
+std::optional<PauseOffer> pause_offer(std::string_view interface);
+bool offers_eee(std::string_view interface);
 
 // Such as "pause" and "EEE", in the order in which to set them.
 const std::vector<std::string>& driver_setting_names();
 // Without what only tells the link's state. Empty if the driver lacks that setting.
 EthtoolWords read_driver_setting(std::string_view interface, std::string_view name);
 std::error_code write_driver_setting(std::string_view interface, EthtoolWords value);
+// The setting "link modes", changed to offer or to force what `modes` does.
+EthtoolWords with_link_modes(EthtoolWords setting, const LinkModes& modes);
 
 // By the kernel's names, such as "tx-tcp-segmentation" and "rx-gro".
 std::map<std::string, Feature> list_features(std::string_view interface);

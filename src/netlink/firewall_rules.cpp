@@ -7,31 +7,22 @@
 #include <algorithm>
 #include <array>
 #include <iomanip>
+#include <ranges>
 #include <sstream>
 
 #include "host/fields.hpp"
 #include "host/process.hpp"
-#include "host/system_files.hpp"
 #include "netlink/netlink.hpp"
+#include "netlink/nft_hooks.hpp"
+#include "netlink/nft_json.hpp"
 #include "netlink/nftables.hpp"
+#include "netlink/socket_tables.hpp"
+#include "usbeth/log.hpp"
 
 namespace usbeth::netlink {
 namespace {
 
-// Leaves out the names of chains and sets, and free text.
-Strings operands_in(std::string_view line) {
-  constexpr std::array before_a_label{"table", "chain", "set",       "map",         "flowtable",
-                                      "jump",  "goto",  "comment",   "prefix",      "-A",
-                                      "-j",    "-g",    "--comment", "--log-prefix"};
-  std::string text(line);
-  std::ranges::replace(text, ',', ' ');
-  std::istringstream words(text);
-  Strings operands;
-  for (std::string previous, word; words >> std::quoted(word); previous = word) {
-    if (std::ranges::count(before_a_label, previous) == 0) operands.push_back(word);
-  }
-  return operands;
-}
+using nlohmann::json;
 
 // nft's wildcard is '*', and iptables' is '+'. Alone, either suits every name.
 bool suits(std::string_view operand, std::string_view name) {
@@ -39,27 +30,90 @@ bool suits(std::string_view operand, std::string_view name) {
   return name.starts_with(operand.substr(0, operand.size() - 1));
 }
 
-// The output of the first of these programs that works.
-std::string listing_by(std::initializer_list<host::Argv> commands) {
-  std::string failure;
-  for (const host::Argv& command : commands) {
-    try {
-      return host::output_of(command);
-    } catch (const Error& error) {
-      if (failure.empty()) failure = error.what();
-    }
+// The strings that a part of a rule is given, but for labels. Those of a set form one group, and
+// each other stands alone.
+std::vector<Strings> operands_in(const json& part, bool is_set) {
+  constexpr std::array labels{"key", "protocol", "field", "name", "target", "prefix", "comment"};
+  std::map<std::string, Strings> groups;
+  const json values = part.flatten();
+  for (const auto& [path, value] : values.items()) {
+    const std::string key = path.substr(path.rfind('/') + 1);
+    if (!value.is_string() || std::ranges::count(labels, key) != 0) continue;
+    groups[is_set ? "" : path.substr(0, path.find("/set/"))].push_back(value);
   }
-  throw Error(failure);
+  const auto all = std::views::values(groups);
+  return {all.begin(), all.end()};
+}
+
+bool has_operand(const json& part, const std::string& operand) {
+  return std::ranges::any_of(operands_in(part, true), [&](const Strings& group) {
+    return std::ranges::count(group, operand) != 0;
+  });
+}
+
+bool tells_apart(const json& part, bool is_set, const std::string& name, const std::string& other) {
+  // nft has no JSON for a few statements, and gives their text.
+  if (part.is_string()) return part.get<std::string>().find('"' + name + '"') != std::string::npos;
+  return std::ranges::any_of(operands_in(part, is_set), [&](const Strings& group) {
+    const auto has = [&](const std::string& wanted) {
+      return std::ranges::any_of(group, [&](const auto& each) { return suits(each, wanted); });
+    };
+    return has(name) && !has(other);
+  });
+}
+
+// Only to show it: nft ends each rule's line with its handle.
+std::string quote_rule(const json& rule) {
+  const std::string listing = host::output_if_any(
+      {"nft", "--handle", "list", "chain", rule["family"], rule["table"], rule["chain"]});
+  const std::string handle = " # handle " + rule["handle"].dump();
+  for (const auto line : host::lines_of(listing)) {
+    if (line.ends_with(handle)) return std::string(line.substr(0, line.size() - handle.size()));
+  }
+  return "a rule in the chain " + rule["chain"].get<std::string>();
+}
+
+// The elements of a named set or map, if the object is one that holds such a type.
+json elements_of(const json& object, std::string_view type) {
+  for (const char* kind : {"set", "map"}) {
+    if (!object.contains(kind) || !object[kind].contains("elem")) continue;
+    const json& set = object[kind];
+    // A set that is declared by an expression names that, and not its type.
+    const std::string types = json{set["type"], set.value("map", json())}.dump();
+    if (types.find(type) != types.npos || types.find("typeof") != types.npos) return set["elem"];
+  }
+  return json::array();
 }
 
 // nft also shows what iptables has put into nftables.
-std::string firewall_listing() {
+Strings nftables_rules_that_name(const std::string& name, const std::string& other) {
+  if (!has_nftables_rules()) return {};
+  constexpr std::size_t most_quoted = 10;
+  Strings found;
+  for (const json& object : list_nft_objects({"ruleset"})) {
+    const auto differs = [&](const json& each) { return tells_apart(each, false, name, other); };
+    if (object.contains("rule") && std::ranges::any_of(object["rule"]["expr"], differs)) {
+      found.push_back(found.size() < most_quoted ? quote_rule(object["rule"]) : "a rule");
+    }
+    for (const char* type : {"ifname", "iface_index"}) {
+      if (!tells_apart(elements_of(object, type), true, name, other)) continue;
+      found.push_back(fmt::format(R"({} {}: elements = {{ "{}" }})", object.begin().key(),
+                                  object.front()["name"].get<std::string>(), name));
+      break;
+    }
+  }
+  for (const NftHook& hook : list_nft_hooks()) {
+    if (tells_apart(hook.interfaces, true, name, other)) found.push_back(describe(hook));
+  }
+  return found;
+}
+
+std::string legacy_iptables_listing() {
   std::string listing;
-  if (has_nftables_rules()) listing = listing_by({{"nft", "list", "ruleset"}});
   for (const std::string ip : {"ip", "ip6"}) {
-    const auto tables = host::SystemFiles().read("/proc/thread-self/net/" + ip + "_tables_names");
-    if (tables.value_or("").empty()) continue;
-    listing += listing_by({{ip + "tables-legacy-save"}, {ip + "tables-save"}});
+    if (read_proc_table(ip + "_tables_names").empty()) continue;
+    const std::string rules = host::output_if_any({ip + "tables-legacy-save"});
+    listing += rules.empty() ? host::output_of({ip + "tables-save"}) : rules;
   }
   return listing;
 }
@@ -79,22 +133,18 @@ Strings policy_rules_that_name(const std::string& name) {
 
 }  // namespace
 
-Strings lines_that_name(std::string_view listing, const std::string& name,
-                        const std::string& other) {
+Strings iptables_rules_that_name(std::string_view listing, const std::string& name,
+                                 const std::string& other) {
+  constexpr std::array before_a_label{"-A", "-j", "-g", "--comment", "--log-prefix"};
   Strings found;
   for (const auto line : host::lines_of(listing)) {
-    if (line.starts_with("table ")) continue;
-    // Each operand is judged alone, and each set as a whole.
-    bool in_set = false, has_name = false, has_other = false, differs = false;
-    for (const auto& operand : operands_in(line)) {
-      if (operand == "{" || operand == "}") in_set = operand == "{";
-      has_name |= suits(operand, name);
-      has_other |= suits(operand, other);
-      if (in_set) continue;
-      differs |= has_name && !has_other;
-      has_name = has_other = false;
+    std::istringstream words{std::string(line)};
+    for (std::string previous, word; words >> std::quoted(word); previous = word) {
+      if (std::ranges::count(before_a_label, previous) != 0) continue;
+      if (!suits(word, name) || suits(word, other)) continue;
+      found.emplace_back(line);
+      break;
     }
-    if (differs || (has_name && !has_other)) found.emplace_back(line);
   }
   return found;
 }
@@ -102,7 +152,8 @@ Strings lines_that_name(std::string_view listing, const std::string& name,
 Strings rules_that_name(const std::string& name, const std::string& other) {
   Strings found;
   try {
-    found = lines_that_name(firewall_listing(), name, other);
+    found = nftables_rules_that_name(name, other);
+    append(found, iptables_rules_that_name(legacy_iptables_listing(), name, other));
   } catch (const Error& error) {
     found.push_back(fmt::format("any in the firewall, which cannot be read: {}", error.what()));
   }
@@ -111,16 +162,23 @@ Strings rules_that_name(const std::string& name, const std::string& other) {
 }
 
 bool firewall_uses_index(const std::string& shown) {
-  if (!has_nftables_rules()) return false;
-  const std::string listing = host::output_if_any({"nft", "list", "ruleset"});
-  // A line of a set's elements does not tell their type.
-  const bool in_sets = listing.find("iface_index") != listing.npos;
-  return std::ranges::any_of(host::lines_of(listing), [&](std::string_view line) {
-    const Strings operands = operands_in(line);
-    const auto has = [&](std::string_view word) { return std::ranges::count(operands, word) != 0; };
-    return has(shown) &&
-           (has("iif") || has("oif") || has("fwd") || has("dup") || (in_sets && has("elements")));
-  });
+  const auto takes_it = [&](const json& statement) {
+    const json values = statement.flatten();
+    const auto is_index = [](const json& value) { return value == "iif" || value == "oif"; };
+    return has_operand(statement, shown) &&
+           (statement.contains("fwd") || statement.contains("dup") ||
+            std::ranges::any_of(values, is_index));
+  };
+  const auto holds_it = [&](const json& object) {
+    if (object.contains("rule")) return std::ranges::any_of(object["rule"]["expr"], takes_it);
+    return has_operand(elements_of(object, "iface_index"), shown);
+  };
+  try {
+    return has_nftables_rules() && std::ranges::any_of(list_nft_objects({"ruleset"}), holds_it);
+  } catch (const Error& error) {
+    log::debug(error.what());  // without nft the rules are those of iptables, which knows no index
+    return false;
+  }
 }
 
 }  // namespace usbeth::netlink

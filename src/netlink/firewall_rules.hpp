@@ -13,9 +13,9 @@ namespace usbeth::netlink {
 // policy rules are found.
 Strings rules_that_name(const std::string& name, const std::string& other);
 
-// The lines of nft's or iptables-save's output that do so.
-Strings lines_that_name(std::string_view listing, const std::string& name,
-                        const std::string& other);
+// The lines of iptables-save's output that do so.
+Strings iptables_rules_that_name(std::string_view listing, const std::string& name,
+                                 const std::string& other);
 
 // Whether an nftables rule holds an interface's index. nft shows it as `shown`: as the name, or
 // once no interface has that index, as the number.

@@ -92,9 +92,9 @@ void change_name(Netlink& netlink, int index, const std::string& wanted) {
   throw Error("another interface has that name");
 }
 
-void await_unused(Netlink& netlink, const std::string& name, int index) {
-  host::wait_until(release_wait,
-                   [&] { return !find_link(netlink, name) && !find_link(netlink, index); });
+void await_gone(int index) {
+  Netlink netlink;
+  host::wait_until(release_wait, [&] { return !find_link(netlink, index); });
 }
 
 void await_udev(int index, double since) {

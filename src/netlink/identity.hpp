@@ -15,8 +15,8 @@ bool can_change_index();
 void change_index(Netlink& netlink, int index, int wanted);
 void change_name(Netlink& netlink, int index, const std::string& wanted);
 
-// Waits as long for both to be free.
-void await_unused(Netlink& netlink, const std::string& name, int index);
+// Waits as long for the interface with that index to go.
+void await_gone(int index);
 
 // udevd renames a new interface, and resets its MAC address and sysctls. This waits some seconds
 // for it to finish with one that appeared after `since`, a host::now().

@@ -1,21 +1,20 @@
 #include "netlink/interface_users.hpp"
 
-#include <fmt/core.h>
 #include <netinet/in.h>
 #include <netinet/tcp.h>
 // The C library's headers have to come before the kernel's.
-#include <linux/inet_diag.h>
 #include <linux/rtnetlink.h>
-#include <linux/sock_diag.h>
 
 #include <algorithm>
 #include <array>
 #include <set>
 
-#include "host/system_files.hpp"
+#include "host/open_sockets.hpp"
+#include "host/thread_times.hpp"
+#include "host/threads.hpp"
 #include "netlink/ip.hpp"
 #include "netlink/link.hpp"
-#include "usbeth/log.hpp"
+#include "netlink/socket_tables.hpp"
 
 namespace usbeth::netlink {
 namespace {
@@ -28,17 +27,15 @@ struct TcpConnection {
   Attributes routing;  // what else decides its route
 };
 
-// As /proc names them: "socket:[INODE]".
-std::set<std::string> files_of_ssh_servers() {
-  const host::SystemFiles files;
-  std::set<std::string> names;
-  for (const auto& process : files.list("/proc")) {
-    const auto command = files.read(fmt::format("/proc/{}/comm", process)).value_or("");
-    if (!command.starts_with("sshd") && !command.starts_with("dropbear")) continue;
-    const std::string folder = fmt::format("/proc/{}/fd/", process);
-    for (const auto& fd : files.list(folder)) names.insert(files.link_name(folder + fd));
+// Their inodes.
+std::set<std::uint64_t> sockets_of_ssh_servers() {
+  std::set<std::uint64_t> inodes;
+  for (const pid_t process : host::list_processes()) {
+    const std::string name = host::name_of_process(process);
+    if (!name.starts_with("sshd") && !name.starts_with("dropbear")) continue;
+    for (const auto& socket : host::sockets_of(process)) inodes.insert(socket.inode);
   }
-  return names;
+  return inodes;
 }
 
 // An IPv6 socket may hold an IPv4 connection.
@@ -53,17 +50,13 @@ std::vector<std::uint8_t> socket_address(std::uint8_t family, Bytes field) {
 }
 
 std::vector<TcpConnection> list_ssh_connections() {
-  Netlink netlink(Netlink::open_socket(NETLINK_SOCK_DIAG));
-  const auto held = files_of_ssh_servers();
+  const auto held = sockets_of_ssh_servers();
   std::vector<TcpConnection> connections;
   for (const std::uint8_t family : {std::uint8_t{AF_INET}, std::uint8_t{AF_INET6}}) {
-    const Message<inet_diag_req_v2> request{{.sdiag_family = family,
-                                             .sdiag_protocol = IPPROTO_TCP,
-                                             .idiag_states = 1U << TCP_ESTABLISHED}};
     for (const auto& [socket, attributes] :
-         netlink.dump<inet_diag_msg>(SOCK_DIAG_BY_FAMILY, request)) {
+         list_ip_sockets(family, IPPROTO_TCP, 1U << TCP_ESTABLISHED)) {
       if (ntohs(socket.id.idiag_sport) != ssh_port && ntohs(socket.id.idiag_dport) != ssh_port &&
-          !held.contains(fmt::format("socket:[{}]", socket.idiag_inode))) {
+          !held.contains(socket.idiag_inode)) {
         continue;
       }
       const auto mark = value_of<std::uint32_t>(attributes, INET_DIAG_MARK).value_or(0);
@@ -94,14 +87,14 @@ bool depends_on(Netlink& netlink, const TcpConnection& connection, const std::ve
                 std::vector<NeighbourAddress>& first_hops) {
   const auto route = route_of(netlink, connection);
   if (route && route->header.rtm_type == RTN_LOCAL) return false;
+  auto addresses = list_addresses(netlink);
   return std::ranges::any_of(links, [&](const Link& link) {
     if (route && value_of<int>(route->attributes, RTA_OIF) == link.index) {
       const auto gateway = gateway_of({.attributes = route->attributes});
       first_hops.push_back({link.name, gateway.empty() ? connection.peer : gateway});
       return true;
     }
-    const auto addresses = list_addresses(netlink, link.index);
-    return std::ranges::count(addresses, connection.local, &Address::local) != 0;
+    return std::ranges::count(addresses[link.index], connection.local, &Address::local) != 0;
   });
 }
 
@@ -117,7 +110,7 @@ bool is_set_up(int index) {
 
 InterfaceUsers find_interface_users(int index) {
   Netlink netlink;
-  const auto links = links_resting_on(netlink, index);
+  const auto links = links_resting_on(list_links(netlink), index);
   InterfaceUsers users;
   for (const auto& route : list_routes(netlink)) {
     if (route.prefix_length != 0 || route.type != RTN_UNICAST) continue;
@@ -128,14 +121,9 @@ InterfaceUsers find_interface_users(int index) {
     }
   }
   std::set<std::string> peers;
-  try {
-    for (const auto& connection : list_ssh_connections()) {
-      if (depends_on(netlink, connection, links, users.first_hops))
-        peers.insert(format_ip(connection.peer));
-    }
-  } catch (const Error& error) {
-    log::warning(
-        fmt::format("cannot look for SSH connections ({}); try `modprobe tcp_diag`", error.what()));
+  for (const auto& connection : list_ssh_connections()) {
+    if (depends_on(netlink, connection, links, users.first_hops))
+      peers.insert(format_ip(connection.peer));
   }
   users.ssh_peers.assign(peers.begin(), peers.end());
   return users;

@@ -70,6 +70,8 @@ std::string describe(const Route& route);
 
 // In an order in which adding them gives the same order again.
 std::vector<Address> list_addresses(Netlink& netlink, int index);
+// Those of every interface, by its index.
+std::map<int, std::vector<Address>> list_addresses(Netlink& netlink);
 // Of every table, less the local routes that come with each address.
 std::vector<Route> list_routes(Netlink& netlink);
 // Groups come last.

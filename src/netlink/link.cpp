@@ -105,8 +105,7 @@ std::vector<Link> list_links(Netlink& netlink) {
   return links;
 }
 
-std::vector<Link> links_resting_on(Netlink& netlink, int index) {
-  const auto all = list_links(netlink);
+std::vector<Link> links_resting_on(const std::vector<Link>& all, int index) {
   std::vector<Link> found;
   const auto add = [&](int wanted) {
     const auto link = std::ranges::find(all, wanted, &Link::index);

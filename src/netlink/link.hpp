@@ -58,7 +58,7 @@ std::optional<Link> find_link(Netlink& netlink, int index);
 std::optional<Link> find_link(Netlink& netlink, std::string_view name);
 std::vector<Link> list_links(Netlink& netlink);
 // The interface and everything above it: its master, what is stacked on either, and so on.
-std::vector<Link> links_resting_on(Netlink& netlink, int index);
+std::vector<Link> links_resting_on(const std::vector<Link>& all, int index);
 // Such as "eth2", given "eth".
 std::string unused_name(std::string_view prefix);
 // The interfaces in other network namespaces that are stacked on one in this. Needs

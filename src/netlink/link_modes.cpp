@@ -21,6 +21,10 @@ constexpr std::uint32_t bit_2500 = 1U << (ETHTOOL_LINK_MODE_2500baseT_Full_BIT -
 // A struct ethtool_link_settings, and the three masks that follow it.
 class LinkSettingsRequest {
  public:
+  LinkSettingsRequest() = default;
+  explicit LinkSettingsRequest(EthtoolWords words)
+      : words_(std::move(words)), mask_words_((words_.size() - head_words) / 3) {}
+
   std::error_code read(std::string_view interface, int socket = -1) {
     constexpr std::size_t longest_mask = 127;
     words_.assign(head_words + 3 * longest_mask, 0);
@@ -105,6 +109,22 @@ bool is_restricted(const LinkModes& modes) {
   return (modes.supported & SUPPORTED_Autoneg) != 0 &&
          (!modes.negotiates || (modes.supported & ~modes.advertised & speed_modes) != 0 ||
           (modes.supports_2500 && !modes.advertises_2500));
+}
+
+EthtoolWords with_link_modes(EthtoolWords setting, const LinkModes& modes) {
+  LinkSettingsRequest request(std::move(setting));
+  request.change([&](ethtool_link_settings& link) {
+    link.autoneg = modes.negotiates ? AUTONEG_ENABLE : AUTONEG_DISABLE;
+    link.speed = modes.negotiates ? SPEED_1000 : modes.mbit;
+    link.duplex = modes.negotiates || modes.full_duplex ? DUPLEX_FULL : DUPLEX_HALF;
+  });
+  if (!modes.negotiates) return request.as_setting();
+  std::uint32_t* advertised = request.advertised();
+  advertised[0] =
+      (advertised[0] & ~speed_modes) | (modes.advertised & request.supported()[0] & speed_modes);
+  advertised[1] =
+      (advertised[1] & ~bit_2500) | (modes.advertises_2500 ? request.supported()[1] & bit_2500 : 0);
+  return request.as_setting();
 }
 
 EthtoolWords read_link_setting(std::string_view interface) {

@@ -77,7 +77,8 @@ LinkWatch::LinkWatch(EventLoop& loop, const Tap& tap, Listener listener)
 
 LinkSettings LinkWatch::read() const {
   if (const auto link = tap_.link()) {
-    return {link->up, link->mtu, link->mac, link->promiscuous, false, tap_.modes()};
+    return {link->up, link->mtu,    link->mac,      link->promiscuous,
+            false,    tap_.modes(), tap_.offloads()};
   }
   if (const auto moved = read_moved_tap(tap_)) return *moved;
   LinkSettings settings = current_;

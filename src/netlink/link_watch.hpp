@@ -17,6 +17,7 @@ struct LinkSettings {
   bool promiscuous = false;
   bool deleted = false;  // final; the other fields keep their last values
   std::optional<LinkModes> modes;
+  std::optional<ActiveOffloads> offloads;
   bool operator==(const LinkSettings&) const = default;
 };
 

@@ -33,29 +33,30 @@ Message<ndmsg> neighbour_entry(Netlink& netlink, const NeighbourAddress& host) {
 }
 
 // The port's own address is entered by the bridge itself.
-void add_forwarding_entries(Netlink& netlink, int index, std::vector<Neighbour>& neighbours) {
-  const MacAddress own = find_link(netlink, index).value_or(Link{}).mac;
+void add_forwarding_entries(Netlink& netlink, const std::map<int, MacAddress>& ports,
+                            Neighbours& all) {
   for (const auto& [header, attributes] :
        netlink.dump<ndmsg>(RTM_GETNEIGH, {{.ndm_family = AF_BRIDGE}})) {
-    if (header.ndm_ifindex != index || data_of(attributes, NDA_MASTER).empty()) continue;
+    const auto port = ports.find(header.ndm_ifindex);
+    if (port == ports.end() || data_of(attributes, NDA_MASTER).empty()) continue;
     const bool learnt = (header.ndm_state & (NUD_PERMANENT | NUD_NOARP)) == 0;
     if (learnt && (header.ndm_flags & NTF_EXT_LEARNED) == 0) continue;
-    if (value_of<MacAddress>(attributes, NDA_LLADDR) == own) continue;
+    if (value_of<MacAddress>(attributes, NDA_LLADDR) == port->second) continue;
     const int flags = NTF_MASTER | (header.ndm_flags & (NTF_STICKY | NTF_EXT_LEARNED));
-    neighbours.push_back({AF_BRIDGE, static_cast<std::uint8_t>(flags),
-                          only(attributes, {NDA_LLADDR, NDA_VLAN}),
-                          learnt ? std::uint16_t{NUD_REACHABLE} : header.ndm_state});
+    all[port->first].push_back({AF_BRIDGE, static_cast<std::uint8_t>(flags),
+                                only(attributes, {NDA_LLADDR, NDA_VLAN}),
+                                learnt ? std::uint16_t{NUD_REACHABLE} : header.ndm_state});
   }
 }
 
 }  // namespace
 
-std::vector<Neighbour> list_neighbours(Netlink& netlink, int index, bool in_bridge) {
-  std::vector<Neighbour> neighbours;
+Neighbours list_neighbours(Netlink& netlink, const std::map<int, MacAddress>& bridge_ports) {
+  Neighbours all;
   for (const std::uint8_t table : {std::uint8_t{0}, std::uint8_t{NTF_PROXY}}) {
     for (const auto& [header, attributes] :
          netlink.dump<ndmsg>(RTM_GETNEIGH, {{.ndm_flags = table}})) {
-      if (header.ndm_ifindex != index) continue;
+      auto& neighbours = all[header.ndm_ifindex];
       if (is_managed(attributes)) {
         neighbours.push_back(
             {header.ndm_family, 0, only(attributes, {NDA_DST, NDA_FLAGS_EXT}), NUD_NONE});
@@ -65,8 +66,8 @@ std::vector<Neighbour> list_neighbours(Netlink& netlink, int index, bool in_brid
       }
     }
   }
-  if (in_bridge) add_forwarding_entries(netlink, index, neighbours);
-  return neighbours;
+  if (!bridge_ports.empty()) add_forwarding_entries(netlink, bridge_ports, all);
+  return all;
 }
 
 std::string describe(const Neighbour& neighbour) {

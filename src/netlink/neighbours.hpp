@@ -2,10 +2,12 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <string>
 #include <vector>
 
 #include "netlink/netlink.hpp"
+#include "usbeth/mac_address.hpp"
 
 namespace usbeth::netlink {
 
@@ -18,8 +20,11 @@ struct Neighbour {
   bool managed() const { return state == 0; }
 };
 
-// Permanent, managed and proxy entries, and if asked a bridge's static ones.
-std::vector<Neighbour> list_neighbours(Netlink& netlink, int index, bool in_bridge);
+// By the index of their interface.
+using Neighbours = std::map<int, std::vector<Neighbour>>;
+
+// Permanent, managed and proxy entries, and the bridges' static ones for those ports.
+Neighbours list_neighbours(Netlink& netlink, const std::map<int, MacAddress>& bridge_ports);
 std::string describe(const Neighbour& neighbour);
 // Throws NetlinkError.
 void add_neighbour(Netlink& netlink, int index, const Neighbour& neighbour);

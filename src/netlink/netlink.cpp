@@ -1,12 +1,15 @@
 #include "netlink/netlink.hpp"
 
+#include <arpa/inet.h>
 #include <libmnl/libmnl.h>
+#include <linux/netfilter/nfnetlink.h>
 #include <linux/rtnetlink.h>
 #include <sys/socket.h>
 
 #include <algorithm>
 #include <cerrno>
 #include <system_error>
+#include <utility>
 
 namespace usbeth::netlink {
 namespace {
@@ -47,45 +50,60 @@ Netlink::Netlink(Fd socket) : socket_(std::move(socket)) {
   }
 }
 
-void Netlink::send(std::uint16_t type, unsigned flags, Bytes header, const Attributes& attributes) {
+void Netlink::queue(std::uint16_t type, unsigned flags, Bytes header,
+                    const Attributes& attributes) {
   const auto tail = encode(attributes);
-  std::vector<std::uint8_t> request(mnl_nlmsg_size(round_up(header.size(), 4) + tail.size()));
-  nlmsghdr* message = mnl_nlmsg_put_header(request.data());
+  const std::size_t start = queued_.size();
+  queued_.resize(start + mnl_nlmsg_size(round_up(header.size(), 4) + tail.size()));
+  nlmsghdr* message = mnl_nlmsg_put_header(&queued_[start]);
   message->nlmsg_type = type;
-  message->nlmsg_flags = static_cast<std::uint16_t>(flags | NLM_F_REQUEST | NLM_F_ACK);
-  message->nlmsg_seq = ++sequence_;
+  message->nlmsg_flags = static_cast<std::uint16_t>(flags | NLM_F_REQUEST);
+  message->nlmsg_seq = sequence_ + 1;
   for (const Bytes part : {header, Bytes{tail}}) {
     std::ranges::copy(part,
                       static_cast<std::uint8_t*>(mnl_nlmsg_put_extra_header(message, part.size())));
   }
-  if (::send(socket_.get(), request.data(), request.size(), 0) < 0) {
-    throw_errno("cannot send a netlink request");
-  }
 }
 
-Netlink::Payloads Netlink::exchange(std::uint16_t type, unsigned flags, Bytes header,
-                                    const Attributes& attributes) {
-  send(type, flags, header, attributes);
+Netlink::Payloads Netlink::send(std::size_t answers) {
+  ++sequence_;
+  const auto requests = std::exchange(queued_, {});
+  if (::send(socket_.get(), requests.data(), requests.size(), 0) < 0) {
+    throw_errno("cannot send a netlink request");
+  }
   inconsistent_ = false;
   Payloads payloads;
-  std::vector<std::uint8_t> buffer(netlink_buffer_size);
+  buffer_.resize(netlink_buffer_size);
   for (;;) {
-    auto left = static_cast<int>(::recv(socket_.get(), buffer.data(), buffer.size(), 0));
+    auto left = static_cast<int>(::recv(socket_.get(), buffer_.data(), buffer_.size(), 0));
     if (left < 0 && errno == EINTR) continue;
     if (left < 0) throw_errno("cannot read a netlink answer");
-    for (const auto* message = reinterpret_cast<const nlmsghdr*>(buffer.data());
+    for (const auto* message = reinterpret_cast<const nlmsghdr*>(buffer_.data());
          mnl_nlmsg_ok(message, left); message = mnl_nlmsg_next(message, &left)) {
       if (message->nlmsg_seq != sequence_) continue;
       if ((message->nlmsg_flags & NLM_F_DUMP_INTR) != 0) inconsistent_ = true;
       const Bytes payload(static_cast<const std::uint8_t*>(mnl_nlmsg_get_payload(message)),
                           mnl_nlmsg_get_payload_len(message));
-      if (message->nlmsg_type == NLMSG_ERROR || message->nlmsg_type == NLMSG_DONE) {
-        check_verdict(*message, payload);
-        return payloads;
+      if (message->nlmsg_type != NLMSG_ERROR && message->nlmsg_type != NLMSG_DONE) {
+        payloads.emplace_back(payload.begin(), payload.end());
+        continue;
       }
-      payloads.emplace_back(payload.begin(), payload.end());
+      check_verdict(*message, payload);
+      if (--answers == 0) return payloads;
     }
   }
+}
+
+Netlink::Payloads Netlink::exchange(std::uint16_t type, unsigned flags, Bytes header,
+                                    const Attributes& attributes) {
+  queue(type, flags | NLM_F_ACK, header, attributes);
+  return send(1);
+}
+
+// The kernel answers a batch only once it has committed it, and reports a failure of that first.
+void Netlink::mark_batch(bool begins, std::uint16_t subsystem) {
+  const nfgenmsg header{.res_id = htons(subsystem)};
+  queue(begins ? NFNL_MSG_BATCH_BEGIN : NFNL_MSG_BATCH_END, 0, bytes_of(header), {});
 }
 
 bool Netlink::create_object(std::uint16_t type, unsigned flags, Bytes header,

@@ -1,6 +1,8 @@
 // Requests to the kernel over netlink. Each call blocks until the kernel has answered.
 #pragma once
 
+#include <linux/netlink.h>
+
 #include <cstdint>
 #include <cstring>
 #include <string>
@@ -26,6 +28,13 @@ template <typename Header>
 struct Message {
   Header header{};
   Attributes attributes;
+};
+
+template <typename Header>
+struct Request {
+  std::uint16_t type = 0;
+  unsigned flags = 0;
+  Message<Header> message;
 };
 
 class Netlink {
@@ -57,6 +66,20 @@ class Netlink {
     return parse<Reply>(dump_payloads(type, bytes_of(request.header), request.attributes));
   }
 
+  // For netfilter: all of the requests take effect, or none. Without `commit` they are only
+  // checked.
+  template <typename Header>
+  void transact(std::uint16_t subsystem, const std::vector<Request<Header>>& requests,
+                bool commit = true) {
+    mark_batch(true, subsystem);
+    for (const auto& [type, flags, message] : requests) {
+      queue(static_cast<std::uint16_t>(subsystem << 8 | type), flags | NLM_F_ACK,
+            bytes_of(message.header), message.attributes);
+    }
+    if (commit) mark_batch(false, subsystem);
+    send(requests.size());
+  }
+
  private:
   using Payloads = std::vector<std::vector<std::uint8_t>>;
 
@@ -73,13 +96,18 @@ class Netlink {
     return messages;
   }
 
-  void send(std::uint16_t type, unsigned flags, Bytes header, const Attributes& attributes);
+  void queue(std::uint16_t type, unsigned flags, Bytes header, const Attributes& attributes);
+  // Sends what is queued, and reads until so many requests have been answered.
+  Payloads send(std::size_t answers);
+  void mark_batch(bool begins, std::uint16_t subsystem);
   Payloads exchange(std::uint16_t type, unsigned flags, Bytes header, const Attributes& attributes);
   bool create_object(std::uint16_t type, unsigned flags, Bytes header,
                      const Attributes& attributes);
   Payloads dump_payloads(std::uint16_t type, Bytes header, const Attributes& attributes);
 
   Fd socket_;
+  std::vector<std::uint8_t> queued_;
+  std::vector<std::uint8_t> buffer_;
   std::uint32_t sequence_ = 0;
   bool inconsistent_ = false;  // the last dump raced with a change
 };

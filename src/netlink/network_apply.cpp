@@ -9,11 +9,14 @@
 #include <algorithm>
 #include <cerrno>
 #include <ranges>
+#include <set>
 
 #include "host/system_files.hpp"
+#include "netlink/fence.hpp"
 #include "netlink/firewall_rules.hpp"
 #include "netlink/identity.hpp"
 #include "netlink/membership.hpp"
+#include "netlink/multicast.hpp"
 #include "netlink/network_state.hpp"
 
 namespace usbeth::netlink {
@@ -46,7 +49,6 @@ class StateWriter {
   std::vector<std::string> write(Role role) {
     attempt("configure " + state_.base.link.name, [&] { write_settings(state_.base, role); });
     if (role == Role::original) check_name();
-    write_hooks();  // at once, and again for the stacked ones, as a network manager may bring it up
     for (const auto& saved : state_.stacked) {
       attempt(fmt::format("recreate {} {}", saved.link.kind, saved.link.name), [&] {
         create_stacked(saved);
@@ -56,6 +58,7 @@ class StateWriter {
     for_each_interface([this](const auto& saved, const Link& now) { write_shaping(saved, now); });
     write_mirrors();
     write_hooks();
+    if (role == Role::original) lower_fence(state_.base.link.index);
     for_each_interface([&](const InterfaceState& saved, const Link& now) {
       bring_up(saved, now, saved.link.up || (role == Role::tap && now.name != saved.link.name));
     });
@@ -132,9 +135,14 @@ class StateWriter {
     const Link& link = saved.link;
     indexes_.erase(link.name);
     const int parent = index_of(saved.parent);
+    // A network manager may have been quicker, and sockets and rules need the old index.
+    const auto early = find_link(netlink_, link.name);
+    if (early && early->parent == parent && !find_link(netlink_, link.index)) {
+      delete_link(netlink_, early->index);
+    }
     const Attributes info{text_attribute(IFLA_INFO_KIND, link.kind),
                           nested_attribute(IFLA_INFO_DATA, settings_to_create(link))};
-    netlink_.create<ifinfomsg>(
+    const bool is_new = netlink_.create<ifinfomsg>(
         RTM_NEWLINK, NLM_F_EXCL,
         {{.ifi_index = find_link(netlink_, link.index) ? 0 : link.index},
          {text_attribute(IFLA_IFNAME, link.name), attribute(IFLA_LINK, parent),
@@ -142,6 +150,7 @@ class StateWriter {
     const auto made = find_link(netlink_, link.name);
     if (!made || made->parent != parent) throw Error("another interface has its name");
     indexes_[link.name] = made->index;
+    if (is_new) made_.insert(link.name);
   }
 
   void write_settings(const InterfaceState& saved, Role role) {
@@ -165,7 +174,12 @@ class StateWriter {
     }
     if (now.modes != wanted.modes) set(now, "flags", {.modes = wanted.modes});
     for (const auto& [folder, member] : sysctl_folders) {
-      write_sysctls(folder, now.name, saved.*member);
+      write_sysctls(folder, now.name, saved.*member,
+                    !made_.contains(wanted.name) ? nullptr : &(fresh_[saved.link.kind].*member));
+    }
+    for (const MacAddress& group : saved.static_groups) {
+      attempt(fmt::format("add {} to {}", format_mac(group), now.name),
+              [&] { add_static_group(now.name, group); });
     }
     for (const auto& name : wanted.alternative_names) {
       if (name == now.name || std::ranges::count(now.alternative_names, name) != 0) continue;
@@ -176,6 +190,7 @@ class StateWriter {
 
   void write_shaping(const InterfaceState& saved, const Link& now) {
     const std::vector<TcObject>& tree = saved.traffic_control;
+    if (tree.empty()) return;
     const Renumbering numbers = renumbering();
     attempt("clear the qdiscs of " + now.name,
             [&] { clear_traffic_control(netlink_, now.index, tree); });
@@ -266,11 +281,16 @@ class StateWriter {
   }
 
   // Backwards through the alphabet, as addr_gen_mode may need stable_secret.
-  void write_sysctls(std::string_view folder, const std::string& name, const Sysctls& settings) {
+  // All new interfaces of a kind start alike but for the MTU, so `fresh` spares reading each one's.
+  void write_sysctls(std::string_view folder, const std::string& name, const Sysctls& settings,
+                     Sysctls* fresh = nullptr) {
     const host::SystemFiles files;
     for (const auto& [key, value] : std::views::reverse(settings)) {
+      if (fresh != nullptr && fresh->contains(key) && fresh->at(key) == value) continue;
       const std::string path = fmt::format("/proc/sys/net/{}/{}/{}", folder, name, key);
-      if (files.read(path) == value) continue;
+      const auto found = files.read(path);
+      if (found && fresh != nullptr && key != "mtu") fresh->emplace(key, *found);
+      if (found == value) continue;
       if (const auto error = files.write(path, value)) {
         problems_.push_back(fmt::format("cannot set {}: {}", path, error.message()));
       }
@@ -316,6 +336,8 @@ class StateWriter {
   InterfaceIndexes indexes_;
   std::int64_t age_ = seconds_since_boot() - state_.taken_at;
   std::vector<std::vector<std::uint8_t>> expired_;  // addresses
+  std::set<std::string> made_;                      // the stacked interfaces that were not there
+  std::map<std::string, InterfaceState> fresh_;     // their first sysctls, by kind
   std::vector<std::string> problems_;
 };
 

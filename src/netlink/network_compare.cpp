@@ -45,10 +45,11 @@ class InventoryMaker {
       }
       for (const Neighbour& each : saved->neighbours)
         add_of(*saved, describe(each), each.attributes);
-      for (const auto& [folder, member] : sysctl_folders) {
-        for (const auto& [key, value] : saved->*member) {
-          add_of(*saved, fmt::format("the sysctl {}/{}", folder, key), {text_attribute(0, value)});
-        }
+    }
+    for (const auto& [folder, member] : sysctl_folders) {
+      for (const auto& [key, value] : state_.base.*member) {
+        add_of(state_.base, fmt::format("the sysctl {}/{}", folder, key),
+               {text_attribute(0, value)});
       }
     }
     // A TAP gets nexthop objects only once it has carrier.
@@ -116,7 +117,7 @@ Strings shortfall(const Inventory& wanted, const Inventory& now) {
 Strings compare_network_state(const NetworkState& state, int index, Role role) {
   Strings lines;
   const auto agrees = [&] {
-    const NetworkState now = save_network_state(index);
+    const NetworkState now = save_network_state(index, Detail::outline);
     const Link& base = now.base.link;
     lines = shortfall(InventoryMaker(state, base).everything(role),
                       InventoryMaker(now, base).everything(role));

@@ -38,12 +38,17 @@ Fields ask_nmcli(const std::string& names, const host::Argv& question) {
   return fields;
 }
 
-// Its D-Bus path; empty if there is none.
-std::string active_connection(const Link& link, bool or_connecting) {
+Fields describe_device(const Link& link) {
   Fields device =
       ask_nmcli("GENERAL.HWADDR,GENERAL.STATE,GENERAL.CON-PATH", {"device", "show", link.name});
   // In another network namespace the same name is another interface.
   if (::strcasecmp(device["GENERAL.HWADDR"].c_str(), format_mac(link.mac).c_str()) != 0) return {};
+  return device;
+}
+
+// Its D-Bus path; empty if there is none.
+std::string active_connection(const Link& link, bool or_connecting) {
+  Fields device = describe_device(link);
   const std::string& state = device["GENERAL.STATE"];
   const bool connecting = state.find("(connecting") != state.npos;
   return state == "100 (connected)" || (or_connecting && connecting) ? device["GENERAL.CON-PATH"]
@@ -80,19 +85,24 @@ bool is_connected(const Link& link) { return !active_connection(link, false).emp
 std::optional<Profile> active_profile(const Link& link, bool or_connecting) {
   const std::string path = active_connection(link, or_connecting);
   if (path.empty()) return std::nullopt;
-  std::string names = fmt::format("connection.uuid,{}", copied_of_connection);
+  std::string names = fmt::format("connection.uuid,802-1x.eap,{}", copied_of_connection);
   for (const auto name : host::words_of(copied_of_each_family))
     names += fmt::format(",ipv4.{0},ipv6.{0}", name);
   Fields settings = ask_nmcli(names, {"connection", "show", "apath", path});
   const auto uuid = settings.extract("connection.uuid");
   if (uuid.empty()) return std::nullopt;
-  Profile profile{uuid.mapped()};
+  Profile profile{.uuid = uuid.mapped(), .has_8021x = !settings["802-1x.eap"].empty()};
   for (auto& [name, value] : settings) {
     // Ethernet's default. A TAP's would let Wi-Fi or another port win.
     if (name.ends_with(".route-metric") && value == "-1") value = "100";
     if (!value.empty()) append(profile.ip_settings, {name, value});
   }
   return profile;
+}
+
+bool awaits_link(const Link& link, const std::string& tap) {
+  return describe_device(link)["GENERAL.STATE"] == "20 (unavailable)" &&
+         !list_profiles().contains(fmt::format("{}{}", profile_prefix, tap));
 }
 
 void activate(const std::string& uuid, const std::string& interface) {

@@ -14,6 +14,7 @@ namespace usbeth::netlink::network_manager {
 struct Profile {
   std::string uuid;
   host::Argv ip_settings;  // names and values in turn, as nmcli takes them
+  bool has_8021x = false;  // which it does not do on a TAP
 };
 
 bool is_running();
@@ -21,6 +22,9 @@ bool is_running();
 bool is_connected(const Link& link);
 // That profile, or if wanted the one that it is trying.
 std::optional<Profile> active_profile(const Link& link, bool or_connecting);
+// Whether it will choose a profile for the interface only once that has a link, and has none of the
+// user's for the TAP.
+bool awaits_link(const Link& link, const std::string& tap);
 
 // These throw Error.
 

@@ -5,10 +5,12 @@
 #include <algorithm>
 #include <array>
 #include <ctime>
+#include <set>
 
 #include "host/system_files.hpp"
-#include "netlink/bound_programs.hpp"
+#include "netlink/attachments.hpp"
 #include "netlink/membership.hpp"
+#include "netlink/multicast.hpp"
 #include "netlink/network_state.hpp"
 
 namespace usbeth::netlink {
@@ -28,52 +30,93 @@ Sysctls read_sysctls(std::string_view kind, const std::string& name) {
   return settings;
 }
 
+bool is_carried_kind(const Link& link) { return link.kind == "vlan" || link.kind == "macvlan"; }
+
+// Asks the kernel for each kind of object once, however many interfaces there are.
 class StateReader {
  public:
+  explicit StateReader(Detail detail) : detail_(detail) {}
+
   NetworkState read(int index) {
-    const auto base = std::ranges::find(links_, index, &Link::index);
-    if (base == links_.end()) throw Error("the interface went away while it was read; try again");
+    const std::vector<Link> carried = with_stacked(links_, index);
+    if (carried.empty()) throw Error("the interface went away while it was read; try again");
     state_.taken_at = seconds_since_boot();
-    state_.base = read_interface(*base);
-    read_stacked_on(*base);
     // A bridge or bond above it stays, but may lose its carrier and change its address.
-    const std::vector<Link> affected = links_resting_on(netlink_, index);
-    for (const Link& link : affected) {
-      if (has_pppoe_session(link))
-        state_.not_carried.push_back("the PPPoE session on " + link.name);
-      if (owner_of({link.name}) != nullptr) continue;
-      InterfaceState above{.link = link,
-                           .neighbours = list_neighbours(netlink_, link.index, false)};
-      if (!above.neighbours.empty()) state_.above.push_back(std::move(above));
-    }
+    const std::vector<Link> affected = links_resting_on(links_, index);
+    read_interfaces(carried, affected);
+    note_other_stacked(carried);
+    append(state_.not_carried, list_attachments(carried));
+    append(state_.not_carried, list_pppoe_sessions(affected));
     read_nexthops(affected);
     for (auto& route : list_routes(netlink_)) keep_if_affected(std::move(route));
     read_hooks();
     state_.mirrors = list_mirrors(netlink_);
-    std::erase_if(state_.mirrors, [this](const Mirror& mirror) {
-      return !find_saved([&](const auto& each) { return each.link.index == mirror.target; });
+    std::erase_if(state_.mirrors, [&](const Mirror& mirror) {
+      return std::ranges::count(carried, mirror.target, &Link::index) == 0;
     });
-    return state_;
+    return std::move(state_);
   }
 
  private:
-  InterfaceState read_interface(const Link& link) {
-    InterfaceState saved{
-        .link = link,
-        .addresses = list_addresses(netlink_, link.index),
-        .traffic_control = list_traffic_control(netlink_, link, state_.not_carried),
+  void read_interfaces(const std::vector<Link>& carried, const std::vector<Link>& affected) {
+    std::map<int, MacAddress> bridge_ports;
+    for (const Link& link : carried) {
+      if (link_of(link.master).kind == "bridge") bridge_ports[link.index] = link.mac;
+    }
+    auto addresses = list_addresses(netlink_);
+    auto neighbours = list_neighbours(netlink_, bridge_ports);
+    auto trees = list_traffic_control(netlink_, carried, state_.not_carried);
+    const auto groups = list_link_groups();
+    state_.stacked.reserve(carried.size());  // `owners_` points into it
+    for (const Link& link : carried) {
+      const bool is_base = &link == carried.data();
+      InterfaceState& saved = is_base ? state_.base : state_.stacked.emplace_back();
+      saved = {.link = link,
+               .parent = is_base ? "" : link_of(link.parent).name,
+               .addresses = std::move(addresses[link.index]),
+               .neighbours = std::move(neighbours[link.index]),
+               .traffic_control = std::move(trees[link.index])};
+      for (const auto& [folder, member] : sysctl_folders) {
+        if (is_base || detail_ == Detail::all) saved.*member = read_sysctls(folder, link.name);
+      }
+      for (const LinkGroup& group : groups) {
+        if (group.index == link.index && group.is_static) saved.static_groups.push_back(group.mac);
+      }
+      read_master(saved);
+      owners_[link.name] = &saved;
+      for (const Address& address : saved.addresses) own_addresses_.insert(address.local);
+    }
+    for (const Link& link : affected) {
+      if (owners_.contains(link.name) || neighbours[link.index].empty()) continue;
+      state_.above.push_back({.link = link, .neighbours = neighbours[link.index]});
+    }
+  }
+
+  Link link_of(int index) const {
+    const auto found = std::ranges::find(links_, index, &Link::index);
+    return found == links_.end() ? Link{} : *found;
+  }
+
+  void read_master(InterfaceState& saved) {
+    const Link master = link_of(saved.link.master);
+    if (master.index == 0 || read_membership(netlink_, master, saved)) return;
+    state_.not_carried.push_back(
+        fmt::format("the place of {} in {} {}", saved.link.name, master.kind, master.name));
+  }
+
+  void note_other_stacked(const std::vector<Link>& carried) {
+    const auto is_on_ours = [&](const Link& link) {
+      return std::ranges::count(carried, link.parent, &Link::index) != 0;
     };
-    for (const auto& [folder, member] : sysctl_folders) {
-      saved.*member = read_sysctls(folder, link.name);
+    for (const Link& link : links_) {
+      if (link.parent_namespace || is_carried_kind(link) || !is_on_ours(link)) continue;
+      state_.not_carried.push_back(fmt::format("{} {}", link.kind, link.name));
     }
-    const auto master = std::ranges::find(links_, link.master, &Link::index);
-    if (master != links_.end() && !read_membership(netlink_, *master, saved)) {
+    for (const Link& link : list_links_stacked_from_outside()) {
+      if (!is_on_ours(link)) continue;
       state_.not_carried.push_back(
-          fmt::format("the place of {} in {} {}", link.name, master->kind, master->name));
+          fmt::format("{} {} in another network namespace", link.kind, link.name));
     }
-    saved.neighbours = list_neighbours(netlink_, link.index, saved.bridge_vlans.has_value());
-    append(state_.not_carried, list_attachments(link));
-    return saved;
   }
 
   void read_nexthops(const std::vector<Link>& affected) {
@@ -88,10 +131,10 @@ class StateReader {
 
   void read_hooks() {
     for (NftHook& hook : list_nft_hooks()) {
-      const auto is_ours = [this](const std::string& name) { return owner_of({name}) != nullptr; };
+      const auto is_ours = [this](const std::string& name) { return owners_.contains(name); };
       if (std::ranges::none_of(hook.interfaces, is_ours)) continue;
       try {
-        read_listing(hook);
+        if (detail_ == Detail::all) read_rules(hook);
         state_.hooks.push_back(hook);
       } catch (const Error& error) {
         state_.not_carried.push_back(fmt::format("{} ({})", describe(hook), error.what()));
@@ -99,54 +142,18 @@ class StateReader {
     }
   }
 
-  void read_stacked_on(const Link& parent) {
-    for (const auto& link : links_) {
-      if (link.parent != parent.index || link.parent_namespace) continue;
-      if (link.kind != "vlan" && link.kind != "macvlan") {
-        state_.not_carried.push_back(fmt::format("{} {}", link.kind, link.name));
-        continue;
-      }
-      state_.stacked.push_back(read_interface(link));
-      state_.stacked.back().parent = parent.name;
-      read_stacked_on(link);
-    }
-    for (const auto& link : outside_) {
-      if (link.parent != parent.index) continue;
-      state_.not_carried.push_back(
-          fmt::format("{} {} in another network namespace", link.kind, link.name));
-    }
-  }
-
-  template <typename Test>
-  const InterfaceState* find_saved(Test test) const {
-    if (test(state_.base)) return &state_.base;
-    const auto found = std::ranges::find_if(state_.stacked, test);
-    return found == state_.stacked.end() ? nullptr : &*found;
-  }
-
-  const InterfaceState* owner_of(const NextHop& hop) const {
-    return find_saved([&](const InterfaceState& each) { return each.link.name == hop.interface; });
-  }
-
-  bool is_saved_address(Bytes ip) const {
-    return find_saved([&](const InterfaceState& each) {
-             return std::ranges::any_of(each.addresses, [&](const Address& address) {
-               return std::ranges::equal(address.local, ip);
-             });
-           }) != nullptr;
-  }
-
   // An IPv4 route goes away with any one of its hops, or with its preferred source address.
   // An IPv6 route only loses the hops concerned.
   void keep_if_affected(Route route) {
-    const auto is_foreign = [this](const NextHop& hop) { return owner_of(hop) == nullptr; };
+    const auto is_foreign = [this](const NextHop& hop) { return !owners_.contains(hop.interface); };
     if (std::ranges::count(state_.nexthops, route.nexthop_id, &NexthopObject::id) != 0) {
       state_.routes.push_back(std::move(route));
       return;
     }
     if (route.family == AF_INET) {
+      const Bytes source = data_of(route.attributes, RTA_PREFSRC);
       if (std::ranges::all_of(route.hops, is_foreign) &&
-          !is_saved_address(data_of(route.attributes, RTA_PREFSRC))) {
+          !own_addresses_.contains({source.begin(), source.end()})) {
         return;
       }
     } else {
@@ -154,7 +161,7 @@ class StateReader {
       if (route.hops.empty()) return;
       // The kernel cannot refresh a copy of a route that it learnt from a router, and ignores
       // advertisements while the copy is in its way. So the copy steps back, and expires.
-      const auto& settings = owner_of(route.hops[0])->ipv6_settings;
+      const auto& settings = owners_.at(route.hops[0].interface)->ipv6_settings;
       const auto accept_ra = settings.find("accept_ra");
       if (route.protocol == RTPROT_RA && accept_ra != settings.end() && accept_ra->second != "0") {
         ++route.metric;
@@ -163,10 +170,12 @@ class StateReader {
     state_.routes.push_back(std::move(route));
   }
 
+  Detail detail_;
   Netlink netlink_;
   std::vector<Link> links_ = list_links(netlink_);
-  std::vector<Link> outside_ = list_links_stacked_from_outside();
   NetworkState state_;
+  std::map<std::string, const InterfaceState*> owners_;  // by name
+  std::set<std::vector<std::uint8_t>> own_addresses_;
 };
 
 }  // namespace
@@ -190,6 +199,21 @@ std::int64_t seconds_since_boot() {
   return now.tv_sec;
 }
 
-NetworkState save_network_state(int index) { return StateReader().read(index); }
+NetworkState save_network_state(int index, Detail detail) {
+  return StateReader(detail).read(index);
+}
+
+std::vector<Link> with_stacked(const std::vector<Link>& all, int index) {
+  std::vector<Link> found;
+  std::ranges::copy_if(all, std::back_inserter(found),
+                       [&](const Link& link) { return link.index == index; });
+  for (std::size_t i = 0; i < found.size(); ++i) {  // NOLINT(modernize-loop-convert): it grows
+    const int parent = found[i].index;
+    std::ranges::copy_if(all, std::back_inserter(found), [&](const Link& link) {
+      return link.parent == parent && !link.parent_namespace && is_carried_kind(link);
+    });
+  }
+  return found;
+}
 
 }  // namespace usbeth::netlink

@@ -12,7 +12,7 @@
 #include "netlink/ip.hpp"
 #include "netlink/link.hpp"
 #include "netlink/neighbours.hpp"
-#include "netlink/nftables.hpp"
+#include "netlink/nft_hooks.hpp"
 #include "netlink/traffic_control.hpp"
 
 namespace usbeth::netlink {
@@ -40,7 +40,8 @@ struct InterfaceState {
   std::string master_kind = "bridge";  // or "bond" or "vrf"
   MacAddress master_mac{};
   std::optional<Attributes> bridge_vlans;
-  Attributes multicast_entries;  // the bridge's permanent ones
+  Attributes multicast_entries;           // the bridge's permanent ones
+  std::vector<MacAddress> static_groups;  // those of `ip maddress add`
 };
 
 struct NetworkState {
@@ -68,8 +69,16 @@ inline constexpr std::pair<const char*, Sysctls InterfaceState::*> sysctl_folder
     {"ipv4/neigh", &InterfaceState::ipv4_neighbour_settings},
     {"ipv6/neigh", &InterfaceState::ipv6_neighbour_settings}};
 
+enum class Detail {
+  all,
+  outline,  // much quicker: without nftables rules, and without the sysctls of stacked interfaces
+};
+
 // Changes nothing.
-NetworkState save_network_state(int index);
+NetworkState save_network_state(int index, Detail detail = Detail::all);
+
+// The interface, and then the VLANs and macvlans on it, each after its parent. Empty if it is gone.
+std::vector<Link> with_stacked(const std::vector<Link>& all, int index);
 
 enum class Role {
   original,  // gets everything

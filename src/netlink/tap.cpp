@@ -195,6 +195,11 @@ std::optional<LinkModes> Tap::modes() const {
   return socket ? link_modes(current_name().value_or(""), socket.get()) : std::nullopt;
 }
 
+std::optional<ActiveOffloads> Tap::offloads() const {
+  const Fd socket = open_socket_beside();
+  return socket ? active_offloads(current_name().value_or(""), socket.get()) : std::nullopt;
+}
+
 bool Tap::set_modes(const LinkModes& modes) {
   const Fd socket = open_socket_beside();
   return socket && !set_link_modes(current_name().value_or(""), modes, socket.get());

@@ -53,6 +53,7 @@ class Tap {
   // The name and the index that it had at the start.
   const std::string& name() const { return found_.name; }
   int index() const { return found_.index; }
+  bool persistent() const { return persistent_; }
   // Whether backpressure was asked for and granted. Without it a full ring drops frames.
   bool backpressure() const { return backpressure_; }
 
@@ -60,6 +61,7 @@ class Tap {
   // Its settings now. Nothing if it was deleted, or moved where this process may not look.
   std::optional<Link> link() const;
   std::optional<LinkModes> modes() const;
+  std::optional<ActiveOffloads> offloads() const;
 
   // These need no privilege, and do nothing once the interface is deleted.
   void set_carrier(bool on);

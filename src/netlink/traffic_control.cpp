@@ -50,14 +50,15 @@ std::string format_handle(std::uint32_t handle) {
 
 class TreeReader {
  public:
-  TreeReader(Netlink& netlink, const Link& link, Strings& not_carried)
-      : netlink_(netlink), link_(link), not_carried_(not_carried) {
-    // The kernel's own default has no handle.
-    std::erase_if(qdiscs_, [&](const Message<tcmsg>& each) {
-      return each.header.tcm_ifindex != link.index || each.header.tcm_handle == 0;
-    });
-    if (qdiscs_.empty()) return;
-    classes_ = netlink.dump<tcmsg>(RTM_GETTCLASS, {{.tcm_ifindex = link.index}});
+  TreeReader(Netlink& netlink, const Link& link, std::vector<Message<tcmsg>> qdiscs,
+             Strings& not_carried)
+      : netlink_(netlink), link_(link), not_carried_(not_carried), qdiscs_(std::move(qdiscs)) {
+    for (auto& each : netlink.dump<tcmsg>(RTM_GETTCLASS, {{.tcm_ifindex = link.index}})) {
+      const tcmsg& header = each.header;
+      if (TC_H_MIN(header.tcm_handle) == 0) continue;
+      const bool on_top = header.tcm_parent == TC_H_ROOT;
+      classes_[on_top ? TC_H_MAJ(header.tcm_handle) : header.tcm_parent].push_back(std::move(each));
+    }
   }
 
   std::vector<TcObject> read() {
@@ -107,12 +108,9 @@ class TreeReader {
 
   // Given the qdisc's handle, appends its classes', each after its parent's.
   void read_classes(std::vector<std::uint32_t>& parents) {
-    const std::uint32_t qdisc = parents[0];
     for (std::size_t i = 0; i < parents.size(); ++i) {  // NOLINT(modernize-loop-convert): it grows
-      for (const auto& [header, attributes] : classes_) {
-        const std::uint32_t parent = header.tcm_parent == TC_H_ROOT ? qdisc : header.tcm_parent;
-        if (TC_H_MAJ(header.tcm_handle) != qdisc || header.tcm_handle == qdisc) continue;
-        if (parent != parents[i]) continue;
+      const std::uint32_t parent = parents[i];
+      for (const auto& [header, attributes] : classes_[parent]) {
         parents.push_back(header.tcm_handle);
         tree_.push_back({RTM_NEWTCLASS, header.tcm_handle, parent, 0,
                          only(attributes, {TCA_KIND, TCA_OPTIONS})});
@@ -123,8 +121,8 @@ class TreeReader {
   Netlink& netlink_;
   const Link& link_;
   Strings& not_carried_;
-  std::vector<Message<tcmsg>> qdiscs_ = netlink_.dump<tcmsg>(RTM_GETQDISC);
-  std::vector<Message<tcmsg>> classes_;
+  std::vector<Message<tcmsg>> qdiscs_;
+  std::map<std::uint32_t, std::vector<Message<tcmsg>>> classes_;  // by parent
   std::vector<TcObject> tree_;
 };
 
@@ -153,9 +151,20 @@ void round_times_up(Attributes& attributes, std::initializer_list<std::uint16_t>
 
 }  // namespace
 
-std::vector<TcObject> list_traffic_control(Netlink& netlink, const Link& link,
-                                           Strings& not_carried) {
-  return TreeReader(netlink, link, not_carried).read();
+std::map<int, std::vector<TcObject>> list_traffic_control(Netlink& netlink,
+                                                          const std::vector<Link>& links,
+                                                          Strings& not_carried) {
+  std::map<int, std::vector<Message<tcmsg>>> qdiscs;
+  for (auto& each : netlink.dump<tcmsg>(RTM_GETQDISC)) {
+    // The kernel's own default has no handle.
+    if (each.header.tcm_handle != 0) qdiscs[each.header.tcm_ifindex].push_back(std::move(each));
+  }
+  std::map<int, std::vector<TcObject>> trees;
+  for (const Link& link : links) {
+    if (!qdiscs.contains(link.index)) continue;
+    trees[link.index] = TreeReader(netlink, link, qdiscs[link.index], not_carried).read();
+  }
+  return trees;
 }
 
 std::string describe(const TcObject& object) {

@@ -23,9 +23,11 @@ struct TcObject {
 // From the index that an interface had to the one that stands for it now.
 using Renumbering = std::map<int, int>;
 
-// In the order in which to add them. Appends to `not_carried` what cannot be added again.
-std::vector<TcObject> list_traffic_control(Netlink& netlink, const Link& link,
-                                           Strings& not_carried);
+// By the index of their interface, each in the order in which to add them. Appends to `not_carried`
+// what cannot be added again.
+std::map<int, std::vector<TcObject>> list_traffic_control(Netlink& netlink,
+                                                          const std::vector<Link>& links,
+                                                          Strings& not_carried);
 // Such as "the htb class 1:10".
 std::string describe(const TcObject& object);
 // The attributes of the request that adds it.

@@ -1,35 +1,109 @@
 #include "service/lockout_guard.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
+
+#include <random>
 
 #include "usbeth/log.hpp"
 
 namespace usbeth::service {
+namespace {
 
-LockoutGuard::LockoutGuard(EventLoop& loop, const takeover::Takeover* takeover,
-                           const datapath::Datapath& datapath)
-    : loop_(loop), datapath_(datapath) {
-  if (takeover == nullptr || !takeover->may_lock_out()) return;
-  probe_.emplace(takeover->first_hops());
-  if (probe_->hosts().empty()) probe_.reset();
-  if (!probe_ && !takeover->tap_name().empty()) {
-    log::warning("there is no gateway to probe, so only receiving is checked");
-  }
-  timer_->start({});
+using namespace std::chrono_literals;
+using Verdict = OffloadProbe::Verdict;
+
+struct Wording {
+  const char* name;
+  const char* option;
+};
+
+Wording wording_of(Offload offload) {
+  if (offload == Offload::aggregation) return {"several frames in one transfer", "--tx-frames 1"};
+  if (offload == Offload::checksums) return {"the chip's checksums", "--no-checksum-offload"};
+  return {"the chip's TCP segmentation", "--no-tso"};
 }
 
-void LockoutGuard::check() {
-  constexpr auto patience = std::chrono::seconds(30);
-  if (probe_ ? datapath_.link().up && probe_->answered() : datapath_.counters().rx.frames != 0) {
-    if (probe_) log::info("the uplink works both ways");
-    return;
+// Above those that Linux gives to programs by default.
+std::uint16_t unused_port() {
+  return static_cast<std::uint16_t>(61000 + std::random_device()() % 4000);
+}
+
+}  // namespace
+
+LockoutGuard::LockoutGuard(EventLoop& loop, const takeover::Takeover* takeover,
+                           datapath::Datapath& datapath, OffloadSwitches* switches)
+    : loop_(loop), datapath_(datapath), switches_(switches) {
+  if (takeover == nullptr || !takeover->may_lock_out()) return;
+  neighbours_.emplace(takeover->first_hops());
+  if (neighbours_->hosts().empty()) neighbours_.reset();
+  if (neighbours_) {
+    datapath_.set_frame_listener([this](Bytes frame) { hear(frame); });
+  } else if (!takeover->tap_name().empty()) {
+    log::warning("there is no gateway to probe, so only receiving is checked");
   }
-  if (loop_.now() - started_ < patience) return timer_->start(std::chrono::milliseconds(250));
-  throw Error(fmt::format("{} within {} s, so the takeover is undone",
-                          probe_
-                              ? netlink::format_ip(probe_->hosts().front().ip) + " did not answer"
-                              : "nothing was received",
-                          patience.count()));
+  answer_timer_->start({});
+}
+
+void LockoutGuard::hear(Bytes frame) {
+  const std::scoped_lock lock(mutex_);
+  if (probe_) probe_->hear(frame);
+  for (const auto& host : neighbours_->hosts()) {
+    if (!path_) path_ = path_in(frame, host.ip);
+  }
+}
+
+void LockoutGuard::await_answer() {
+  constexpr auto timeout = 30s;
+  if (!neighbours_ && datapath_.counters().rx.frames != 0) return;
+  if (neighbours_ && datapath_.link().up && neighbours_->answered()) return try_offloads();
+  if (loop_.now() - started_ < timeout) return answer_timer_->start(250ms);
+  throw Error(fmt::format(
+      "{} within {} s, so the takeover is undone",
+      neighbours_ ? netlink::format_ip(neighbours_->hosts().front().ip) + " did not answer"
+                  : "nothing was received",
+      timeout.count()));
+}
+
+// A chip is given no tagged frame to finish.
+bool LockoutGuard::is_in_use(Offload offload) const {
+  const datapath::Options& options = datapath_.options();
+  if (options.tx_frames == 1 && offload != Offload::checksums) return false;
+  if (offload == Offload::aggregation) return true;
+  if (!options.chip_checksums || (path_ && !path_->vlan_tags.empty())) return false;
+  return offload == Offload::checksums || options.chip_segmentation;
+}
+
+void LockoutGuard::conclude(Offload offload, Verdict verdict) {
+  const auto [name, option] = wording_of(offload);
+  if (verdict == Verdict::unanswered) unanswered_.emplace_back(name);
+  if (verdict != Verdict::faulty) return;
+  log::warning(fmt::format("the uplink answers plain frames, but not with {}; driving as with {}",
+                           name, option));
+  switches_->rule_out(offload);
+}
+
+// The lock is given up for each call of the datapath, which may deliver frames or wait for that.
+void LockoutGuard::try_offloads() {
+  if (!datapath_.link().up) return offload_timer_->start(250ms);
+  for (; !untried_.empty(); untried_.pop_front()) {
+    const Offload offload = untried_.front();
+    std::unique_lock lock(mutex_);
+    if (!is_in_use(offload)) continue;
+    if (path_ && (!probe_ || probe_->offload() != offload))
+      probe_.emplace(offload, *path_, unused_port());
+    const Verdict verdict = path_ ? probe_->verdict() : Verdict::unanswered;
+    auto question = verdict == Verdict::open ? probe_->next_question() : std::vector<net::Packet>{};
+    lock.unlock();
+    if (verdict == Verdict::open) {
+      datapath_.send(question);
+      return offload_timer_->start(200ms);
+    }
+    conclude(offload, verdict);
+  }
+  datapath_.set_frame_listener({});
+  if (unanswered_.empty()) return log::info("the uplink works both ways");
+  log::info(fmt::format("the uplink answers, but ignores the probes that would try {}",
+                        fmt::join(unanswered_, " and ")));
 }
 
 }  // namespace usbeth::service

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <future>
+
 #include "control/server.hpp"
 #include "datapath/datapath.hpp"
 #include "host/process.hpp"
@@ -11,15 +13,19 @@
 #include "netlink/tap.hpp"
 #include "service/lockout_guard.hpp"
 #include "service/naming.hpp"
+#include "service/owners_settings.hpp"
 #include "service/startup.hpp"
 #include "service/status.hpp"
 #include "service/supervisor.hpp"
 #include "service/tap_link.hpp"
 #include "service/waiting.hpp"
 #include "usbeth/log.hpp"
+#include "usbeth/signals_blocked.hpp"
 
 namespace usbeth::service {
 namespace {
+
+using namespace std::chrono_literals;
 
 constexpr netlink::TapOptions tap_options{
     .virtio_header = true, .carrier = false, .backpressure = true};
@@ -28,7 +34,8 @@ std::unique_ptr<netlink::Tap> make_tap(EventLoop& loop, const std::string& name,
                                        DrivenAdapter& adapter) {
   undo::remember_tap(adapter.tap_journal(), name);
   netlink::TapOptions options = tap_options;
-  if (adapter.takeover() != nullptr) options.index = adapter.takeover()->vacate(loop);
+  if (adapter.takeover() != nullptr)
+    options.index = adapter.takeover()->vacate(loop, adapter.tap_journal());
   const double since = host::now();
   auto tap = std::make_unique<netlink::Tap>(name, options);
   if (options.index != 0) netlink::await_udev(options.index, since);
@@ -55,11 +62,39 @@ class Driver {
             [this](std::string_view request, bool trusted) { return answer(request, trusted); }),
         datapath_(loop, adapter.source(), adapter.family(), tap_.fd(), offer_offloads(),
                   [this](const LinkState& link) { show_link(link); }) {
+    takeover::Takeover* takeover = adapter.takeover();
+    if (takeover != nullptr) takeover->check_mtu(datapath_.traits().max_mtu);
+    inherit_offloads(takeover != nullptr ? takeover->tuning() : netlink::DriverTuning{},
+                     config.datapath, config.tap, adapter.tap_journal());
     bring_tap_up();
     watch_.emplace(loop, tap_, [this](const netlink::LinkSettings& settings) { follow(settings); });
     follow(watch_->current());
-    lockout_guard_.emplace(loop, adapter.takeover(), datapath_);
+    lockout_guard_.emplace(loop, takeover, datapath_, &switches_);
+    if (takeover != nullptr) {
+      const takeover::Alarm& alarm = takeover->alarm();
+      alarm_watch_ =
+          loop.watch(alarm.fd(), EventLoop::Ready::read, [&alarm] { throw Error(alarm.reason()); });
+    }
     log::info(fmt::format("{}: driving the {}", config.tap, describe(adapter, datapath_)));
+  }
+
+  // The last look at the TAP's settings may take seconds, so frames keep moving meanwhile.
+  void finish() {
+    if (!upkeep_.settings) return;
+    const auto read = [this] {
+      const SignalsBlocked blocked;
+      return std::async(std::launch::async, [this] { upkeep_.settings.reset(); });
+    }();
+    const auto timer = loop_.timer([this] { loop_.stop(); });
+    try {
+      // Usually it is done at once, and an adapter that has hung is not asked again.
+      for (auto wait = 500ms; read.wait_for(wait) != std::future_status::ready; wait = 0ms) {
+        timer->start(20ms);
+        loop_.run();
+      }
+    } catch (const Error& error) {
+      log::debug(error.what());  // the hand-back follows anyway
+    }
   }
 
  private:
@@ -82,7 +117,7 @@ class Driver {
         (link().mac == early_address(config_) && link().master == 0)) {
       tap_.set_mac(mac);
     }
-    if (takeover != nullptr) upkeep_ = takeover->configure_tap(mac, adapter_.tap_journal());
+    if (takeover != nullptr) upkeep_ = takeover->configure_tap(tap_, mac, adapter_.tap_journal());
     if (link().up) return;
     if (takeover != nullptr && takeover->tap_keeps_state()) {
       log::info(
@@ -108,6 +143,7 @@ class Driver {
                                adapter_.identity().name, settings.mtu, limit, config_.tap, mtu_));
       tap_.change({.mtu = mtu_});
     }
+    if (settings.offloads) switches_.follow(*settings.offloads);
     datapath_.configure({settings.mac, mtu_, settings.promiscuous});
     datapath_.set_link_options(tap_link_.update(datapath_.link()));
   }
@@ -126,9 +162,11 @@ class Driver {
   TapLink tap_link_;
   control::Server server_;
   datapath::Datapath datapath_;
+  OffloadSwitches switches_{datapath_};
   takeover::TapUpkeep upkeep_;
   std::optional<netlink::LinkWatch> watch_;
   std::optional<LockoutGuard> lockout_guard_;
+  std::unique_ptr<EventLoop::Watch> alarm_watch_;
 };
 
 class Service {
@@ -183,15 +221,15 @@ class Service {
     with_adapter(main_, config, [&](DrivenAdapter& adapter) {
       config.datapath.delivery_thread = host::cores_of(0).size() > 1;
       auto tap = early_tap_ ? nullptr : make_tap(loop_, config.tap, adapter);
-      const Driver driver(loop_, config, adapter, early_tap_ ? *early_tap_ : *tap);
+      Driver driver(loop_, config, adapter, early_tap_ ? *early_tap_ : *tap);
       early_link_.reset();
       if (early_tap_) tap = std::move(early_tap_);  // it must be gone before the hand-back
       report_ready();
       const auto until_stopping = std::move(supervisor_);
       // The loop would not hear of a deletion during the bring-up.
       if (!tap->deleted()) loop_.run();
-      log_if_deleted(*tap);
       exit_requested = true;
+      if (!log_if_deleted(*tap)) driver.finish();
     });
   }
 
@@ -211,6 +249,8 @@ void run(Config config) {
   }
   if (!config.tap.empty()) netlink::check_tap_name(config.tap);
   config.request.tap = config.tap;
+  const LinkOptions& link = config.datapath.chip.link;
+  config.request.sets_speed = link.mbit || link.full_duplex;
   config.by_name = (config.as_unit || config.wait || config.early) && !config.emulation &&
                    !config.request.selector.port && is_adapters_name(config.tap);
   Service(std::move(config)).run();

@@ -4,10 +4,10 @@
 
 #include <future>
 
+#include "host/privileges.hpp"
 #include "service/machine.hpp"
+#include "service/owners_settings.hpp"
 #include "service/placement.hpp"
-#include "service/privileges.hpp"
-#include "service/tap_link.hpp"
 #include "takeover/restore.hpp"
 #include "usb/control_pipe.hpp"
 #include "usb/memory_budget.hpp"
@@ -31,7 +31,7 @@ std::unique_ptr<DrivenAdapter> make_adapter(Config& config, EventLoop& loop) {
   // needs its own.
   return std::async(std::launch::async,
                     [&] {
-                      drop_privileges();
+                      host::drop_privileges();
                       return std::make_unique<DrivenAdapter>(config, loop);
                     })
       .get();
@@ -65,15 +65,6 @@ void check_speed(const LinkOptions& link, const DrivenAdapter& adapter) {
                                 link.mbit.value_or(0), chip.name, chip.top_mbit));
 }
 
-// A speed that was set on the interface holds on, unless the command line gives one.
-void inherit_link_modes(LinkOptions& link, const takeover::Takeover& takeover) {
-  const auto& modes = takeover.link_modes();
-  if (link.mbit || link.full_duplex || !modes || !netlink::is_restricted(*modes)) return;
-  const LinkOptions inherited = with_modes(link, *modes).value_or(link);
-  if (modes_offered(inherited, link_modes_up_to(takeover.identity().top_mbit)) != 0)
-    link = inherited;
-}
-
 }  // namespace
 
 void with_adapter(MainLoop& main, Config& config, const std::function<void(DrivenAdapter&)>& work) {
@@ -100,11 +91,11 @@ void with_adapter(MainLoop& main, Config& config, const std::function<void(Drive
     fit_urbs_to_controller(config.datapath.chip, takeover->device().controller_driver,
                            usb::has_scatter_gather(takeover->device()));
     check_usb_memory(*takeover, config.datapath);
-    inherit_link_modes(config.datapath.chip.link, *takeover);
+    inherit_settings(config.datapath, *takeover);
   }
   // After the emulator's thread has started, so that it stays free to run elsewhere.
   place_thread(config.placement, takeover != nullptr ? takeover->device().info.port : "");
-  drop_privileges(takeover != nullptr ? takeover->device().node() : "");
+  host::drop_privileges(takeover != nullptr ? takeover->device().node() : "");
   work(adapter);
   const bool tap_restored = adapter.tap_journal().undo();
   if ((takeover != nullptr && !takeover->hand_back()) || !tap_restored) {

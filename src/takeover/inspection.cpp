@@ -5,10 +5,13 @@
 // The C library's header has to come before the kernel's.
 #include <linux/netdevice.h>
 
+#include <algorithm>
+
 #include "host/system_files.hpp"
-#include "netlink/bound_programs.hpp"
 #include "netlink/firewall_rules.hpp"
 #include "netlink/identity.hpp"
+#include "netlink/masquerade.hpp"
+#include "netlink/program_ties.hpp"
 #include "usbeth/log.hpp"
 
 namespace usbeth::takeover {
@@ -61,38 +64,103 @@ bool has_settings(const netlink::NetworkState& network) {
          !base.traffic_control.empty() || !network.stacked.empty() || !network.routes.empty();
 }
 
-Strings list_restarts(const netlink::NetworkState& network, bool index_changes) {
-  Strings lines;
-  for (const netlink::InterfaceState* each : network.interfaces()) {
-    for (const auto& program :
-         netlink::list_bound_programs(each->link, index_changes && each == &network.base)) {
-      lines.push_back(
-          fmt::format("{} will lose its socket on {}; restart it after the takeover, and again "
-                      "after the hand-back",
-                      program, each->link.name));
+Strings list_program_losses(const Inspection& found) {
+  std::vector<netlink::Link> links;
+  for (const auto* each : found.network.interfaces()) links.push_back(each->link);
+  Strings lost = netlink::find_program_ties(links, found.index_changes).out_of_reach;
+  try {
+    netlink::list_masqueraded(links);
+  } catch (const Error& error) {
+    lost.push_back(fmt::format("its masqueraded connections ({})", error.what()));
+  }
+  return lost;
+}
+
+// A lease whose keeper could not be brought to look after the TAP, with the remedy.
+Strings list_lease_obstacles(const Inspection& found, const std::string& tap) {
+  using Client = netlink::DhcpClient::Kind;
+  const netlink::InterfaceState& base = found.network.base;
+  const std::string& name = base.link.name;
+  Strings obstacles;
+  for (const netlink::Lease& lease : found.leases) {
+    if (lease.keeper != netlink::Lease::Keeper::client || lease.interface != name) continue;
+    if (lease.client == Client::unsupported) {
+      obstacles.push_back(
+          fmt::format("{} may renew the lease of {}, and ignores a TAP; use another DHCP client",
+                      lease.program, name));
+    } else if (lease.client == Client::dhcpcd && tap != name) {
+      obstacles.push_back(
+          fmt::format("{} renews the lease of {}, and would exit; leave out --tap, so that the TAP "
+                      "is called {}",
+                      lease.program, name, name));
     }
   }
-  return lines;
+  if (found.profile && found.profile->has_8021x) {
+    obstacles.push_back(
+        fmt::format("NetworkManager logs {} in by 802.1X, which it cannot do on a TAP; run "
+                    "wpa_supplicant by itself",
+                    name));
+  }
+  if (!found.profile && !netlink::has_ipv4(base.addresses) && base.master.empty() &&
+      netlink::network_manager::awaits_link(base.link, tap)) {
+    obstacles.push_back(
+        fmt::format("NetworkManager chooses a profile for {} only once it has a link, so the TAP "
+                    "would get no address; plug the cable in, or add --wait",
+                    name));
+  }
+  return obstacles;
+}
+
+Inspection survey(const netlink::Link& link, const std::string& tap) {
+  Inspection found{netlink::save_network_state(link.index),
+                   netlink::find_interface_users(link.index),
+                   netlink::read_driver_tuning(link.name)};
+  // In a bridge the lease is the bridge's. And an address given by hand must not make way for a
+  // lease that may never come.
+  if (link.master == 0) {
+    found.profile = netlink::network_manager::active_profile(
+        link, !netlink::has_ipv4(found.network.base.addresses));
+  }
+  found.leases = netlink::find_leases(found.network);
+  if (found.profile) {  // then any client is NetworkManager's own
+    std::erase_if(found.leases, [&](const auto& lease) { return lease.interface == link.name; });
+  }
+  const auto is_off = [&](const auto& group) {
+    return netlink::is_switched_off(found.tuning, group.first);
+  };
+  found.has_settings =
+      has_settings(found.network) || std::ranges::any_of(netlink::feature_groups(), is_off);
+  netlink::Netlink netlink;
+  found.index_changes =
+      !netlink::can_change_index() || (tap != link.name && netlink::find_link(netlink, tap));
+  return found;
 }
 
 }  // namespace
 
+void check_mtu(const netlink::Link& link, const std::string& chip, unsigned max_mtu) {
+  if (link.mtu <= max_mtu) return;
+  throw Error(fmt::format(
+      "{0} has MTU {1}, and usbeth can do {2} on the {3}; run `ip link set {0} mtu {2}` first",
+      link.name, link.mtu, max_mtu, chip));
+}
+
 Inspection inspect(const netlink::Link& link, const std::string& tap, bool adopts,
                    Consent consent) {
-  Inspection found{netlink::save_network_state(link.index),
-                   netlink::find_interface_users(link.index)};
+  Inspection found = survey(link, tap);
   const bool renamed = !tap.empty() && tap != link.name;
   const std::string carried = describe_users(found.users);
 
   if (netlink::Netlink netlink;
-      !netlink::may_change_link(netlink, link.index) && has_settings(found.network)) {
+      !netlink::may_change_link(netlink, link.index) && found.has_settings) {
     const std::string problem =
         link.name + " is up or has settings, and without root usbeth cannot give those back";
     if (!consent.force) throw Error(problem + "; run as root, or add --force to lose them");
     found.warnings.push_back(problem);
   }
 
-  const Strings lost = list_losses(found.network, adopts || tap != link.name);
+  Strings lost = list_losses(found.network, adopts || tap != link.name);
+  append(lost, list_program_losses(found));
   if (!consent.force && !lost.empty()) {
     throw Error(fmt::format("taking {} would lose {}; remove that first, or add --force{}",
                             link.name, fmt::join(lost, " and "),
@@ -111,13 +179,17 @@ Inspection inspect(const netlink::Link& link, const std::string& tap, bool adopt
     found.warnings.push_back(problem);
   }
 
+  for (const auto& each : adopts && !tap.empty() ? list_lease_obstacles(found, tap) : Strings{}) {
+    if (!consent.force) throw Error(each + ", or add --force");
+    found.warnings.push_back(each);
+  }
+
   if (!consent.force && !consent.uplink && !carried.empty()) {
     throw Error(
         fmt::format("{} carries {}; add --uplink to take it anyway (it is given back if "
                     "nothing answers within 30 s)",
                     link.name, carried));
   }
-  append(found.warnings, list_restarts(found.network, renamed || !netlink::can_change_index()));
   return found;
 }
 

@@ -3,8 +3,10 @@
 
 #include <string>
 
+#include "netlink/driver_tuning.hpp"
 #include "netlink/interface_users.hpp"
-#include "netlink/network_state.hpp"
+#include "netlink/leases.hpp"
+#include "netlink/network_manager.hpp"
 
 namespace usbeth::takeover {
 
@@ -17,11 +19,19 @@ struct Consent {
 struct Inspection {
   netlink::NetworkState network;
   netlink::InterfaceUsers users;
-  Strings warnings;  // of what will not survive
+  netlink::DriverTuning tuning;
+  std::optional<netlink::network_manager::Profile> profile;
+  std::vector<netlink::Lease> leases;
+  bool has_settings = false;   // that the kernel's next interface for the adapter would lack
+  bool index_changes = false;  // on the way to the TAP or back
+  Strings warnings;            // of what --force gives up
 };
 
 // `tap` names the interface that is to carry the traffic meanwhile, if any, and `adopts` says that
 // it gets the settings. Changes nothing. Throws Error, with the remedy, to refuse.
 Inspection inspect(const netlink::Link& link, const std::string& tap, bool adopts, Consent consent);
+
+// Throws Error if usbeth cannot do the interface's MTU on that chip.
+void check_mtu(const netlink::Link& link, const std::string& chip, unsigned max_mtu);
 
 }  // namespace usbeth::takeover

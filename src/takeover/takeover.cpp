@@ -3,10 +3,14 @@
 #include <fmt/format.h>
 #include <unistd.h>
 
+#include <algorithm>
+#include <utility>
+
 #include "netlink/identity.hpp"
 #include "netlink/namespaces.hpp"
-#include "netlink/tap.hpp"
+#include "netlink/networkd.hpp"
 #include "takeover/carry_back.hpp"
+#include "takeover/helper.hpp"
 #include "takeover/restore.hpp"
 #include "usb/control_pipe.hpp"
 #include "usbeth/log.hpp"
@@ -35,6 +39,7 @@ Takeover::Takeover(std::span<const ChipFamily> families, const Request& request)
                     "usbeth; stop that first (`fuser {}` names it)",
                     port, device().node()));
   }
+  helper::start();
   lock_port();
   usb::check_access(device());
   identity_ = usb::identify(adapter_);
@@ -91,43 +96,50 @@ void Takeover::inspect_interface() {
   }
   // Firewall rules are written for the early TAP, not for the name that the kernel has just chosen.
   is_newcomer_ = request_.tap_came_first && !netlink::is_set_up(link->index);
-  Inspection found = inspect(*link, is_newcomer_ ? "" : tap_, adopts_, request_.consent);
-  for (const auto& each : found.warnings) log::warning(each);
-  network_ = std::move(found.network);
-  users_ = std::move(found.users);
-  networkd_has_lease_ =
-      host::SystemFiles().exists(fmt::format("/run/systemd/netif/leases/{}", link->index));
-  tuning_ = netlink::read_driver_tuning(link->name);
-  link_modes_ = netlink::link_modes(link->name);
-  if (!may_change_network_) {
+  found_ = inspect(*link, is_newcomer_ ? "" : tap_, adopts_, request_.consent);
+  for (const auto& each : found_->warnings) log::warning(each);
+  if (is_newcomer_ || !may_change_network_) {
     adopts_ = false;
-  } else if (link->master == 0 && !is_newcomer_) {  // otherwise the lease is the bridge's
-    // An address given by hand must not make way for a lease that may never come.
-    const bool bare = !has_ipv4(addresses());
-    profile_ = netlink::network_manager::active_profile(*link, bare);
+    found_->profile.reset();
+    found_->leases.clear();
   }
+  check_mtu(identity_.max_mtu);
+  // Without a journal, a crash would lose the settings.
+  if (found_->has_settings && !request_.consent.force) journal_.require();
+}
+
+void Takeover::check_mtu(unsigned max_mtu) const {
+  if (found_ && adopts_ && !tap_.empty())
+    takeover::check_mtu(*interface(), identity_.name, max_mtu);
 }
 
 std::vector<netlink::Address> Takeover::addresses() const {
-  return network_ ? network_->base.addresses : std::vector<netlink::Address>{};
+  return found_ ? found_->network.base.addresses : std::vector<netlink::Address>{};
 }
 
 std::vector<netlink::NeighbourAddress> Takeover::first_hops() const {
-  if (tap_.empty() || !network_) return {};
-  auto hops = users_.first_hops;
+  if (tap_.empty() || !found_) return {};
+  auto hops = found_->users.first_hops;
   for (auto& hop : hops) {
-    if (!adopts_ || hop.interface == network_->base.link.name) hop.interface = tap_;
+    if (!adopts_ || hop.interface == interface()->name) hop.interface = tap_;
   }
   return hops;
 }
 
-undo::TakenAdapter Takeover::journal_entry(std::optional<netlink::NetworkState> network) const {
-  return {device(), std::move(network), netlink::this_network_namespace(),
-          profile_ ? profile_->uuid : "", tuning_};
+undo::TakenAdapter Takeover::journal_entry(std::optional<netlink::NetworkState> network,
+                                           netlink::DriverTuning tuning) const {
+  return {device(),
+          std::move(network),
+          netlink::this_network_namespace(),
+          found_ && found_->profile ? found_->profile->uuid : "",
+          std::move(tuning),
+          found_ ? found_->leases : std::vector<netlink::Lease>{}};
 }
 
 void Takeover::write_journal() {
-  journal_.record(journal_entry(may_change_network_ ? network_ : std::nullopt));
+  const bool restorable = found_ && may_change_network_;
+  journal_.record(
+      journal_entry(restorable ? std::optional(found_->network) : std::nullopt, tuning()));
   for (const usb::PowerSwitch& each : usb::find_power_switches(device().info.port)) {
     // What this process may not switch, it need not switch back.
     if (::access(each.path.c_str(), W_OK) == 0)
@@ -136,12 +148,30 @@ void Takeover::write_journal() {
   }
 }
 
+void Takeover::refuse_losses(const Strings& losses) {
+  for (const auto& each : losses) alarm_.raise(each);
+  if (const std::string reason = alarm_.reason(); !reason.empty()) throw Error(reason);
+}
+
+void Takeover::begin_moving_programs() {
+  netlink::Link named = *interface();
+  if (carries_back()) named.name = tap_;
+  moves_programs_ = true;
+  refuse_losses(helper::begin(device().info.port, named,
+                              {.index_changes = found_->index_changes,
+                               .mends_on_tap = adopts_,
+                               .stands_in = stands_in() || carries_back()}));
+}
+
 std::unique_ptr<Transport> Takeover::open(EventLoop& loop) {
   if (!source_) {
+    if (found_ && may_change_network_) begin_moving_programs();
     write_journal();
     source_.emplace(device());
+    if (moves_programs_) refuse_losses(helper::before_loss());
   }
   auto transport = source_->open(loop);
+  if (moves_programs_ && !std::exchange(detached_, true)) refuse_losses(helper::after_loss());
   // Each time: a replug renews the adapter's own switch, and that of a hub which went with it.
   for (const auto& problem : usb::switch_off(link_power_)) {
     power_log_.write(log::Level::warning, problem, loop.now());
@@ -149,53 +179,117 @@ std::unique_ptr<Transport> Takeover::open(EventLoop& loop) {
   return transport;
 }
 
-int Takeover::vacate(EventLoop& loop) {
-  if (!stands_in()) return 0;
+int Takeover::vacate(EventLoop& loop, undo::Journal& tap_journal) {
+  if (!found_ || !may_change_network_) return 0;
   netlink::check_tun_device();
+  if (const auto network =
+          adopts_ ? netlink::networkd::network_of(interface()->index) : std::nullopt) {
+    tap_journal.record(undo::TemporaryNetwork{tap_});
+    try {
+      // A file that the user wrote for a TAP of another name takes precedence.
+      netlink::networkd::extend_to_tap(*network, tap_, stands_in());
+    } catch (const Error& error) {
+      log::debug(error.what());  // the file may match anyway, which is checked later
+    }
+  }
+  if (netlink::Netlink netlink; !stands_in() && netlink::find_link(netlink, tap_)) return 0;
   open(loop);
-  netlink::Netlink netlink;
-  netlink::await_unused(netlink, tap_, interface()->index);
+  netlink::await_gone(interface()->index);
   return interface()->index;
 }
 
 TapKeeper::Listener Takeover::carry_back(netlink::Link given, bool whole) {
-  if (!request_.carry_back || !network_ || !(is_newcomer_ || stands_in())) return {};
-  const CarryBack carry{*network_, std::move(given), whole, profile_.has_value()};
-  return [this, carry](const auto& now) { journal_.amend(journal_entry(carry(now))); };
+  if (!carries_back()) return {};
+  const CarryBack carry{found_->network, std::move(given), whole, found_->profile.has_value()};
+  netlink::TapTuning before = netlink::read_tap_tuning(tap_);
+  // What an early TAP has by now, the boot has set there.
+  if (is_newcomer_ && !request_.sets_speed && before.modes && netlink::is_restricted(*before.modes))
+    before.modes.reset();
+  return [this, carry, before](const netlink::NetworkState& now) {
+    const auto after = netlink::read_tap_tuning(now.base.link.name);
+    journal_.amend(journal_entry(carry(now), netlink::with_changes(tuning(), before, after)));
+  };
 }
 
-TapUpkeep Takeover::configure_tap(const MacAddress& mac, undo::Journal& journal) {
-  if (!adopts_ && !is_newcomer_) return {};
-  netlink::Netlink netlink;
-  const auto read_tap = [&] {
-    auto link = netlink::find_link(netlink, tap_);
-    if (!link) throw Error(tap_ + " went away before it was set up");
-    link->mac = mac;
-    return *link;
+// dhclient and udhcpc know the interface by its name, and an alternative one will do for them.
+netlink::NetworkState Takeover::state_for_tap() const {
+  netlink::NetworkState state = found_->network;
+  const std::string& name = interface()->name;
+  const auto needs_name = [&](const netlink::Lease& lease) {
+    return lease.keeper == netlink::Lease::Keeper::client && lease.interface == name &&
+           lease.client != netlink::DhcpClient::Kind::dhcpcd_manager;
   };
-  const int index = read_tap().index;
-  if (is_newcomer_) {
-    return {
-        std::make_unique<TapKeeper>(netlink::NetworkState{}, index, carry_back(read_tap(), true))};
+  if (!stands_in() && std::ranges::any_of(found_->leases, needs_name)) {
+    state.base.link.alternative_names.push_back(name);
   }
+  return state;
+}
 
-  const auto state = network_.value_or(netlink::NetworkState{.base = {.link = read_tap()}});
-  journal.record(undo::ConfiguredTap{index, state});
+// Returns whether the TAP got all of it.
+bool Takeover::adopt(const netlink::NetworkState& state, int index) {
+  // First, because networkd clears an interface when it takes it on.
+  for (const netlink::Lease& lease : found_->leases) {
+    if (lease.keeper != netlink::Lease::Keeper::networkd || lease.interface != interface()->name)
+      continue;
+    try {
+      netlink::resume(lease, tap_);
+    } catch (const Error& error) {
+      refuse_losses({error.what()});
+    }
+  }
   Strings problems = netlink::apply_network_state(state, index, netlink::Role::tap);
   for (const auto& each : netlink::compare_network_state(state, index, netlink::Role::tap)) {
     problems.push_back("after the takeover, " + each);
   }
-  for (const auto& problem : problems) log::warning(problem);
-  TapUpkeep upkeep{
-      std::make_unique<TapKeeper>(state, index, carry_back(read_tap(), problems.empty()))};
-  if (!netlink::network_manager::is_running()) {
-    // systemd-networkd sets up whatever has the name.
-    if (!stands_in() || !networkd_has_lease_) warn_of_leases(addresses(), tap_);
-    return upkeep;
+  refuse_losses(problems);
+  return problems.empty();
+}
+
+TapUpkeep Takeover::configure_tap(const netlink::Tap& tap, const MacAddress& mac,
+                                  undo::Journal& journal) {
+  const auto read_tap = [&] {
+    auto link = tap.link();
+    if (!link) throw Error(tap_ + " went away before it was set up");
+    link->mac = mac;
+    return *link;
+  };
+  TapUpkeep upkeep;
+  netlink::NetworkState state;
+  bool whole = true;
+  if (adopts_)
+    state = found_ ? state_for_tap() : netlink::NetworkState{.base = {.link = read_tap()}};
+  if (adopts_ && found_) {
+    if (tap.persistent()) journal.record(undo::ConfiguredTap{tap.index(), state});
+    whole = adopt(state, tap.index());
   }
-  if (profile_) journal.record(undo::TemporaryProfile{tap_});
-  upkeep.lease = std::make_unique<LeaseKeeper>(tap_, profile_, state);
+  if (moves_programs_) {
+    upkeep.programs = std::make_unique<TapUpkeep::Programs>();
+    refuse_losses(helper::move_to_tap(tap.index(), tap.fd()));
+  }
+  if (!adopts_ && !is_newcomer_) return upkeep;
+  upkeep.settings =
+      std::make_unique<TapKeeper>(state, tap.index(), carry_back(read_tap(), whole), alarm_);
+  if (!adopts_) return upkeep;
+  const Inspection& found = found_ ? *found_ : Inspection{};
+  if (found.profile) journal.record(undo::TemporaryProfile{tap_});
+  if (!found.leases.empty() || netlink::network_manager::is_running()) {
+    upkeep.lease =
+        std::make_unique<LeaseKeeper>(tap_, found.profile, found.leases, std::move(state), alarm_);
+  }
   return upkeep;
+}
+
+TapUpkeep::Programs::~Programs() {
+  for (const auto& each : helper::before_loss()) log::warning(each);
+}
+
+bool Takeover::hand_back() {
+  const bool moves = std::exchange(moves_programs_, false);
+  Strings problems = moves ? helper::after_loss() : Strings{};
+  const bool restored = journal_.undo();
+  if (moves) append(problems, helper::end());
+  for (const auto& each : problems) log::warning(each);
+  return restored && problems.empty();
 }
 
 }  // namespace usbeth::takeover

@@ -10,6 +10,7 @@
 
 #include "host/process.hpp"
 #include "host/threads.hpp"
+#include "netlink/nftables.hpp"
 #include "usbeth/log.hpp"
 #include "usbeth/signals_blocked.hpp"
 
@@ -31,8 +32,8 @@ void log_failure(log::Level level, Step step) {
 
 }  // namespace
 
-TapKeeper::TapKeeper(netlink::NetworkState state, int index, Listener listener)
-    : state_(std::move(state)), index_(index), listener_(std::move(listener)) {
+TapKeeper::TapKeeper(netlink::NetworkState state, int index, Listener listener, Alarm& alarm)
+    : state_(std::move(state)), index_(index), listener_(std::move(listener)), alarm_(&alarm) {
   if (!listener_ && !state_.needs_carrier()) return;
   const SignalsBlocked blocked;
   thread_ = std::jthread([this](const std::stop_token& stop) {
@@ -83,7 +84,11 @@ void TapKeeper::add_carrier_state() {
   if (!state_.needs_carrier()) return;
   const auto count = netlink::carrier_count(state_, index_);
   if (!count || std::exchange(added_at_, count) == count) return;
-  for (const auto& problem : netlink::add_carrier_state(state_, index_)) log::warning(problem);
+  const Strings problems = netlink::add_carrier_state(state_, index_);
+  if (netlink::carrier_count(state_, index_) != count)
+    return;  // the next carrier brings another try
+  Alarm* alarm = std::exchange(alarm_, nullptr);
+  for (const auto& each : problems) alarm != nullptr ? alarm->raise(each) : log::warning(each);
 }
 
 void TapKeeper::read_state() {

@@ -7,6 +7,7 @@
 #include <thread>
 
 #include "netlink/network_state.hpp"
+#include "takeover/alarm.hpp"
 
 namespace usbeth::takeover {
 
@@ -15,8 +16,9 @@ class TapKeeper {
   using Listener = std::function<void(const netlink::NetworkState&)>;
 
   // The TAP with that index has been given `state`. The listener, if any, is called soon after each
-  // change, and last by the destructor.
-  TapKeeper(netlink::NetworkState state, int index, Listener listener);
+  // change, and last by the destructor. The alarm is raised if the first carrier does not bring
+  // all.
+  TapKeeper(netlink::NetworkState state, int index, Listener listener, Alarm& alarm);
   ~TapKeeper();
 
  private:
@@ -27,6 +29,7 @@ class TapKeeper {
   netlink::NetworkState state_;
   int index_;
   Listener listener_;
+  Alarm* alarm_;                           // until the first carrier
   std::optional<std::uint32_t> added_at_;  // the carrier_count() then
   std::jthread thread_;
 };

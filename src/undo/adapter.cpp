@@ -2,6 +2,7 @@
 #include <fmt/core.h>
 
 #include "host/process.hpp"
+#include "netlink/fence.hpp"
 #include "netlink/identity.hpp"
 #include "netlink/interface_users.hpp"
 #include "netlink/namespaces.hpp"
@@ -18,11 +19,20 @@ namespace {
 constexpr double adapter_wait = 3;  // it may be on its way back from a reset
 constexpr double interface_wait = 10;
 constexpr double child_wait = 90;
+constexpr double unplug_notice = 1;  // requests fail a moment before the kernel drops the device
+
+constexpr int replugs = 5;
+
+// Or is absent. Each arrival gets a new address on the bus.
+bool was_replugged(const usb::Device& adapter) {
+  return usb::find_again(adapter.info).value_or(usb::Device{}).address != adapter.address;
+}
 
 // Returns the index, which a rename does not change.
 int wait_for_interface(const usb::Device& adapter) {
   int index = 0;
   if (!host::wait_until(interface_wait, [&] {
+        if (was_replugged(adapter)) throw Error("the adapter was unplugged");
         index = usb::find_again(adapter.info).value_or(usb::Device{}).network_index;
         return index != 0;
       })) {
@@ -31,6 +41,31 @@ int wait_for_interface(const usb::Device& adapter) {
   }
   return index;
 }
+
+// Up for as long as it lives, unless the interface's hooks are back before.
+class Fence {
+ public:
+  Fence(const netlink::NetworkState& state, int present_index) : id_(state.base.link.index) {
+    netlink::Netlink netlink;
+    const auto links = netlink::list_links(netlink);
+    std::set<int> others;
+    for (const netlink::Link& link : links) others.insert(link.index);
+    for (const netlink::Link& link : netlink::with_stacked(links, present_index))
+      others.erase(link.index);
+    for (const auto* each : state.interfaces()) others.erase(each->link.index);
+    netlink::raise_fence(id_, others);
+  }
+  ~Fence() {
+    try {
+      netlink::lower_fence(id_);
+    } catch (const std::exception& error) {
+      log::debug(error.what());
+    }
+  }
+
+ private:
+  int id_;
+};
 
 void hand_back(const TakenAdapter& taken, const usb::Device& now, Replay& replay) {
   const usb::Device& found = taken.device;
@@ -41,7 +76,7 @@ void hand_back(const TakenAdapter& taken, const usb::Device& now, Replay& replay
         now.network_index == found.network_index && now.kernel_driver() == found.kernel_driver();
     if (untouched) return;
     // The user or a network manager may have set it up after a replug.
-    if (netlink::is_set_up(now.network_index)) {
+    if (!replay.by_owner && netlink::is_set_up(now.network_index)) {
       replay.report.restored.push_back(what + ", whose interface is set up already and stays so");
       if (taken.network) check_firewall(*taken.network, now.network_index, replay.report);
       return;
@@ -57,8 +92,10 @@ void hand_back(const TakenAdapter& taken, const usb::Device& now, Replay& replay
   replay.mark_half_undone();
   // A driver that was killed may have left the chip hung.
   if (!replay.by_owner) usb::reset_if_unused(now);
+  std::optional<Fence> fence;
+  if (taken.network) fence.emplace(*taken.network, now.network_index);
   usb::restore_adapter(found);
-  if (taken.network) restore_interface(taken, wait_for_interface(found), replay.report);
+  if (taken.network) restore_interface(taken, wait_for_interface(now), replay.report);
   replay.report.restored.push_back(taken.network ? what + " as " + taken.network->base.link.name
                                                  : what);
 }
@@ -69,11 +106,22 @@ void revert(const TakenAdapter& taken, Replay& replay) {
   const UsbDeviceInfo& adapter = taken.device.info;
   std::optional<usb::Device> now;
   const auto present = [&] { return (now = usb::find_again(adapter)).has_value(); };
-  try {
-    if (host::wait_until(adapter_wait, present)) return hand_back(taken, usb::Device(*now), replay);
-  } catch (const Error&) {
-    if (present()) throw;
+  // A replug on the way takes the interface and all that it has got so far, so that starts over.
+  for (int tries_left = replugs; host::wait_until(adapter_wait, present); --tries_left) {
+    const Report before = replay.report;
+    const auto is_final = [&](double patience) {
+      return tries_left == 0 || !host::wait_until(patience, [&] { return was_replugged(*now); });
+    };
+    try {
+      hand_back(taken, *now, replay);
+      if (is_final(replay.report.failed == before.failed ? 0 : unplug_notice)) return;
+    } catch (const Error&) {
+      if (is_final(unplug_notice)) throw;
+    }
+    replay.report = before;
+    replay.half_undone = true;
   }
+  if (taken.network) netlink::lower_fence(taken.network->base.link.index);  // a killed usbeth's
   if (!replay.by_owner) {
     throw Error(fmt::format(
         "the adapter that was on port {} is not there; plug it in and run `usbeth restore`, or "
@@ -88,7 +136,8 @@ void revert(const TakenAdapter& taken, Replay& replay) {
 
 // A child whose parent was killed gives the adapter back by itself, and one that died does not.
 void revert(const ChildDriver& child, Replay& replay) {
-  std::set<std::string> names{port_journal(child.port), tap_journal(child.tap)};
+  std::set<std::string> names{port_journal(child.port), tap_journal(child.tap),
+                              sockets_journal(child.port)};
   std::erase_if(names, [&](const std::string& name) { return replay.locked.contains(name); });
   for (const auto& name : names) {
     if (!host::wait_until(child_wait, [&] { return !Journal(name).busy(); })) {
@@ -97,6 +146,14 @@ void revert(const ChildDriver& child, Replay& replay) {
     replay.report.running.erase(describe_journal(name));
   }
   Journal::undo_abandoned(replay.report, [&](const auto& name) { return names.contains(name); });
+}
+
+void revert(const ParkedPrograms& parked, Replay& replay) {
+  netlink::Netlink netlink;
+  netlink::InterfaceIndexes indexes;
+  for (const netlink::Link& link : netlink::list_links(netlink)) indexes[link.name] = link.index;
+  append(replay.report.failed, netlink::mend(parked.ties, indexes));
+  if (!indexes.contains(parked.interface)) throw Missing(parked.interface + " has gone");
 }
 
 Strings add_again(const ManualAddresses& manual) {

@@ -10,7 +10,9 @@
 
 #include "netlink/driver_tuning.hpp"
 #include "netlink/ethtool.hpp"
+#include "netlink/leases.hpp"
 #include "netlink/network_state.hpp"
+#include "netlink/program_ties.hpp"
 #include "usb/discovery.hpp"
 
 namespace usbeth::undo {
@@ -76,6 +78,13 @@ struct TakenAdapter {
   std::uint64_t network_namespace = 0;
   std::string profile;  // the UUID of NetworkManager's, if that had connected the interface
   netlink::DriverTuning tuning;
+  std::vector<netlink::Lease> leases;
+};
+
+// Other programs' sockets are taken off an interface, and off those stacked on it.
+struct ParkedPrograms {
+  std::string interface;
+  netlink::ProgramTies ties;
 };
 
 // A persistent TAP is attached to. Any other TAP goes away with the process.
@@ -84,7 +93,7 @@ struct AttachedTap {
   std::optional<netlink::LinkModes> modes;
 };
 
-// A TAP is given an interface's addresses, routes and VLANs.
+// A persistent TAP is given an interface's addresses, routes and VLANs.
 struct ConfiguredTap {
   int index = 0;
   netlink::NetworkState network;
@@ -92,6 +101,11 @@ struct ConfiguredTap {
 
 // NetworkManager gets a copy of the interface's profile for this TAP.
 struct TemporaryProfile {
+  std::string tap;
+};
+
+// systemd-networkd gets the interface's .network file for this TAP.
+struct TemporaryNetwork {
   std::string tap;
 };
 
@@ -112,8 +126,9 @@ struct TraceInstance {
 };
 
 // A Setting here has the value from before the change.
-using Change = std::variant<Setting, TakenAdapter, AttachedTap, ConfiguredTap, TemporaryProfile,
-                            ManualAddresses, ChildDriver, TraceInstance>;
+using Change =
+    std::variant<Setting, TakenAdapter, AttachedTap, ConfiguredTap, TemporaryProfile,
+                 ManualAddresses, ChildDriver, TraceInstance, ParkedPrograms, TemporaryNetwork>;
 
 struct Entry {
   std::int64_t time = 0;     // in nanoseconds on the monotonic clock

@@ -79,6 +79,18 @@ void reconnect(const std::string& profile, int index) {
   }
 }
 
+Strings resume_leases(const TakenAdapter& taken, netlink::Lease::Keeper keeper) {
+  Strings problems;
+  for (const netlink::Lease& lease : taken.leases) {
+    try {
+      if (lease.keeper == keeper) netlink::resume(lease, lease.interface);
+    } catch (const Error& error) {
+      problems.emplace_back(error.what());
+    }
+  }
+  return problems;
+}
+
 }  // namespace
 
 void check_firewall(const netlink::NetworkState& state, int index, Report& report) {
@@ -103,18 +115,33 @@ void check_firewall(const netlink::NetworkState& state, int index, Report& repor
 
 void restore_interface(const TakenAdapter& taken, int index, Report& report) {
   const netlink::NetworkState& state = *taken.network;
+  // After a kill, the TAP lasts a moment longer, with the names of the VLANs.
+  if (link_now(state.base.link.index).kind == "tun") netlink::await_gone(state.base.link.index);
   index = restore_index(state.base.link, index, report);
-  append(report.failed, netlink::apply_network_state(state, index, netlink::Role::original));
+  Strings problems = netlink::apply_network_state(state, index, netlink::Role::original);
   // Once it is up, as a driver may reset its chip then.
   append(report.failed, netlink::apply_driver_tuning(taken.tuning, link_now(index).name));
+  using Keeper = netlink::Lease::Keeper;
+  if (std::ranges::count(taken.leases, Keeper::networkd, &netlink::Lease::keeper) != 0) {
+    // It removes what it does not know, perhaps in the midst of the above. So only this try counts,
+    // and the comparison.
+    append(report.failed, resume_leases(taken, Keeper::networkd));
+    problems = netlink::add_addresses_and_routes(state, index);
+  }
+  append(report.failed, problems);
+  if (link_now(index).index == 0) throw Error(state.base.link.name + " has gone again");
   append(report.failed, restore_carrier_state(state, index));
   for (const auto& each : netlink::compare_network_state(state, index, netlink::Role::original)) {
-    log::warning("after the hand-back, " + each);
+    report.failed.push_back("after the hand-back, " + each);
   }
-  if (taken.profile.empty()) return;
-  reconnect(taken.profile, index);
-  // In connecting, it removes the addresses and routes that it does not know.
-  append(report.failed, netlink::add_addresses_and_routes(state, index));
+  if (!taken.profile.empty()) {
+    reconnect(taken.profile, index);
+    // In connecting, it removes the addresses and routes that it does not know.
+    append(report.failed, netlink::add_addresses_and_routes(state, index));
+  }
+  append(report.failed, resume_leases(taken, Keeper::network_manager));
+  append(report.failed, resume_leases(taken, Keeper::client));
+  Journal::undo_put_off(report, state.base.link.name);
 }
 
 }  // namespace usbeth::undo

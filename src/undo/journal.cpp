@@ -11,7 +11,9 @@
 #include <array>
 #include <cerrno>
 #include <chrono>
+#include <fstream>
 #include <list>
+#include <sstream>
 #include <tuple>
 
 #include "host/process.hpp"
@@ -37,6 +39,19 @@ std::set<std::string> list_journals(const std::string& folder, const host::Syste
   return names;
 }
 
+// Not through SystemFiles, whose limit is less than a journal of a large routing table.
+std::string read_whole(const std::string& path) {
+  std::ostringstream text;
+  text << std::ifstream(path).rdbuf();
+  return std::move(text).str();
+}
+
+// Without the lock.
+std::vector<Entry> peek(const std::string& name, const host::SystemFiles& files) {
+  const auto path = fmt::format("{}/journal/{}{}", runtime_folder(files), name, extension);
+  return decode(read_whole(files.locate(path))).value_or(std::vector<Entry>{});
+}
+
 bool is_same_setting(const Change& one, const Change& other) {
   const auto *first = std::get_if<Setting>(&one), *second = std::get_if<Setting>(&other);
   return first != nullptr && second != nullptr && describe(*first) == describe(*second);
@@ -54,6 +69,25 @@ bool try_to_revert(const Change& change, Replay replay) {
     replay.report.failed.emplace_back(error.what());
     return false;
   }
+}
+
+std::string interface_of(const Entry& entry) {
+  const auto* setting = std::get_if<Setting>(&entry.change);
+  return setting != nullptr ? interface_of(*setting) : "";
+}
+
+// The interfaces that takeovers have saved and not yet given back, each with the time of that.
+std::map<std::string, std::int64_t> list_taken_interfaces(const host::SystemFiles& files) {
+  std::map<std::string, std::int64_t> taken;
+  for (const auto& name : list_journals(runtime_folder(files), files)) {
+    if (!is_port_journal(name)) continue;
+    for (const Entry& entry : peek(name, files)) {
+      const auto* adapter = std::get_if<TakenAdapter>(&entry.change);
+      if (adapter != nullptr && adapter->network)
+        taken[adapter->network->base.link.name] = entry.time;
+    }
+  }
+  return taken;
 }
 
 }  // namespace
@@ -83,7 +117,7 @@ bool Journal::busy() {
   }
   ::unlink(path(".new").c_str());
   if (::access(path().c_str(), F_OK) != 0) return false;
-  const std::string text = host::SystemFiles().read(path()).value_or("");
+  const std::string text = read_whole(path());
   const auto saved = decode(text);
   other_version_ = other_version_of(text);
   unreadable_ = !saved;
@@ -171,17 +205,20 @@ bool Journal::undo() {
 }
 
 // By the time of each entry, since two journals may have changed one setting in turn.
-void Journal::replay(std::span<Journal* const> journals, Report& report, bool by_owner) {
+void Journal::replay(std::span<Journal* const> journals, Report& report, bool by_owner,
+                     const EntryFilter& due) {
   const host::StopSignalsDeferred deferred;
   std::set<std::string> locked;
   std::vector<std::tuple<std::int64_t, std::size_t, Journal*>> order;
   for (Journal* journal : journals) {
     locked.insert(journal->name_);
     for (std::size_t i = by_owner ? journal->inherited_ : 0; i < journal->entries_.size(); ++i) {
+      if (due && !due(journal->entries_[i])) continue;
       order.emplace_back(journal->entries_[i].time, i, journal);
     }
   }
   std::ranges::sort(order, std::greater());
+  std::optional<std::map<std::string, std::int64_t>> taken;
   for (const auto& step : order) {
     Journal& journal = *std::get<Journal*>(step);
     const auto entry = journal.entries_.begin() + static_cast<long>(std::get<1>(step));
@@ -189,10 +226,20 @@ void Journal::replay(std::span<Journal* const> journals, Report& report, bool by
       entry->half_undone = true;
       journal.save();
     };
+    // The hand-back will bring this setting back with the rest, so it has to be undone after that.
+    const std::string interface = by_owner || due ? "" : interface_of(*entry);
+    if (!interface.empty() && !taken) taken = list_taken_interfaces(journal.files_);
+    if (!interface.empty() && taken->contains(interface) && taken->at(interface) > entry->time) {
+      mark();
+      report.restored.push_back(describe(std::get<Setting>(entry->change)) +
+                                ", from the hand-back on");
+      continue;
+    }
     if (!try_to_revert(entry->change,
                        {journal.files_, report, by_owner, locked, entry->half_undone, mark})) {
       continue;
     }
+    if (!std::holds_alternative<Setting>(entry->change)) taken.reset();
     journal.entries_.erase(entry);
     journal.save();
     if (journal.entries_.empty()) report.finished.insert(journal.name_);
@@ -201,9 +248,26 @@ void Journal::replay(std::span<Journal* const> journals, Report& report, bool by
 
 void Journal::undo_abandoned(Report& report, const NameFilter& wanted,
                              const host::SystemFiles& files) {
+  undo_abandoned(report, wanted, {}, files);
+}
+
+void Journal::undo_put_off(Report& report, const std::string& interface) {
+  Report own;  // what else is wrong with those journals is not the hand-back's concern
+  const auto is_due = [&](const Entry& each) {
+    return each.half_undone && interface_of(each) == interface;
+  };
+  const auto has_any = [&](const std::string& name) {
+    return is_settings_journal(name) && std::ranges::any_of(peek(name, {}), is_due);
+  };
+  undo_abandoned(own, has_any, is_due, {});
+  append(report.restored, own.restored);
+}
+
+void Journal::undo_abandoned(Report& report, const NameFilter& wanted, const EntryFilter& due,
+                             const host::SystemFiles& files) {
   const std::string folder = runtime_folder(files), roots = "/run/usbeth";
   const auto holds_settings = [&](const std::string& name) {
-    return !is_port_journal(name) && !is_tap_journal(name) && wanted(name) &&
+    return is_settings_journal(name) && wanted(name) &&
            files.exists(fmt::format("{}/journal/{}{}", roots, name, extension));
   };
   if (folder != roots && std::ranges::any_of(list_journals(roots, files), holds_settings)) {
@@ -226,7 +290,7 @@ void Journal::undo_abandoned(Report& report, const NameFilter& wanted,
       abandoned.push_back(&journal);
     }
   }
-  replay(abandoned, report, false);
+  replay(abandoned, report, false, due);
   // Those that failed stay in their files, and are not for the destructors to try again.
   for (Journal& journal : journals) journal.keep();
 }

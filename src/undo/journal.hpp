@@ -29,11 +29,14 @@ struct Report {
 // Names for journals. Only a port's is shared between network namespaces.
 std::string port_journal(std::string_view port);
 std::string tap_journal(std::string_view tap);
+std::string sockets_journal(std::string_view port);
 std::string settings_journal(std::string_view owner);
 // One that no other journal has.
 std::string unique_journal(std::string_view owner);
 bool is_port_journal(std::string_view name);
 bool is_tap_journal(std::string_view name);
+bool is_sockets_journal(std::string_view name);
+bool is_settings_journal(std::string_view name);
 // Such as "the adapter on port 2-1".
 std::string describe_journal(std::string_view name);
 
@@ -54,6 +57,7 @@ class Journal {
 
   const host::SystemFiles& files() const { return files_; }
   bool dry_run() const { return mode_ == Mode::dry_run; }
+  void require() { mode_ = Mode::required; }
   // How often record() was called.
   std::size_t changes() const { return changes_; }
 
@@ -79,9 +83,15 @@ class Journal {
   // Undoes those of this user's journals that are abandoned and belong to this network namespace.
   static void undo_abandoned(Report& report, const NameFilter& wanted,
                              const host::SystemFiles& files = {});
+  // Finishes what undo_abandoned() had to put off while a running usbeth had that interface.
+  static void undo_put_off(Report& report, const std::string& interface);
 
  private:
-  static void replay(std::span<Journal* const> journals, Report& report, bool by_owner);
+  using EntryFilter = std::function<bool(const Entry&)>;
+  static void undo_abandoned(Report& report, const NameFilter& wanted, const EntryFilter& due,
+                             const host::SystemFiles& files);
+  static void replay(std::span<Journal* const> journals, Report& report, bool by_owner,
+                     const EntryFilter& due = {});
   std::string path(std::string_view suffix = "") const;
   std::string why_unreadable() const;
   bool save();
@@ -106,6 +116,8 @@ void change(Journal& journal, const Setting& wanted);
 void remember(Journal& journal, const Setting& setting);
 // Such as "tx-tcp-segmentation of eth0".
 std::string describe(const Setting& setting);
+// The interface that it is a setting of, if any.
+std::string interface_of(const Setting& setting);
 
 // Records the state of the TAP with that name, if there is one. Call it before attaching.
 void remember_tap(Journal& journal, std::string_view name);

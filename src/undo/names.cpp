@@ -26,6 +26,9 @@ std::string port_journal(std::string_view port) { return fmt::format("port-{}", 
 std::string tap_journal(std::string_view tap) {
   return namespace_prefix().append("tap-").append(tap);
 }
+std::string sockets_journal(std::string_view port) {
+  return namespace_prefix().append("sockets-").append(port);
+}
 std::string settings_journal(std::string_view owner) { return namespace_prefix().append(owner); }
 
 std::string unique_journal(std::string_view owner) {
@@ -35,10 +38,17 @@ std::string unique_journal(std::string_view owner) {
 
 bool is_port_journal(std::string_view name) { return name.starts_with(port_journal("")); }
 bool is_tap_journal(std::string_view name) { return name.starts_with(tap_journal("")); }
+bool is_sockets_journal(std::string_view name) { return name.starts_with(sockets_journal("")); }
+bool is_settings_journal(std::string_view name) {
+  return !is_port_journal(name) && !is_tap_journal(name) && !is_sockets_journal(name);
+}
 
 std::string describe_journal(std::string_view name) {
   if (is_port_journal(name)) {
     return fmt::format("the adapter on port {}", name.substr(port_journal("").size()));
+  }
+  if (is_sockets_journal(name)) {
+    return describe_journal(port_journal(name.substr(sockets_journal("").size())));
   }
   if (is_tap_journal(name)) return fmt::format("the TAP {}", name.substr(tap_journal("").size()));
   return "system settings";

@@ -29,6 +29,8 @@ void revert(const ManualAddresses& manual, Replay& replay);
 void revert(const AttachedTap& tap, Replay& replay);
 void revert(const ConfiguredTap& tap, Replay& replay);
 void revert(const TemporaryProfile& profile, Replay& replay);
+void revert(const TemporaryNetwork& network, Replay& replay);
+void revert(const ParkedPrograms& parked, Replay& replay);
 void revert(const ChildDriver& child, Replay& replay);
 void revert(const TraceInstance& instance, Replay& replay);
 

@@ -233,6 +233,22 @@ std::string describe(const Setting& setting) {
   return std::visit([](const auto& each) { return name_of(each); }, setting);
 }
 
+std::string interface_of(const Setting& setting) {
+  const auto of = []<typename Kind>(const Kind& each) -> std::string {
+    if constexpr (requires { each.interface; }) {
+      return each.interface;
+    } else if constexpr (std::same_as<Kind, FileValue>) {
+      const auto parts = host::split(each.path, "/");
+      if (each.path.starts_with("/sys/class/net/") && parts.size() > 4)
+        return std::string(parts[3]);
+      if (each.path.starts_with("/proc/sys/net/ipv") && parts.size() == 7)
+        return std::string(parts[5]);
+    }
+    return {};
+  };
+  return std::visit(of, setting);
+}
+
 void change(Journal& journal, const Setting& wanted) {
   std::visit([&](const auto& each) { change_to(journal, each); }, wanted);
 }

@@ -5,6 +5,7 @@
 
 #include "host/process.hpp"
 #include "netlink/network_manager.hpp"
+#include "netlink/networkd.hpp"
 #include "netlink/tap.hpp"
 #include "undo/revert.hpp"
 
@@ -54,7 +55,6 @@ void revert(const AttachedTap& tap, Replay& replay) {
   replay.report.restored.push_back("the TAP " + link->name);
 }
 
-// Even a TAP that is about to go away may still hold the names of the interface's VLANs.
 void revert(const ConfiguredTap& tap, Replay& /*replay*/) {
   netlink::Netlink netlink;
   if (netlink::find_link(netlink, tap.index).value_or(netlink::Link{}).kind != "tun") return;
@@ -70,6 +70,12 @@ void revert(const TemporaryProfile& profile, Replay& replay) {
   for (const auto& name : netlink::network_manager::remove_temporary_profiles(profile.tap)) {
     replay.report.restored.push_back("NetworkManager's profiles, by deleting '" + name + "'");
   }
+}
+
+void revert(const TemporaryNetwork& network, Replay& replay) {
+  if (!netlink::networkd::withdraw_from_tap(network.tap)) return;
+  replay.report.restored.push_back("systemd-networkd's files, by deleting those for " +
+                                   network.tap);
 }
 
 }  // namespace usbeth::undo

@@ -24,18 +24,14 @@ TEST_F(IdentityTest, TwoInterfacesThatWantEachOthersNameBothGetIt) {
   EXPECT_EQ(index_of("eth0"), second);
 }
 
-TEST(FirewallRules, ALineCountsIfItAppliesToTheOneNameAndNotToTheOther) {
-  for (const char* line : {R"(iifname "eth0" drop)", R"(oif != "eth0" accept)",
-                           R"(iifname "eth*" drop)", R"(iifname { "br0", "eth0" } drop)",
-                           R"(elements = { "eth0" : jump wan })", "devices = { eth0, eth1 }",
-                           "-A INPUT -i eth0 -j DROP", "-A FORWARD -i eth0 -o tap+ -j DROP",
-                           R"(elements = { "eth0",)", "-A FORWARD ! -o eth+ -j DROP"}) {
-    EXPECT_THAT(lines_that_name(line, "eth0", "tap0"), ::testing::ElementsAre(line));
+TEST(FirewallRules, AnIptablesRuleCountsIfItAppliesToTheOneNameAndNotToTheOther) {
+  for (const char* line : {"-A INPUT -i eth0 -j DROP", "-A FORWARD -i eth0 -o tap+ -j DROP",
+                           "-A FORWARD ! -o eth+ -j DROP"}) {
+    EXPECT_THAT(iptables_rules_that_name(line, "eth0", "tap0"), ::testing::ElementsAre(line));
   }
-  for (const char* line :
-       {R"(iifname "eth0.5" drop)", R"(iifname { "eth0", "tap0" } drop)", "table inet eth0 {",
-        "chain eth0 {", "jump eth0", R"(drop comment "from eth0")", "-A eth0 -i + -j DROP"}) {
-    EXPECT_THAT(lines_that_name(line, "eth0", "tap0"), ::testing::IsEmpty()) << line;
+  for (const char* line : {"-A INPUT -i eth0.5 -j DROP", "-A eth0 -i + -j DROP", "-A INPUT -j eth0",
+                           R"(-A INPUT -m comment --comment "from eth0" -j DROP)"}) {
+    EXPECT_THAT(iptables_rules_that_name(line, "eth0", "tap0"), ::testing::IsEmpty()) << line;
   }
 }
 

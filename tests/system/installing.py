@@ -41,9 +41,10 @@ def install_files() -> None:
     Path("/etc/machine-id").unlink(missing_ok=True)
     write("/etc/machine-id", "0123456789abcdef0123456789abcdef\n")
     with open("/etc/passwd", "a") as users:
-        users.write("systemd-network:x:60001:60001::/:/bin/false\n")
+        for number, user in enumerate(("systemd-network", "dhcpcd", "avahi"), 60003):
+            users.write(f"{user}:x:{number}:60001::/run:/bin/false\n")
     with open("/etc/group", "a") as groups:
-        groups.write("netdev:x:60002:\n")
+        groups.write("avahi:x:60001:\nnetdev:x:60002:\n")
     write("/run/bus.conf", OPEN_BUS)
     Path("/run/dbus").mkdir()
 

@@ -51,6 +51,19 @@ BENCH = (
 INSTALLED = ("test_installed.Service", "test_installed.PersistentTuning")
 LEASES = ("test_installed.NetworkManager", "test_installed.Networkd")
 USUAL_LEASE = f"{LEASES[0]}.test_the_lease_and_dns_last_through_a_takeover_and_a_bench_run"
+LEASES_SAMPLE = (
+    "test_leases.Dhclient.test_beside_avahi_it_needs_no_force",
+    "test_leases.Networkd.test_a_file_that_matches_the_permanent_address",
+)
+# The guard's come last, as they replug the adapter.
+PROGRAMS = (
+    "test_programs",
+    "test_refusals.Programs",
+    "test_refusals.Settings",
+    "test_owners_settings",
+    "test_hand_back",
+    "test_guard",
+)
 VARIANTS = "test_variants.Variants"
 THREE_CORES = "--cpus 3 --serial-cpus"  # for the interrupt, the NAPI thread and RPS
 PORT = ("test_carried", "test_refusals.Losses", "test_refusals.AnotherName", "test_endings")
@@ -125,7 +138,10 @@ PLANS = {
     "archive": in_lab("", kernel("test_archive.OnBusyBox", "test_archive.Persistence")),
     "archive-boot": in_lab("", kernel("test_archive.Tools", "test_archive_boot")),
     "board-packages": in_lab("--board pi4", kernel("test_archive.Deb", "test_archive.OnBusyBox")),
-    "leases": in_lab("", kernel(*LEASES)),
+    "leases": in_lab("--timeout 2400", kernel(*LEASES, "test_leases")),
+    "leases-sample": in_lab("", kernel(*LEASES_SAMPLE)),
+    "programs": in_lab(TWO, kernel(*PROGRAMS)),
+    "programs-6.1": in_lab(f"{TWO} --kernel 6.1", kernel(*PROGRAMS)),
     "unknown-chip": in_lab("--variant rtl8153-unknown --log-registers", kernel(UNKNOWN_CHIP)),
     "faults": in_lab("--wire-rate 2", kernel("test_faults.Faults")),
     "soak": Plan(None, (usbeth("test_soak"),)),

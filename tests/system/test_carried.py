@@ -98,6 +98,17 @@ END""",
             f"ip link del m0; ip link set eth0 up; ip address add {NEAR_IPV4}/24 dev eth0",
         )
 
+    def test_each_vlans_own_sysctls(self) -> None:
+        self.addCleanup(self.bed.near.ip, "link del group 5")
+        self.bed.near.ip(
+            *(f"link add v{n} link eth0 group 5 type vlan id {n}" for n in range(1, 5))
+        )
+        self.bed.near.shell(
+            """ip link set v3 mtu 1400; cd /proc/sys/net; echo 1300 >ipv6/conf/v4/mtu
+            echo 2 >ipv4/conf/v1/rp_filter; echo 1 >ipv4/conf/v3/proxy_arp"""
+        )
+        self.check("grep -s . /proc/sys/net/ipv?/*/v?/* || true", "v3/proxy_arp:1", "v4/mtu:1300")
+
     def test_a_place_in_a_bond(self) -> None:
         self.join(
             "bond mode active-backup miimon 100 primary eth0",
@@ -175,7 +186,8 @@ END""",
                             ip saddr @banned drop; }
               chain shared { type filter hook ingress devices = { eth0, eth1 } priority 0;
                              udp dport 9 drop; }
-              chain out { type filter hook egress device eth0 priority 0; udp dport 7 drop; }
+              chain out { type filter hook egress device eth0 priority 0; policy drop;
+                          comment "a note"; udp dport 7 drop comment "eth0"; accept; }
             }
             table inet filter {
               flowtable fast { hook ingress priority 0; devices = { eth0, eth1 }; }
@@ -193,15 +205,16 @@ END""",
             """ip link property add dev eth0 altname uplink; ip link set eth0 group 7 alias modem
             ip token set ::77 dev eth0; ip neighbour add proxy 198.18.0.99 dev eth0
             ip neighbour add 198.18.0.98 lladdr 02:00:00:00:00:98 dev eth0
+            ip maddress add 01:80:c2:00:00:03 dev eth0
             sysctl -q net.ipv4.neigh.eth0.gc_stale_time=77 net.ipv6.neigh.eth0.ucast_solicit=7""",
             """ip link property del dev eth0 altname uplink; ip link set eth0 group 0 alias ''
             ip token del dev eth0; ip neighbour del proxy 198.18.0.99 dev eth0
-            ip neighbour del 198.18.0.98 dev eth0""",
+            ip neighbour del 198.18.0.98 dev eth0; ip maddress del 01:80:c2:00:00:03 dev eth0""",
         )
         self.check(
             """ip link show uplink | grep -oE '^[0-9]+: eth0|group [0-9]+|(altname|alias) .*'
             ip token get dev eth0; ip neighbour show proxy; ip neighbour show nud permanent
-            grep . /proc/sys/net/ipv?/neigh/eth0/*""",
+            grep . /proc/sys/net/ipv?/neigh/eth0/*; ip maddress show eth0 | grep static""",
             "group 7",
             "altname uplink",
             "token ::77",
@@ -258,7 +271,7 @@ class Later(CarriedTest):
         with self.taken(*ADAPTER, tap=None, status=-signal.SIGKILL, stop=signal.SIGKILL) as usbeth:
             usbeth.wait_for("link up")
             during = self.set_more()
-            wait_until("the journal to have it", lambda: b"hook ingress" in journal.read_bytes())
+            wait_until("the journal to have it", lambda: b'"is_chain":true' in journal.read_bytes())
         self.bed.near.run(USBETH, "restore")
         self.wait_to_see(self.SCRIPT, during)
 

@@ -49,6 +49,13 @@ class InstalledTest(BedTest):
         self.system.run("udevadm", "trigger", "--action=add", "--subsystem-match=net")
         self.system.run("udevadm", "settle")
 
+    def start_network_manager(self) -> None:
+        write(
+            "/etc/NetworkManager/NetworkManager.conf",
+            "[main]\nrc-manager=unmanaged\nauth-polkit=root-only\nsystemd-resolved=false\n",
+        )
+        self.start("dbus", "NetworkManager")
+
     def interface(self) -> str:
         """The kernel's, which udev may have renamed; empty if there is none."""
         return next((p.name for p in Path("/sys/bus/usb/devices").glob("2-1:*/net/*")), "")
@@ -181,13 +188,9 @@ class NetworkManager(InstalledTest):
         self.check_online(interface)
 
     def start_manager(self) -> None:
-        write(
-            "/etc/NetworkManager/NetworkManager.conf",
-            "[main]\nrc-manager=unmanaged\nauth-polkit=root-only\nsystemd-resolved=false\n",
-        )
         self.bed.near.ip(f"address flush dev {self.interface()}")
         self.start_udev()
-        self.start("dbus", "NetworkManager")
+        self.start_network_manager()
 
     def is_asking(self) -> bool:
         return "getting IP" in self.system.attempt("nmcli", "device").stdout

@@ -1,13 +1,17 @@
 """What cannot survive a takeover is named, and the machine is left untouched."""
 
 import os
+import socket
+import struct
 import subprocess
 from pathlib import Path
 
 import attachments
-from bed import FAR_IPV4
+from bed import FAR_IPV4, NEAR_IPV4
 from benching import bench, running_bench
+from far_services import GROUP, LLDP
 from routing import ADAPTER, UNPACKED, PortTest
+from test_programs import SOL_PACKET, lldp_listener, member
 from test_takeover import NOBODY_READING, USBETH
 
 # The inode shows that the interface was not made again with its old index.
@@ -27,6 +31,15 @@ class RefusalTest(PortTest):
     def check_loss(self, what: str) -> None:
         self.assertIn(f"taking eth0 would lose {what}", self.refused("--uplink"))
 
+    def check_every_command(self, loss: str) -> None:
+        self.check_loss(loss)
+        self.assertIn(loss, self.refused("selftest", "--server", FAR_IPV4, "--uplink"))
+        self.assertIn(loss, self.refused("capture", "-w", "/dev/null", "--uplink"))
+        options = "--adapter eth0 --driver usbeth --workload rtt-idle --uplink"
+        (run,) = bench(options, status=1)["runs"]
+        self.assertEqual(run["status"], "skipped")
+        self.assertIn(loss, run["reason"])
+
     def check_rule(self, rule: str, prefix: tuple[str, ...] = ()) -> None:
         line = self.refused("--tap", "tap0", "--uplink", prefix=prefix)
         self.assertIn("these rules name eth0, and would not apply to tap0: ", line)
@@ -38,13 +51,7 @@ class Losses(RefusalTest):
     def test_a_pppoe_session_in_every_command_and_with_force_a_warning(self) -> None:
         loss = "the PPPoE session on eth0"
         self.enterContext(attachments.pppoe_session("eth0"))
-        self.check_loss(loss)
-        self.assertIn(loss, self.refused("selftest", "--server", FAR_IPV4, "--uplink"))
-        self.assertIn(loss, self.refused("capture", "-w", "/dev/null", "--uplink"))
-        options = "--adapter eth0 --driver usbeth --workload rtt-idle --uplink"
-        (run,) = bench(options, status=1)["runs"]
-        self.assertEqual(run["status"], "skipped")
-        self.assertIn(loss, run["reason"])
+        self.check_every_command(loss)
         with self.taken(*ADAPTER, "--force", tap=None) as usbeth:
             self.assertIn(f"warning: {loss} will be lost", usbeth.log())
 
@@ -100,6 +107,100 @@ class Losses(RefusalTest):
         )
         node.chmod(0o666)
         self.assertIn("only root can put a TAP in the place", self.refused(prefix=NOBODY_READING))
+
+
+class Programs(RefusalTest):
+    """This process is the program."""
+
+    NAME = f"python3 (process {os.getpid()})"
+    # Without the right to trace, usbeth cannot even see whose socket it is.
+    UNTRACING = "setpriv", "--bounding-set=-sys_ptrace"
+
+    def test_sockets_that_it_has_no_right_to_mend(self) -> None:
+        with lldp_listener() as listener:
+            line = self.refused(prefix=self.UNTRACING)
+            inode = os.fstat(listener.fileno()).st_ino
+            self.assertRegex(line, f"the packet socket on eth0 of .*({inode}|python3).* to trace")
+        with member(GROUP):
+            self.assertIn(f"membership in {GROUP} on eth0", self.refused(prefix=self.UNTRACING))
+
+    def test_a_socket_that_the_kernel_cannot_move_in_every_command(self) -> None:
+        packet_fanout = 18
+        listener = self.enterContext(lldp_listener())
+        listener.setsockopt(SOL_PACKET, packet_fanout, 7)
+        self.check_every_command(f"the packet socket on eth0 of {self.NAME}")
+        self.assertEqual(listener.getsockname()[:2], ("eth0", LLDP))
+
+    def test_multicast_routing(self) -> None:
+        mrt_init, mrt_add_vif, by_index = 200, 202, 8
+        router = self.enterContext(socket.socket(type=socket.SOCK_RAW, proto=socket.IPPROTO_IGMP))
+        router.setsockopt(socket.IPPROTO_IP, mrt_init, 1)
+        interface = struct.pack("HBBIii", 0, by_index, 1, 0, socket.if_nametoindex("eth0"), 0)
+        router.setsockopt(socket.IPPROTO_IP, mrt_add_vif, interface)
+        self.check_loss("the multicast routing on eth0")
+
+    def test_a_dhcp_client_that_ignores_a_tap(self) -> None:
+        self.set_up("cp /bin/sleep /run/connmand", "rm /run/connmand")
+        with self.bed.near.background("/run/connmand", "60") as client:
+            self.assertIn(f"connmand (process {client.pid}) may renew the lease", self.refused())
+
+    def test_masqueraded_connections_that_the_kernel_cannot_list(self) -> None:
+        self.without_module("nf_conntrack_netlink")
+        self.load_rules(
+            """table ip t { chain c { type nat hook postrouting priority 100;
+            oifname "eth0" masquerade; }; }"""
+        )
+        self.bed.wait_for_ping(FAR_IPV4)
+        with self.standing_in():  # this machine's own connections are no reason
+            pass
+        sender = self.enterContext(socket.socket(type=socket.SOCK_DGRAM))
+        sender.setsockopt(socket.SOL_IP, socket.IP_TRANSPARENT, 1)
+        sender.bind(("10.0.0.2", 0))
+        sender.sendto(b"", (FAR_IPV4, 9))
+        self.check_loss("its masqueraded connections")
+
+    def test_without_inet_diag_ssh_is_still_found_and_tcp_measured(self) -> None:
+        self.without_module("udp_diag", "tcp_diag", "inet_diag")
+        server = self.enterContext(
+            socket.create_server(("::", 22), family=socket.AF_INET6, dualstack_ipv6=True)
+        )
+        server.settimeout(30)
+        with (
+            self.bed.far.background("bash", "-c", f"exec cat </dev/tcp/{NEAR_IPV4}/22"),
+            server.accept()[0],
+        ):
+            self.assertIn(f"an SSH connection with {FAR_IPV4}", self.refused())
+        (run,) = bench("--adapter eth0 --driver kernel --workload tcp-rx --no-trace")["runs"]
+        self.assertEqual(run["status"], "ok", run)
+        self.assertFalse(Path("/sys/module/inet_diag").exists())
+
+    def without_module(self, *modules: str) -> None:
+        rules = Path("/etc/modprobe.d/test.conf")
+        rules.write_text("".join(f"install {module} /bin/false\n" for module in modules))
+        self.addCleanup(rules.unlink)
+        self.bed.near.attempt("rmmod", *modules)
+
+
+class Settings(RefusalTest):
+    """On an RTL8153."""
+
+    def test_an_mtu_beyond_usbeth(self) -> None:
+        self.change("link set eth0 mtu 9000", "link set eth0 mtu 1500")
+        before = self.settings("eth0")
+        done = self.bed.near.attempt(USBETH, *ADAPTER, "--tx-urb-size", "4096")
+        self.assertEqual(done.returncode, 1)
+        self.assertIn("eth0 has MTU 9000, and usbeth can do 3072", done.stderr)
+        self.assertEqual(self.settings("eth0"), before)
+
+    def test_pause_in_one_direction(self) -> None:
+        self.set_up("ethtool -A eth0 rx off tx on", "ethtool -A eth0 rx on tx off")
+        self.bed.wait_for_ping(FAR_IPV4)
+        self.assertIn("sends PAUSE frames but does not obey them", self.refused())
+
+    def test_a_journal_that_cannot_be_written(self) -> None:
+        script = 'mkdir -p /run/usbeth; mount -r -t tmpfs none /run/usbeth && exec "$@"'
+        line = self.refused(prefix=("unshare", "--mount", "sh", "-c", script, "-"))
+        self.assertIn("cannot keep a journal", line)
 
 
 class Tcx(RefusalTest):

@@ -7,7 +7,6 @@ end is the gateway, and all the while it tries to get in.
 import json
 import signal
 import sys
-from pathlib import Path
 
 from bed import FAR_IPV4, NEAR_IPV4, Machine, Usbeth, wait_until
 from benching import running_bench
@@ -162,15 +161,8 @@ class Router(PortTest):
         self.check_router("before", "")
         self.assertIn('iifname "eth0" udp dport 1', self.refusal(*ADAPTER, "--uplink"))
 
-        with self.bed.near.background("busybox", "arping", "-qIeth0", "-c99", FAR_IPV4) as daemon:
-            sockets = Path("/proc/net/packet")
-            wait_until("its socket", lambda: sockets.read_text().count("\n") > 1)
-            usbeth = self.start()
-        first, *rest = usbeth.log().splitlines()
-        self.assertIn(
-            f"busybox (process {daemon.pid}) will lose its socket on eth0; restart", first
-        )
-        self.assertNotIn("warning", "".join(rest))
+        usbeth = self.start()
+        self.assertNotIn("warning", usbeth.log())
         self.check_router("during a takeover", "tun")
         self.assertEqual(self.look(shaping), before)
         self.assertNotIn("firewall", self.findings())

@@ -50,9 +50,14 @@ class TakeoverTest(BedTest):
 
     @contextlib.contextmanager
     def taken(
-        self, *options: str, stop: int = signal.SIGTERM, tap: str | None = TAP, status: int = 0
+        self,
+        *options: str,
+        stop: int = signal.SIGTERM,
+        tap: str | None = TAP,
+        status: int = 0,
+        prefix: tuple[str, ...] = (),
     ) -> Iterator[Usbeth]:
-        with Usbeth(*options, tap=tap) as usbeth:
+        with Usbeth(*options, tap=tap, prefix=prefix) as usbeth:
             usbeth.wait_for("driving")
             try:
                 yield usbeth

@@ -1,63 +1,16 @@
-// The frames that a selftest sends. Every payload byte is below 0x80.
+// The frames that a selftest sends, and looking into those that come back.
 #pragma once
 
-#include <array>
-#include <cstdint>
 #include <optional>
 #include <string>
-#include <vector>
 
-#include "usbeth/bytes.hpp"
-#include "usbeth/mac_address.hpp"
+#include "net/frame_builder.hpp"
 
 namespace usbeth::selftest {
 
-using Frame = std::vector<std::uint8_t>;
-using Packet = std::vector<std::uint8_t>;  // a virtio header, and a frame or a super-frame
-using Ipv4 = std::array<std::uint8_t, 4>;
-
-inline constexpr std::size_t shortest_frame = 60, longest_frame = 1514;
-inline constexpr std::size_t ethertype_at = 12;
-inline constexpr MacAddress broadcast{0xff, 0xff, 0xff, 0xff, 0xff, 0xff};
-
-struct Addresses {
-  MacAddress own{};
-  MacAddress far{};
-  // By default from the range for benchmarks.
-  Ipv4 own_ip{198, 18, 255, 1};
-  Ipv4 far_ip{198, 18, 255, 2};
-};
-
-// What an offload is tried on.
-struct Sample {
-  bool ipv6 = false;
-  bool udp = false;
-  std::size_t payload = 0;
-  std::size_t segment_size = 0;  // 0 for a single frame
-
-  std::string name() const;  // such as "TCP over IPv4"
-};
-
-struct TransportHeader {
-  std::uint16_t own_port = 0;
-  std::uint16_t far_port = 0;
-  std::uint32_t sequence = 0;
-  std::uint32_t ack = 0;
-  std::uint8_t flags = 0x10;
-  std::vector<std::uint8_t> options;
-};
-
-// Of that length, with a payload that is unlike any other from `body_at` on.
-inline constexpr std::size_t body_at = 42;
-Frame ethernet_frame(const Addresses& addresses, std::uint16_t type, std::size_t length);
-Frame echo_request(const Addresses& addresses, std::size_t length);
-
-// It leaves checksums and segmentation to the chip.
-Packet offloaded(const Addresses& addresses, const Sample& sample, const TransportHeader& header);
-// The frames that the chip should make of that packet, computed in software.
-std::vector<Frame> finished(Packet packet);
-// They ask for no offload.
-std::vector<Packet> as_packets(const std::vector<Frame>& frames);
+using net::Addresses, net::Frame, net::Ipv4, net::Packet, net::Sample, net::TransportHeader;
+using net::as_packets, net::echo_request, net::ethernet_frame, net::finished, net::offloaded;
+using net::body_at, net::broadcast, net::ethertype_at, net::longest_frame, net::shortest_frame;
 
 bool has_right_checksums(Bytes frame);
 

@@ -12,8 +12,6 @@ namespace {
 
 using namespace std::chrono_literals;
 
-constexpr std::uint16_t arp = 0x0806;
-constexpr std::size_t arp_sender_at = 22, arp_sender_ip_at = 28, arp_target_ip_at = 38;
 constexpr std::uint8_t tcp_ack = 0x10, sack_permitted = 4, sack = 5;
 
 class HostPartner final : public Partner {
@@ -26,10 +24,10 @@ class HostPartner final : public Partner {
     announce();
     return nic_.wait(250ms, [this] {
       for (const auto& [frame, verified] : nic_.received()) {
-        if (frame.size() >= body_at && load_be16(frame, ethertype_at) == arp &&
+        if (frame.size() >= body_at && load_be16(frame, ethertype_at) == net::arp::type &&
             std::equal(addresses_.far_ip.begin(), addresses_.far_ip.end(),
-                       &frame[arp_sender_ip_at])) {
-          std::copy_n(&frame[arp_sender_at], 6, addresses_.far.begin());
+                       &frame[net::arp::sender_ip])) {
+          std::copy_n(&frame[net::arp::sender], 6, addresses_.far.begin());
         }
       }
       return addresses_.far != broadcast;
@@ -64,14 +62,7 @@ class HostPartner final : public Partner {
 
  private:
   void announce() {
-    Frame frame = ethernet_frame(addresses_, arp, shortest_frame);
-    std::fill(frame.begin() + net::ethernet_header, frame.end(), 0);
-    store_be32(frame, 14, 0x00010800);  // Ethernet and IPv4,
-    store_be32(frame, 18, 0x06040001);  // their lengths, and a request
-    std::ranges::copy(addresses_.own, &frame[arp_sender_at]);
-    std::ranges::copy(addresses_.own_ip, &frame[arp_sender_ip_at]);
-    std::ranges::copy(addresses_.far_ip, &frame[arp_target_ip_at]);
-    nic_.send(as_packets({frame}));
+    nic_.send(as_packets({net::arp_request(addresses_)}));
     announced_at_ = Clock::now();
   }
 

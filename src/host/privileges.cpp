@@ -1,5 +1,5 @@
 // Through the system calls, which act on one thread: libcap would be a dependency for two of them.
-#include "service/privileges.hpp"
+#include "host/privileges.hpp"
 
 #include <fcntl.h>
 #include <linux/capability.h>
@@ -14,7 +14,7 @@
 #include "usbeth/error.hpp"
 #include "usbeth/fd.hpp"
 
-namespace usbeth::service {
+namespace usbeth::host {
 namespace {
 
 // The capabilities that matter here are all among the first 32.
@@ -35,19 +35,18 @@ bool is_denied(const char* path) {
   return !Fd(::open(path, O_RDWR | O_CLOEXEC)) && errno == EACCES;
 }
 
-}  // namespace
-
-void drop_privileges(const std::string& usb_node) {
+std::uint32_t held_capabilities() {
   CapabilitySets sets{};
   call_on_capabilities(SYS_capget, sets);
-  const std::uint32_t held = sets[0].permitted;
+  return sets[0].permitted;
+}
 
-  std::uint32_t kept = held & (1U << CAP_NET_ADMIN);
-  set_capabilities(kept, held);
-  if (is_denied(usb_node.c_str()) || is_denied("/dev/net/tun")) {
-    kept |= held & (1U << CAP_DAC_OVERRIDE);
-  }
+}  // namespace
 
+void keep_capabilities(std::initializer_list<unsigned> wanted) {
+  const std::uint32_t held = held_capabilities();
+  std::uint32_t kept = 0;
+  for (const unsigned each : wanted) kept |= held & (1U << each);
   // Shrinking the bounding set takes CAP_SETPCAP. Without it, no_new_privs alone does the job.
   set_capabilities(held, held);
   for (unsigned long each = 0; ::prctl(PR_CAPBSET_READ, each, 0UL, 0UL, 0UL) >= 0; ++each) {
@@ -57,4 +56,13 @@ void drop_privileges(const std::string& usb_node) {
   if (::prctl(PR_SET_NO_NEW_PRIVS, 1UL, 0UL, 0UL, 0UL) != 0) throw_errno("cannot set no_new_privs");
 }
 
-}  // namespace usbeth::service
+void drop_privileges(const std::string& usb_node) {
+  const std::uint32_t held = held_capabilities();
+  set_capabilities(held & (1U << CAP_NET_ADMIN), held);
+  if (is_denied(usb_node.c_str()) || is_denied("/dev/net/tun")) {
+    return keep_capabilities({CAP_NET_ADMIN, CAP_DAC_OVERRIDE});
+  }
+  keep_capabilities({CAP_NET_ADMIN});
+}
+
+}  // namespace usbeth::host

@@ -1,0 +1,92 @@
+#include "netlink/leases.hpp"
+
+#include <fmt/core.h>
+#include <sys/socket.h>
+
+#include <algorithm>
+
+#include "host/process.hpp"
+#include "host/threads.hpp"
+#include "netlink/network_manager.hpp"
+#include "netlink/networkd.hpp"
+
+namespace usbeth::netlink {
+namespace {
+
+using Client = DhcpClient::Kind;
+
+bool has_leased_address(const InterfaceState& saved) {
+  return std::ranges::any_of(saved.addresses, [](const Address& address) {
+    return address.family == AF_INET && address.valid;
+  });
+}
+
+// A client that runs for any interface may have been told to leave this one alone.
+bool serves(const DhcpClient& client, const InterfaceState& saved, const NetworkState& state) {
+  if (client.kind == Client::unsupported) return has_ipv4(saved.addresses);
+  if (client.kind != Client::dhcpcd_manager) return true;
+  const bool awaits_cable = saved.link.up && !saved.link.carrier && !has_ipv4(saved.addresses) &&
+                            saved.master.empty() && state.stacked.empty();
+  return has_leased_address(saved) || awaits_cable;
+}
+
+void resume_client(const Lease& lease, const std::string& name, const std::stop_token& stop) {
+  const auto runs = [&] {
+    const auto clients = find_dhcp_clients({{.name = lease.interface}});
+    return stop.stop_requested() ||
+           std::ranges::count(clients, lease.client, &DhcpClient::kind) != 0;
+  };
+  // ifupdown and netifd stop a client when its interface goes, and start one for the next.
+  if (!host::wait_until(15, runs, 0.5)) throw Error("it has ended");
+  // It ignores a TAP unless it is named.
+  if (lease.client == Client::dhcpcd_manager && !stop.stop_requested())
+    host::output_of({"dhcpcd", "--rebind", name});
+}
+
+}  // namespace
+
+bool has_ipv4(const std::vector<Address>& addresses) {
+  return std::ranges::count(addresses, AF_INET, &Address::family) != 0;
+}
+
+std::vector<Lease> find_leases(const NetworkState& state) {
+  std::vector<Link> links;
+  for (const InterfaceState* saved : state.interfaces()) links.push_back(saved->link);
+  const auto clients = find_dhcp_clients(links);
+  std::vector<Lease> leases;
+  for (const InterfaceState* saved : state.interfaces()) {
+    const Link& link = saved->link;
+    if (networkd::network_of(link.index)) {
+      leases.push_back({Lease::Keeper::networkd, link.name, "systemd-networkd"});
+    }
+    if (saved != &state.base && has_leased_address(*saved)) {
+      if (const auto profile = network_manager::active_profile(link, false)) {
+        leases.push_back(
+            {Lease::Keeper::network_manager, link.name, "NetworkManager", profile->uuid});
+        continue;  // any client is its own
+      }
+    }
+    for (const DhcpClient& client : clients) {
+      if (client.interface != link.name || !serves(client, *saved, state)) continue;
+      leases.push_back({Lease::Keeper::client, link.name, host::describe_process(client.process),
+                        "", client.kind});
+    }
+  }
+  return leases;
+}
+
+void resume(const Lease& lease, const std::string& name, const std::stop_token& stop) {
+  try {
+    if (lease.keeper == Lease::Keeper::network_manager)
+      network_manager::activate(lease.profile, name);
+    if (lease.keeper == Lease::Keeper::client) resume_client(lease, name, stop);
+    if (lease.keeper != Lease::Keeper::networkd) return;
+    Netlink netlink;
+    if (!networkd::await_managed(find_link(netlink, name).value_or(Link{}).index))
+      throw Error("no .network file matches it");
+  } catch (const Error& error) {
+    throw Error(fmt::format("{} no longer looks after {} ({})", lease.program, name, error.what()));
+  }
+}
+
+}  // namespace usbeth::netlink
