@@ -30,7 +30,7 @@ bool serves(const DhcpClient& client, const InterfaceState& saved, const Network
   return has_leased_address(saved) || awaits_cable;
 }
 
-void resume_client(const Lease& lease, const std::string& name, const std::stop_token& stop) {
+void await_client(const Lease& lease, const std::stop_token& stop) {
   const auto runs = [&] {
     const auto clients = find_dhcp_clients({{.name = lease.interface}});
     return stop.stop_requested() ||
@@ -38,9 +38,6 @@ void resume_client(const Lease& lease, const std::string& name, const std::stop_
   };
   // ifupdown and netifd stop a client when its interface goes, and start one for the next.
   if (!host::wait_until(15, runs, 0.5)) throw Error("it has ended");
-  // It ignores a TAP unless it is named.
-  if (lease.client == Client::dhcpcd_manager && !stop.stop_requested())
-    host::output_of({"dhcpcd", "--rebind", name});
 }
 
 }  // namespace
@@ -79,7 +76,7 @@ void resume(const Lease& lease, const std::string& name, const std::stop_token& 
   try {
     if (lease.keeper == Lease::Keeper::network_manager)
       network_manager::activate(lease.profile, name);
-    if (lease.keeper == Lease::Keeper::client) resume_client(lease, name, stop);
+    if (lease.keeper == Lease::Keeper::client) await_client(lease, stop);
     if (lease.keeper != Lease::Keeper::networkd) return;
     Netlink netlink;
     if (!networkd::await_managed(find_link(netlink, name).value_or(Link{}).index))

@@ -44,7 +44,7 @@ Attributes settings_to_create(const Link& link) {
 class StateWriter {
  public:
   StateWriter(const NetworkState& state, int index)
-      : state_(state), indexes_(map_interfaces(netlink_, state, index)) {}
+      : state_(without_expired(state)), indexes_(map_interfaces(netlink_, state, index)) {}
 
   std::vector<std::string> write(Role role) {
     attempt("configure " + state_.base.link.name, [&] { write_settings(state_.base, role); });
@@ -124,11 +124,6 @@ class StateWriter {
     const auto link = find_link(netlink_, index);
     if (!link) throw Error("it is gone");
     return *link;
-  }
-
-  Lifetime aged(Lifetime lifetime) const {
-    if (!lifetime) return lifetime;
-    return static_cast<std::uint32_t>(std::max<std::int64_t>(*lifetime - age_, 0));
   }
 
   void create_stacked(const InterfaceState& saved) {
@@ -298,13 +293,7 @@ class StateWriter {
   }
 
   void write_addresses(const InterfaceState& saved, const Link& now) {
-    for (Address address : saved.addresses) {
-      address.preferred = aged(address.preferred);
-      address.valid = aged(address.valid);
-      if (address.valid == 0U) {
-        expired_.push_back(address.local);
-        continue;
-      }
+    for (const Address& address : saved.addresses) {
       attempt(fmt::format("add {} to {}", describe(address), now.name),
               [&] { add_address(netlink_, now.index, now.name, address); });
     }
@@ -313,12 +302,8 @@ class StateWriter {
   // A route may need another, so those that fail are tried again while any succeeds.
   void write_routes(bool through_nexthops) {
     std::vector<Route> pending = state_.routes;
-    for (auto& route : pending) route.expires = aged(route.expires);
     std::erase_if(pending, [&](const Route& route) {
-      const Bytes source = data_of(route.attributes, RTA_PREFSRC);
-      return through_nexthops != (route.nexthop_id != 0 && !state_.nexthops.empty()) ||
-             route.expires == 0U ||
-             std::ranges::count(expired_, std::vector(source.begin(), source.end())) != 0;
+      return through_nexthops != (route.nexthop_id != 0 && !state_.nexthops.empty());
     });
     const std::size_t earlier = problems_.size();
     const auto add = [this](const Route& route) {
@@ -331,13 +316,11 @@ class StateWriter {
     } while (std::erase_if(pending, add) != 0);
   }
 
-  const NetworkState& state_;
+  const NetworkState state_;
   Netlink netlink_;
   InterfaceIndexes indexes_;
-  std::int64_t age_ = seconds_since_boot() - state_.taken_at;
-  std::vector<std::vector<std::uint8_t>> expired_;  // addresses
-  std::set<std::string> made_;                      // the stacked interfaces that were not there
-  std::map<std::string, InterfaceState> fresh_;     // their first sysctls, by kind
+  std::set<std::string> made_;                   // the stacked interfaces that were not there
+  std::map<std::string, InterfaceState> fresh_;  // their first sysctls, by kind
   std::vector<std::string> problems_;
 };
 

@@ -54,7 +54,7 @@ class InventoryMaker {
     }
     // A TAP gets nexthop objects only once it has carrier.
     for (const Route& route : state_.routes) {
-      if (route.protocol == RTPROT_RA || route.expires) continue;
+      if (route.protocol == RTPROT_RA || route.protocol == RTPROT_DHCP || route.expires) continue;
       if (route.nexthop_id != 0 && role == Role::tap) continue;
       Attributes value = route.attributes;
       value.push_back(attribute(0, route.metric));
@@ -119,7 +119,7 @@ Strings compare_network_state(const NetworkState& state, int index, Role role) {
   const auto agrees = [&] {
     const NetworkState now = save_network_state(index, Detail::outline);
     const Link& base = now.base.link;
-    lines = shortfall(InventoryMaker(state, base).everything(role),
+    lines = shortfall(InventoryMaker(without_expired(state), base).everything(role),
                       InventoryMaker(now, base).everything(role));
     return lines.empty();
   };

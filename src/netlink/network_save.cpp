@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <array>
-#include <ctime>
 #include <set>
 
 #include "host/system_files.hpp"
@@ -191,12 +190,6 @@ bool NetworkState::needs_carrier() const {
     return std::ranges::any_of(each->neighbours, &Neighbour::managed);
   };
   return !nexthops.empty() || !above.empty() || std::ranges::any_of(interfaces(), has_managed);
-}
-
-std::int64_t seconds_since_boot() {
-  timespec now{};
-  ::clock_gettime(CLOCK_BOOTTIME, &now);
-  return now.tv_sec;
 }
 
 NetworkState save_network_state(int index, Detail detail) {

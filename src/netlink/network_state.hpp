@@ -113,5 +113,7 @@ std::vector<std::string> add_addresses_and_routes(NetworkState state, int index)
 void withdraw_network_state(const NetworkState& state, int index);
 
 std::int64_t seconds_since_boot();
+// The state as of now. With an address go the routes that need it, as in the kernel.
+NetworkState without_expired(NetworkState state);
 
 }  // namespace usbeth::netlink

@@ -31,6 +31,8 @@ struct SocketTie {
   int index = 0;  // that the interface had
   std::uint32_t number = 0;
   std::vector<std::uint8_t> data;
+  bool shared =
+      false;  // its program also serves other interfaces, so it cannot stay parked for long
   bool operator==(const SocketTie&) const = default;
 };
 

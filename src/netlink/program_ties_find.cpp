@@ -84,9 +84,12 @@ class TieFinder {
     find_packet_sockets();
     find_ip_groups();
     if (index_changes) find_device_bindings();
+    std::set<pid_t> seen;
     for (const DhcpClient& client : find_dhcp_clients(links_)) {
-      if (client.kind == DhcpClient::Kind::udhcpc) ties_.paused.push_back(client.process);
-      if (client.kind == DhcpClient::Kind::dhcpcd) find_notifications(client);
+      using enum DhcpClient::Kind;
+      if (!seen.insert(client.process).second) continue;
+      if (client.kind == udhcpc) ties_.paused.push_back(client.process);
+      if (client.kind == dhcpcd || client.kind == dhcpcd_manager) find_notifications(client);
     }
     ties_.out_of_reach.assign(out_of_reach_.begin(), out_of_reach_.end());
     return std::move(ties_);
@@ -220,7 +223,8 @@ class TieFinder {
     }
   }
 
-  // A dhcpcd for one interface exits when it hears that this has gone.
+  // Once dhcpcd has heard from the kernel or from udev that the interface is gone, it exits, or
+  // ignores the TAP. Otherwise it goes on as before.
   void find_notifications(const DhcpClient& client) {
     const auto sockets = host::sockets_of(client.process);
     bool reached = !sockets.empty();
@@ -229,9 +233,9 @@ class TieFinder {
       reached &= static_cast<bool>(copy);
       const auto address = address_of<sockaddr_nl>(copy);
       if (address.nl_family != AF_NETLINK || address.nl_groups == 0) continue;
-      if (number_option(copy, SOL_SOCKET, SO_PROTOCOL) != NETLINK_ROUTE) continue;
       const int index = std::ranges::find(links_, client.interface, &Link::name)->index;
       add(SocketTie::Kind::notifications, socket.inode, index, address.nl_groups);
+      ties_.sockets.back().shared = client.kind == DhcpClient::Kind::dhcpcd_manager;
     }
     if (!reached)
       out_of_reach_.insert(fmt::format("the lease of {} ({})",

@@ -1,6 +1,7 @@
 #include "takeover/carry_back.hpp"
 
 #include <algorithm>
+#include <set>
 
 namespace usbeth::takeover {
 namespace {
@@ -44,6 +45,36 @@ netlink::NetworkState CarryBack::operator()(netlink::NetworkState now) const {
   keep_unless_changed(&netlink::Link::gso_max_size);
   if (managed) use_addresses_and_routes_of(found, now);
   return now;
+}
+
+netlink::NetworkState with_lease_of(const netlink::NetworkState& tap,
+                                    const netlink::NetworkState& own, netlink::NetworkState found) {
+  found.taken_at = tap.taken_at;
+  found.base.addresses = tap.base.addresses;
+  std::erase_if(found.base.addresses, [&](const netlink::Address& address) {
+    return std::ranges::count(own.base.addresses, address.local, &netlink::Address::local) != 0;
+  });
+  std::set<std::string> later;  // stacked on the TAP since
+  for (const netlink::InterfaceState& stacked : tap.stacked) {
+    const auto name_of = [](const netlink::InterfaceState& each) { return each.link.name; };
+    const auto same = std::ranges::find(found.stacked, stacked.link.name, name_of);
+    if (same == found.stacked.end()) {
+      later.insert(stacked.link.name);
+    } else {
+      same->addresses = stacked.addresses;
+    }
+  }
+  // Those through nexthop objects come and go with carrier.
+  std::erase_if(found.routes, [](const netlink::Route& route) { return route.nexthop_id == 0; });
+  for (netlink::Route route : tap.routes) {
+    bool goes_back = route.nexthop_id == 0 && std::ranges::count(own.routes, route) == 0;
+    for (netlink::NextHop& hop : route.hops) {
+      goes_back &= !later.contains(hop.interface);
+      if (hop.interface == tap.base.link.name) hop.interface = found.base.link.name;
+    }
+    if (goes_back) found.routes.push_back(std::move(route));
+  }
+  return found;
 }
 
 }  // namespace usbeth::takeover

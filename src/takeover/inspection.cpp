@@ -78,22 +78,14 @@ Strings list_program_losses(const Inspection& found) {
 
 // A lease whose keeper could not be brought to look after the TAP, with the remedy.
 Strings list_lease_obstacles(const Inspection& found, const std::string& tap) {
-  using Client = netlink::DhcpClient::Kind;
   const netlink::InterfaceState& base = found.network.base;
   const std::string& name = base.link.name;
   Strings obstacles;
   for (const netlink::Lease& lease : found.leases) {
-    if (lease.keeper != netlink::Lease::Keeper::client || lease.interface != name) continue;
-    if (lease.client == Client::unsupported) {
-      obstacles.push_back(
-          fmt::format("{} may renew the lease of {}, and ignores a TAP; use another DHCP client",
-                      lease.program, name));
-    } else if (lease.client == Client::dhcpcd && tap != name) {
-      obstacles.push_back(
-          fmt::format("{} renews the lease of {}, and would exit; leave out --tap, so that the TAP "
-                      "is called {}",
-                      lease.program, name, name));
-    }
+    if (lease.client != netlink::DhcpClient::Kind::unsupported) continue;
+    obstacles.push_back(
+        fmt::format("{} may renew the lease of {}, and ignores a TAP; use another DHCP client",
+                    lease.program, lease.interface));
   }
   if (found.profile && found.profile->has_8021x) {
     obstacles.push_back(

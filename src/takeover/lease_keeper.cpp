@@ -1,6 +1,10 @@
 #include "takeover/lease_keeper.hpp"
 
 #include <fmt/core.h>
+#include <sys/socket.h>
+
+#include <algorithm>
+#include <condition_variable>
 
 #include "host/process.hpp"
 #include "host/threads.hpp"
@@ -39,6 +43,39 @@ void LeaseKeeper::hand_over(const std::stop_token& stop) const {
     netlink::resume(lease, name, stop);
     if (name == tap_) log::info(fmt::format("{}: {} looks after it", name, lease.program));
   }
+  const auto& name = adopted_.base.link.name;
+  if (profile_ || std::ranges::count(leases_, name, &netlink::Lease::interface) != 0)
+    await_renewal(tap->index, stop);
+}
+
+// The proof that the keeper's requests get out, and that it takes the answers.
+void LeaseKeeper::await_renewal(int index, const std::stop_token& stop) const {
+  constexpr std::int64_t grace = 10;  // seconds of link, in which it may still get a new lease
+  const auto end_of = [](const std::vector<netlink::Address>& addresses, std::int64_t now) {
+    std::int64_t end = 0;
+    for (const netlink::Address& each : addresses) {
+      if (each.family == AF_INET && each.valid) end = std::max(end, now + *each.valid);
+    }
+    return end;
+  };
+  const std::int64_t end = end_of(adopted_.base.addresses, adopted_.taken_at);
+  std::mutex mutex;
+  std::unique_lock lock(mutex);
+  std::condition_variable_any stopped;
+  netlink::Netlink netlink;
+  for (std::int64_t overdue = 0; end != 0 && overdue <= grace;) {
+    const std::int64_t left = end - netlink::seconds_since_boot();
+    stopped.wait_for(lock, stop, std::chrono::seconds(std::max<std::int64_t>(left / 8, 1)),
+                     [] { return false; });
+    const auto tap = netlink::find_link(netlink, index);
+    if (!tap || stop.stop_requested()) return;
+    const auto addresses = netlink::list_addresses(netlink, index);
+    const std::int64_t now = netlink::seconds_since_boot(), new_end = end_of(addresses, now);
+    // Lifetimes are rounded. And the owner may have put a fixed address in its place.
+    if (new_end > end + 2 || (new_end == 0 && netlink::has_ipv4(addresses))) return;
+    overdue = now > end && tap->carrier ? overdue + 1 : 0;
+  }
+  if (end != 0) throw Error(fmt::format("the lease of {} has ended, and was not renewed", tap_));
 }
 
 // Left alone, NetworkManager takes an interface that has addresses for somebody else's, and runs no

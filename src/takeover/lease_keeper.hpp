@@ -14,12 +14,14 @@ namespace usbeth::takeover {
 class LeaseKeeper {
  public:
   // `profile` is the interface's, if NetworkManager had connected it. Works on a thread of its own,
-  // from the moment that the TAP has carrier, and raises the alarm if a lease has no keeper then.
+  // from the moment that the TAP has carrier, and raises the alarm if a lease has no keeper then,
+  // or if it ends before its first renewal.
   LeaseKeeper(std::string tap, std::optional<netlink::network_manager::Profile> profile,
               std::vector<netlink::Lease> leases, netlink::NetworkState adopted, Alarm& alarm);
 
  private:
   void hand_over(const std::stop_token& stop) const;
+  void await_renewal(int index, const std::stop_token& stop) const;
   void hand_to_network_manager(const netlink::Link& tap, const std::stop_token& stop) const;
 
   std::string tap_;

@@ -1,6 +1,7 @@
 #include "takeover/program_mover.hpp"
 
 #include <algorithm>
+#include <functional>
 #include <utility>
 
 #include "usbeth/log.hpp"
@@ -27,6 +28,8 @@ std::vector<netlink::Link> ProgramMover::links() const {
 netlink::ProgramTies ProgramMover::record_ties() {
   netlink::ProgramTies ties = netlink::find_program_ties(links(), plan_.index_changes);
   if (links().empty()) return {};  // what was read may be half gone, so the last record stands
+  // Without a TAP to go to, they look after the kernel's next interface by themselves.
+  if (!plan_.mends_on_tap) std::erase_if(ties.sockets, std::mem_fn(&netlink::SocketTie::shared));
   if (on_tap_ && !plan_.stands_in) {
     // What was started for the TAP, under its own name, ends with it.
     std::erase_if(ties.sockets, [this](const netlink::SocketTie& tie) {
@@ -53,10 +56,10 @@ Strings ProgramMover::before_loss() {
   } catch (const Error& error) {
     problems.push_back(std::string("masqueraded connections are lost: ") + error.what());
   }
-  const netlink::ProgramTies ties = record_ties();
-  if (!on_tap_) original_ = ties;
-  netlink::park(ties);
-  for (const auto& each : ties.out_of_reach) problems.push_back(each + " is lost");
+  parked_ties_ = record_ties();
+  if (!on_tap_) original_ = parked_ties_;
+  netlink::park(parked_ties_);
+  for (const auto& each : parked_ties_.out_of_reach) problems.push_back(each + " is lost");
   return problems;
 }
 
@@ -89,6 +92,9 @@ Strings ProgramMover::refresh() {
 
 Strings ProgramMover::abandon() {
   Strings problems = on_tap_ ? before_loss() : Strings{};
+  // `usbeth restore` may be long in coming.
+  std::erase_if(parked_ties_.sockets, [](const netlink::SocketTie& tie) { return !tie.shared; });
+  netlink::mend({parked_ties_.sockets}, {});
   after_loss();
   return problems;
 }

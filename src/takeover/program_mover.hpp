@@ -41,6 +41,7 @@ class ProgramMover {
   bool parked_ = false;
   Fd tap_;
   netlink::ProgramTies original_;  // those of the kernel's interface
+  netlink::ProgramTies parked_ties_;
   std::vector<netlink::TrackedConnection> connections_;
   std::pair<std::vector<netlink::PacketSocket>, std::vector<netlink::IpGroup>> last_seen_;
 };

@@ -159,7 +159,7 @@ void Takeover::begin_moving_programs() {
   moves_programs_ = true;
   refuse_losses(helper::begin(device().info.port, named,
                               {.index_changes = found_->index_changes,
-                               .mends_on_tap = adopts_,
+                               .mends_on_tap = adopts_ && !tap_.empty(),
                                .stands_in = stands_in() || carries_back()}));
 }
 
@@ -189,7 +189,7 @@ int Takeover::vacate(EventLoop& loop, undo::Journal& tap_journal) {
       // A file that the user wrote for a TAP of another name takes precedence.
       netlink::networkd::extend_to_tap(*network, tap_, stands_in());
     } catch (const Error& error) {
-      log::debug(error.what());  // the file may match anyway, which is checked later
+      networkd_refusal_ = error.what();  // the original may match anyway, which is checked later
     }
   }
   if (netlink::Netlink netlink; !stands_in() && netlink::find_link(netlink, tap_)) return 0;
@@ -198,8 +198,16 @@ int Takeover::vacate(EventLoop& loop, undo::Journal& tap_journal) {
   return interface()->index;
 }
 
+TapKeeper::Listener Takeover::carry_lease_back(netlink::NetworkState own) {
+  using netlink::Lease;
+  if (!found_ || std::ranges::count(found_->leases, Lease::Keeper::client, &Lease::keeper) == 0)
+    return {};
+  return [this, own = std::move(own)](const netlink::NetworkState& now) {
+    journal_.amend(journal_entry(with_lease_of(now, own, found_->network), tuning()));
+  };
+}
+
 TapKeeper::Listener Takeover::carry_back(netlink::Link given, bool whole) {
-  if (!carries_back()) return {};
   const CarryBack carry{found_->network, std::move(given), whole, found_->profile.has_value()};
   netlink::TapTuning before = netlink::read_tap_tuning(tap_);
   // What an early TAP has by now, the boot has set there.
@@ -211,13 +219,12 @@ TapKeeper::Listener Takeover::carry_back(netlink::Link given, bool whole) {
   };
 }
 
-// dhclient and udhcpc know the interface by its name, and an alternative one will do for them.
+// DHCP clients know the interface by its name, and an alternative one will do for them.
 netlink::NetworkState Takeover::state_for_tap() const {
   netlink::NetworkState state = found_->network;
   const std::string& name = interface()->name;
   const auto needs_name = [&](const netlink::Lease& lease) {
-    return lease.keeper == netlink::Lease::Keeper::client && lease.interface == name &&
-           lease.client != netlink::DhcpClient::Kind::dhcpcd_manager;
+    return lease.keeper == netlink::Lease::Keeper::client && lease.interface == name;
   };
   if (!stands_in() && std::ranges::any_of(found_->leases, needs_name)) {
     state.base.link.alternative_names.push_back(name);
@@ -234,7 +241,9 @@ bool Takeover::adopt(const netlink::NetworkState& state, int index) {
     try {
       netlink::resume(lease, tap_);
     } catch (const Error& error) {
-      refuse_losses({error.what()});
+      refuse_losses({networkd_refusal_.empty() ? error.what()
+                                               : fmt::format("{}, and could not be given one ({})",
+                                                             error.what(), networkd_refusal_)});
     }
   }
   Strings problems = netlink::apply_network_state(state, index, netlink::Role::tap);
@@ -254,12 +263,15 @@ TapUpkeep Takeover::configure_tap(const netlink::Tap& tap, const MacAddress& mac
     return *link;
   };
   TapUpkeep upkeep;
-  netlink::NetworkState state;
+  netlink::NetworkState state, own;
   bool whole = true;
   if (adopts_)
     state = found_ ? state_for_tap() : netlink::NetworkState{.base = {.link = read_tap()}};
   if (adopts_ && found_) {
-    if (tap.persistent()) journal.record(undo::ConfiguredTap{tap.index(), state});
+    if (tap.persistent()) {
+      own = netlink::save_network_state(tap.index(), netlink::Detail::outline);
+      journal.record(undo::ConfiguredTap{tap.index(), state});
+    }
     whole = adopt(state, tap.index());
   }
   if (moves_programs_) {
@@ -267,8 +279,9 @@ TapUpkeep Takeover::configure_tap(const netlink::Tap& tap, const MacAddress& mac
     refuse_losses(helper::move_to_tap(tap.index(), tap.fd()));
   }
   if (!adopts_ && !is_newcomer_) return upkeep;
-  upkeep.settings =
-      std::make_unique<TapKeeper>(state, tap.index(), carry_back(read_tap(), whole), alarm_);
+  upkeep.settings = std::make_unique<TapKeeper>(
+      state, tap.index(), carries_back() ? carry_back(read_tap(), whole) : carry_lease_back(own),
+      alarm_);
   if (!adopts_) return upkeep;
   const Inspection& found = found_ ? *found_ : Inspection{};
   if (found.profile) journal.record(undo::TemporaryProfile{tap_});

@@ -111,6 +111,7 @@ class Takeover final : private AdapterSource {
   netlink::NetworkState state_for_tap() const;
   bool adopt(const netlink::NetworkState& state, int index);
   TapKeeper::Listener carry_back(netlink::Link given, bool whole);
+  TapKeeper::Listener carry_lease_back(netlink::NetworkState own);
 
   Request request_;
   usb::Adapter adapter_;
@@ -121,6 +122,7 @@ class Takeover final : private AdapterSource {
   Alarm alarm_{request_.consent.force};
   std::vector<usb::PowerSwitch> link_power_;
   log::RateLimit power_log_;
+  std::string networkd_refusal_;
   bool adopts_;
   bool may_change_network_ = true;
   bool detached_ = false;

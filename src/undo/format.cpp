@@ -61,7 +61,7 @@ USBETH_FIELDS(netlink::LinkModes, supported, advertised, negotiates, mbit, full_
 USBETH_FIELDS(netlink::DriverSetting, name, value)
 USBETH_FIELDS(netlink::DriverTuning, features_on, features_off, settings, files)
 USBETH_FIELDS(netlink::Lease, keeper, interface, program, profile, client)
-USBETH_FIELDS(netlink::SocketTie, kind, inode, interface, index, number, data)
+USBETH_FIELDS(netlink::SocketTie, kind, inode, interface, index, number, data, shared)
 USBETH_FIELDS(netlink::ProgramTies, sockets, paused, out_of_reach)
 USBETH_CHANGE(FileValue, path, value)
 USBETH_CHANGE(Offload, interface, feature, value)

@@ -140,6 +140,15 @@ void Journal::refuse_other_version() {
   if (!busy() && !other_version_.empty()) throw Error(why_unreadable());
 }
 
+void Journal::require() {
+  mode_ = Mode::required;
+  if (busy() || lock_) return;
+  throw Error(
+      fmt::format("cannot keep a journal ({}), so a crash would lose the settings; make room "
+                  "there, or add --force",
+                  lock_error_));
+}
+
 bool Journal::set_aside() {
   if (busy() || (inherited_ == 0 && !unreadable_)) return false;
   refuse_other_version();

@@ -57,7 +57,8 @@ class Journal {
 
   const host::SystemFiles& files() const { return files_; }
   bool dry_run() const { return mode_ == Mode::dry_run; }
-  void require() { mode_ = Mode::required; }
+  // From now on as Mode::required. Throws Error at once if there is no place for the file.
+  void require();
   // How often record() was called.
   std::size_t changes() const { return changes_; }
 

@@ -103,9 +103,12 @@ TEST_F(NetworkStateTest, LifetimesKeepRunning) {
   sh(R"(ip addr add 192.0.2.1/24 dev eth0 valid_lft 1099 preferred_lft 500
         ip addr add 10.0.0.1/24 dev eth0 valid_lft 100 preferred_lft 100
         ip -6 route add 2001:db8:1::/48 dev eth0 expires 1099
-        ip -6 route add 2001:db8:2::/48 dev eth0 expires 100)");
+        ip -6 route add 2001:db8:2::/48 dev eth0 expires 100
+        ip addr add 10.1.0.1/23 dev eth0 valid_lft 100 preferred_lft 100
+        ip route add default via 10.1.1.2; ip route add 10.9.0.0/16 via 192.0.2.2)");
   EXPECT_THAT(replace(Role::original, 1000), IsEmpty());
-  const auto shown = sh("ip addr show eth0; ip -6 route");
+  const auto shown = sh("ip addr show eth0; ip -6 route; ip route");
+  EXPECT_THAT(shown, HasSubstr("10.9.0.0/16"));
   EXPECT_THAT(shown, ::testing::ContainsRegex("valid_lft [0-9]{2}sec preferred_lft 0sec"));
   EXPECT_THAT(shown, ::testing::ContainsRegex("2001:db8:1::/48 .* expires [0-9]{2}sec"));
   EXPECT_THAT(shown, Not(HasSubstr("10.0.0.1")));

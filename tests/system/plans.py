@@ -55,10 +55,10 @@ LEASES_SAMPLE = (
     "test_leases.Dhclient.test_beside_avahi_it_needs_no_force",
     "test_leases.Networkd.test_a_file_that_matches_the_permanent_address",
 )
-# The guard's come last, as they replug the adapter.
+# The first needs no NAT to have been tracked yet, and the last replugs the adapter.
 PROGRAMS = (
-    "test_programs",
     "test_refusals.Programs",
+    "test_programs",
     "test_refusals.Settings",
     "test_owners_settings",
     "test_hand_back",
@@ -90,7 +90,7 @@ PLANS = {
     ),
     "rtl8156": in_lab(
         "--kernel 6.12",
-        kernel(TRAFFIC, SPEED),
+        kernel(TRAFFIC, SPEED, "test_refusals.Rtl8156"),
         usbeth(TRAFFIC, FRAMES, JUMBO, SPEED),
     ),
     "makers": in_lab("", kernel("test_makers")),

@@ -111,13 +111,22 @@ class Dhclient(LeaseTest):
             self.assertRegex(usbeth.log(), "error: dhclient .* ended.*the takeover is undone")
         self.assertEqual(self.interface(), self.name)
 
+    def test_and_if_it_does_not_renew(self) -> None:
+        unit = self.start_dhclient()
+        self.system.run("systemctl", "kill", "--signal=STOP", unit)
+        self.addCleanup(self.system.run, "systemctl", "kill", "--signal=CONT", unit)
+        done = self.system.attempt(USBETH, *ADAPTER, "--uplink")
+        self.assertEqual((done.returncode, self.interface()), (1, self.name))
+        self.assertIn("has ended, and was not renewed, so the takeover is undone", done.stderr)
+        self.assertNotIn("warning", done.stderr)
+
 
 class Dhcpcd(LeaseTest):
     def test_one_for_the_interface(self) -> None:
         self.start_client(f"{DHCPCD} {self.name}")
-        self.assertRegex(self.refused("--tap", TAP), r"dhcpcd \(process .*leave out --tap")
         self.check_takeover()
         self.check_bench()
+        self.check_another_name()
 
     def test_one_for_all_interfaces(self) -> None:
         self.start_client(DHCPCD)

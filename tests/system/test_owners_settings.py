@@ -45,7 +45,7 @@ class Ethtool(PortTest):
         self.assertEqual(self.offloads(), ["off"] * 3)
 
     def test_eee_that_was_switched_on_stays_on(self) -> None:
-        self.set_up("ethtool --set-eee eth1 eee on", "ethtool --set-eee eth1 eee off")
+        self.set_up("ethtool --set-eee eth1 advertise 0x028", "ethtool --set-eee eth1 advertise 0")
         with self.taken("--port", "2-2") as usbeth:
             self.assertIs(usbeth.stats()["settings"]["eee"], True)
 

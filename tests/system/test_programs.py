@@ -101,7 +101,7 @@ class Daemons(ProgramTest):
         self.daemons.append(
             self.enterContext(self.bed.near.background("sh", "-c", script, "-", *command))
         )
-        self.addCleanup(lambda: print(output.read_text()[-300:], file=sys.stderr))
+        self.addCleanup(lambda: print(*output.read_text().splitlines()[-2:], file=sys.stderr))
         return output
 
     def start_daemons(self) -> None:
@@ -161,9 +161,9 @@ class Daemons(ProgramTest):
 
         with self.taken(*ADAPTER, stop=signal.SIGKILL, status=-signal.SIGKILL) as usbeth:
             self.check("under another name", "tap0")
+            self.assertNotIn("warning", usbeth.log())
         self.assertEqual(self.bed.near.attempt(USBETH, "restore").stderr, "")
         self.check("after a kill and a restore")
-        self.assertNotIn("warning", usbeth.log())
 
 
 class Sockets(ProgramTest):

@@ -184,14 +184,6 @@ class Programs(RefusalTest):
 class Settings(RefusalTest):
     """On an RTL8153."""
 
-    def test_an_mtu_beyond_usbeth(self) -> None:
-        self.change("link set eth0 mtu 9000", "link set eth0 mtu 1500")
-        before = self.settings("eth0")
-        done = self.bed.near.attempt(USBETH, *ADAPTER, "--tx-urb-size", "4096")
-        self.assertEqual(done.returncode, 1)
-        self.assertIn("eth0 has MTU 9000, and usbeth can do 3072", done.stderr)
-        self.assertEqual(self.settings("eth0"), before)
-
     def test_pause_in_one_direction(self) -> None:
         self.set_up("ethtool -A eth0 rx off tx on", "ethtool -A eth0 rx on tx off")
         self.bed.wait_for_ping(FAR_IPV4)
@@ -201,6 +193,21 @@ class Settings(RefusalTest):
         script = 'mkdir -p /run/usbeth; mount -r -t tmpfs none /run/usbeth && exec "$@"'
         line = self.refused(prefix=("unshare", "--mount", "sh", "-c", script, "-"))
         self.assertIn("cannot keep a journal", line)
+
+
+class Rtl8156(RefusalTest):
+    def test_an_mtu_beyond_usbeth_or_beyond_its_options(self) -> None:
+        self.change("link set eth0 mtu 13000", "link set eth0 mtu 1500")
+        self.bed.wait_for_ping(FAR_IPV4)
+        self.assertIn("eth0 has MTU 13000, and usbeth can do 12266", self.refused("--force"))
+        self.bed.near.ip("link set eth0 mtu 12000")
+        done = self.bed.near.attempt(USBETH, *ADAPTER, "--tx-urb-size", "10240")
+        self.assertIn("eth0 has MTU 12000, and usbeth can do 9216", done.stderr)
+        self.assertEqual((done.returncode, self.bed.link("eth0")["mtu"]), (1, 12000))
+
+    def test_a_speed_that_usbeth_cannot_offer(self) -> None:
+        self.set_up("ethtool -s eth0 advertise 0x010", "ethtool -s eth0 advertise 0x80000000002f")
+        self.assertIn("a link mode that usbeth cannot offer", self.refused())
 
 
 class Tcx(RefusalTest):
