@@ -13,13 +13,13 @@ packages_for() {
     build) echo "$(packages_for libraries)" libjs-chart.js help2man iperf3 iproute2 iputils-ping ;;
     lab) echo "$(packages_for lab-libraries)" qemu-system-x86 kmod xz-utils zstd ethtool netsniff-ng \
       python3 ;;
-    unit) echo libgtest-dev libgmock-dev iproute2 ethtool xz-utils zstd ;;
+    unit) echo libgtest-dev libgmock-dev iproute2 ethtool nftables xz-utils zstd ;;
     board) echo g++-aarch64-linux-gnu qemu-system-arm ;;
     # For arm64, and only unpacked. libc6-dbg names the C library's functions in a profile.
     on-board) echo bash dash coreutils diffutils findutils grep sed gzip tar util-linux mount \
       libc-bin procps kmod iproute2 iputils-ping iperf3 ethtool tcpdump nftables python3 libc6-dbg ;;
     test) echo "$(packages_for unit)" libbenchmark-dev python3 busybox tcpdump tshark chromium \
-      cmark-gfm udev tmux procps nftables ;;
+      cmark-gfm udev tmux procps ;;
     guest) echo network-manager dbus-daemon systemd ppp pppoe iptables dnsmasq-base isc-dhcp-client \
       isc-dhcp-server dhcpcd-base avahi-daemon ;;
     openrc) echo openrc ;;

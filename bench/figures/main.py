@@ -6,6 +6,7 @@ import sys
 import board
 import capture_cost
 import in_process
+import large_setup
 import late_acks
 import micro
 import paths
@@ -30,6 +31,7 @@ LAB = {
     "routing": paths.routing,
     "bad-paths": paths.bad_paths,
     "late-acks": late_acks.table,
+    "large-setup": large_setup.table,
     "published": board.published,
     "findings": board.findings,
     "small-frames": board.small_frames,

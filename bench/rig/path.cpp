@@ -49,7 +49,8 @@ void keep_network_manager_away(undo::Journal& journal, const Subject& subject) {
   journal.record(manual);
   set_or_warn(journal, undo::Unmanaged{link.mac, true});
   // NetworkManager removes the addresses when it stops managing the interface.
-  for (const auto& problem : undo::add_again(manual)) log::warning(problem);
+  if (const Strings problems = undo::add_again(manual); !problems.empty())
+    throw Error(problems.front());
 }
 
 void await_cable(const std::string& interface, double patience, bool just_raised) {

@@ -34,9 +34,10 @@ bool names(const Strings& command, const std::string& interface) {
   });
 }
 
-// From version 9 on, dhcpcd has helpers, which it titles such as "[BPF ARP] eth0".
+// From version 9 on, dhcpcd has helpers, which it titles such as "[BPF ARP] eth0". The privileged
+// one listens to udev for it, and so counts as a part of it.
 bool is_helper_title(const std::string& word) {
-  constexpr std::array own{"[manager]", "[master]", "[ip4]", "[ip6]"};
+  constexpr std::array own{"[manager]", "[master]", "[privileged", "[ip4]", "[ip6]"};
   return word.starts_with('[') && std::ranges::count(own, word) == 0;
 }
 

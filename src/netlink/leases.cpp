@@ -4,6 +4,7 @@
 #include <sys/socket.h>
 
 #include <algorithm>
+#include <set>
 
 #include "host/process.hpp"
 #include "host/threads.hpp"
@@ -63,8 +64,11 @@ std::vector<Lease> find_leases(const NetworkState& state) {
         continue;  // any client is its own
       }
     }
+    std::set<Client> seen;  // one may have several processes
     for (const DhcpClient& client : clients) {
-      if (client.interface != link.name || !serves(client, *saved, state)) continue;
+      if (client.interface != link.name || !serves(client, *saved, state) ||
+          !seen.insert(client.kind).second)
+        continue;
       leases.push_back({Lease::Keeper::client, link.name, host::describe_process(client.process),
                         "", client.kind});
     }

@@ -199,9 +199,7 @@ int Takeover::vacate(EventLoop& loop, undo::Journal& tap_journal) {
 }
 
 TapKeeper::Listener Takeover::carry_lease_back(netlink::NetworkState own) {
-  using netlink::Lease;
-  if (!found_ || std::ranges::count(found_->leases, Lease::Keeper::client, &Lease::keeper) == 0)
-    return {};
+  if (!found_ || found_->leases.empty()) return {};
   return [this, own = std::move(own)](const netlink::NetworkState& now) {
     journal_.amend(journal_entry(with_lease_of(now, own, found_->network), tuning()));
   };
@@ -280,8 +278,8 @@ TapUpkeep Takeover::configure_tap(const netlink::Tap& tap, const MacAddress& mac
   }
   if (!adopts_ && !is_newcomer_) return upkeep;
   upkeep.settings = std::make_unique<TapKeeper>(
-      state, tap.index(), carries_back() ? carry_back(read_tap(), whole) : carry_lease_back(own),
-      alarm_);
+      state, tap.index(),
+      carries_back() ? carry_back(read_tap(), whole) : carry_lease_back(std::move(own)), alarm_);
   if (!adopts_) return upkeep;
   const Inspection& found = found_ ? *found_ : Inspection{};
   if (found.profile) journal.record(undo::TemporaryProfile{tap_});

@@ -59,5 +59,22 @@ TEST_F(CarryingBack, UnderNetworkManagerTheAddressesAreTheOriginalsAndNoLeaseCha
   EXPECT_EQ(back.stacked.at(0).addresses.at(0).valid, 430U);
 }
 
+TEST_F(CarryingBack, ARenewedLeaseGoesBackFromATapOfAnotherNameButNothingOfTheTapsOwn) {
+  const netlink::Route leased{.metric = 1, .hops = {{"tap0"}}},
+      its_own{.metric = 2, .hops = {{"tap0"}}};
+  now.base.link.name = "tap0";
+  now.base.addresses.push_back({.local = {192, 0, 2, 1}});
+  now.stacked[0].link.name = "later";
+  now.routes = {leased, its_own, {.hops = {{"later"}}}};
+  const netlink::NetworkState own{.base = {.addresses = {now.base.addresses[1]}},
+                                  .routes = {its_own}};
+  const netlink::NetworkState back = takeover::with_lease_of(now, own, carry.found);
+  EXPECT_EQ(back.base.addresses, std::vector{now.base.addresses[0]});
+  EXPECT_EQ(back.routes, (std::vector<netlink::Route>{{.metric = 1, .hops = {{"eth0"}}}}));
+  EXPECT_EQ(back.taken_at, 500);
+  EXPECT_EQ(back.base.link.mtu, 1500U);
+  EXPECT_TRUE(back.stacked.empty() && back.hooks.empty());
+}
+
 }  // namespace
 }  // namespace usbeth::service

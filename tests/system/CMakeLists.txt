@@ -20,6 +20,9 @@ if(TARGET usbeth-lab)
   # `scripts/soak router` runs all of these two, on both chips and both kernels.
   usbeth_python_test(lab.port lab run.py port-sample r8153)
   usbeth_python_test(lab.boot lab run.py boot-6.1 ax88179)
+  # `scripts/soak programs` runs these on both kernels, and every DHCP client.
+  usbeth_python_test(lab.programs lab run.py programs r8153)
+  usbeth_python_test(lab.leases lab run.py leases-sample r8153)
   # `scripts/soak rtl8156` runs more, on both revisions and both kernels.
   usbeth_python_test(lab.rtl8156 lab run.py rtl8156 r8156)
   usbeth_python_test(lab.makers lab run.py makers r8156)
@@ -32,8 +35,9 @@ if(TARGET usbeth-lab)
   # These keep one core busy at most, and count no frames.
   set_tests_properties(lab.installed lab.kills lab.restore lab.takeover lab.unknown-chip lab.variants
                        lab.registers.ax88179 lab.registers.r8153 lab.port lab.boot lab.archive lab.units
+                       lab.programs lab.leases
                        PROPERTIES RUN_SERIAL OFF)
-  set_tests_properties(lab.port PROPERTIES COST 200)  # the longest starts first
+  set_tests_properties(lab.port lab.programs PROPERTIES COST 200)  # the longest starts first
 endif()
 
 # These wait far more than they work, so they run side by side.

@@ -182,7 +182,11 @@ class Programs(RefusalTest):
 
 
 class Settings(RefusalTest):
-    """On an RTL8153."""
+    """On an RTL8153, with an AX88179 as eth1."""
+
+    def test_a_link_mode_that_usbeth_cannot_offer(self) -> None:
+        self.set_up("ethtool -s eth1 advertise 0x010", "ethtool -s eth1 advertise 0x02f")
+        self.assertIn("a link mode that usbeth cannot offer", self.refusal("--port", "2-2"))
 
     def test_pause_in_one_direction(self) -> None:
         self.set_up("ethtool -A eth0 rx off tx on", "ethtool -A eth0 rx on tx off")
@@ -204,10 +208,6 @@ class Rtl8156(RefusalTest):
         done = self.bed.near.attempt(USBETH, *ADAPTER, "--tx-urb-size", "10240")
         self.assertIn("eth0 has MTU 12000, and usbeth can do 9216", done.stderr)
         self.assertEqual((done.returncode, self.bed.link("eth0")["mtu"]), (1, 12000))
-
-    def test_a_speed_that_usbeth_cannot_offer(self) -> None:
-        self.set_up("ethtool -s eth0 advertise 0x010", "ethtool -s eth0 advertise 0x80000000002f")
-        self.assertIn("a link mode that usbeth cannot offer", self.refused())
 
 
 class Tcx(RefusalTest):
