@@ -69,6 +69,7 @@ class StateWriter {
 
   std::vector<std::string> write_carrier_state() {
     for (const InterfaceState* saved : state_.interfaces()) write_neighbours(*saved, true);
+    for_each_interface([this](const auto& saved, const Link& now) { write_ipv6_mtu(saved, now); });
     for (const InterfaceState& saved : state_.above) write_neighbours(saved, true);
     for (const NexthopObject& each : state_.nexthops) {
       attempt(fmt::format("add nexthop {}", each.id),
@@ -236,6 +237,7 @@ class StateWriter {
               [&] { join_master(netlink_, now.index, saved); });
     }
     if (now.up != up || !saved.master.empty()) set(now, "state", {.up = up});
+    write_ipv6_mtu(saved, now);
     write_addresses(saved, now);
     write_neighbours(saved, false);
     attempt("add the bridge's multicast entries for " + now.name,
@@ -290,6 +292,11 @@ class StateWriter {
         problems_.push_back(fmt::format("cannot set {}: {}", path, error.message()));
       }
     }
+  }
+
+  void write_ipv6_mtu(const InterfaceState& saved, const Link& now) {
+    if (!saved.has_own_ipv6_mtu() || now.mtu != saved.link.mtu) return;
+    write_sysctls("ipv6/conf", now.name, {{"mtu", saved.ipv6_settings.at("mtu")}});
   }
 
   void write_addresses(const InterfaceState& saved, const Link& now) {

@@ -48,6 +48,7 @@ class InventoryMaker {
     }
     for (const auto& [folder, member] : sysctl_folders) {
       for (const auto& [key, value] : state_.base.*member) {
+        if (key == "mtu") continue;  // carrier resets it, and routers set it
         add_of(state_.base, fmt::format("the sysctl {}/{}", folder, key),
                {text_attribute(0, value)});
       }

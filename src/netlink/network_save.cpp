@@ -186,10 +186,11 @@ std::vector<const InterfaceState*> NetworkState::interfaces() const {
 }
 
 bool NetworkState::needs_carrier() const {
-  const auto has_managed = [](const InterfaceState* each) {
-    return std::ranges::any_of(each->neighbours, &Neighbour::managed);
+  const auto needs_it = [](const InterfaceState* each) {
+    return std::ranges::any_of(each->neighbours, &Neighbour::managed) ||
+           (each->link.up && each->has_own_ipv6_mtu());
   };
-  return !nexthops.empty() || !above.empty() || std::ranges::any_of(interfaces(), has_managed);
+  return !nexthops.empty() || !above.empty() || std::ranges::any_of(interfaces(), needs_it);
 }
 
 NetworkState save_network_state(int index, Detail detail) {

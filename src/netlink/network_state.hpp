@@ -42,6 +42,11 @@ struct InterfaceState {
   std::optional<Attributes> bridge_vlans;
   Attributes multicast_entries;           // the bridge's permanent ones
   std::vector<MacAddress> static_groups;  // those of `ip maddress add`
+
+  // Whether a router or the user has given IPv6 a smaller one than the link has.
+  bool has_own_ipv6_mtu() const {
+    return ipv6_settings.contains("mtu") && ipv6_settings.at("mtu") != std::to_string(link.mtu);
+  }
 };
 
 struct NetworkState {
@@ -94,6 +99,7 @@ enum class Role {
 std::vector<std::string> apply_network_state(const NetworkState& state, int index, Role role);
 
 // What the kernel deletes when carrier goes: nexthop objects, their routes and managed neighbours.
+// Also an MTU for IPv6 alone, which it resets when carrier first comes.
 std::vector<std::string> add_carrier_state(const NetworkState& state, int index);
 
 // Changes whenever the interface, or one above it that has such state, loses carrier. Empty while

@@ -23,7 +23,7 @@ struct Plan {
 
 // A takeover calls these in this order. Each returns a line for each failure.
 
-// Before the adapter is entered in the journal, as a replay goes backwards.
+// Before the adapter is entered in its journal, as a replay goes backwards.
 Strings begin(const std::string& port, const netlink::Link& interface, Plan plan);
 // The interface, or later the TAP, is about to go.
 Strings before_loss();

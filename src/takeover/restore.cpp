@@ -30,7 +30,7 @@ void restore(undo::Report& report, std::span<const ChipFamily> families, bool ke
     if (undo::is_port_journal(name)) {
       return !claimed.contains(name) || undo::Journal(name).busy();
     }
-    return !undo::is_settings_journal(name) || !keep_tuning;
+    return undo::is_tap_journal(name) || (undo::is_settings_journal(name) && !keep_tuning);
   });
 
   for (const auto& [device, family] : adapters()) {
@@ -43,6 +43,7 @@ void restore(undo::Report& report, std::span<const ChipFamily> families, bool ke
     }
     undo::rescue_adapter(device, report);
   }
+  undo::Journal::undo_abandoned(report, undo::is_sockets_journal);
 }
 
 undo::Report restore_before_start(std::string_view port) {

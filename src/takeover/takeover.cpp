@@ -70,6 +70,7 @@ void Takeover::lock_port() {
   if (report.failed.empty()) return;
   journal_.set_aside();
   undo::rescue_adapter(device(), report);
+  restore_before_start(port);  // the programs, which have waited for an interface
   refresh();
 }
 

@@ -149,11 +149,14 @@ void revert(const ChildDriver& child, Replay& replay) {
 }
 
 void revert(const ParkedPrograms& parked, Replay& replay) {
+  const bool any = !parked.ties.sockets.empty() || !parked.ties.paused.empty();
+  if (any && list_taken_interfaces(replay.files).contains(parked.interface)) {
+    throw Error(fmt::format("the programs on {} wait until that is back", parked.interface));
+  }
   netlink::Netlink netlink;
   netlink::InterfaceIndexes indexes;
   for (const netlink::Link& link : netlink::list_links(netlink)) indexes[link.name] = link.index;
   append(replay.report.failed, netlink::mend(parked.ties, indexes));
-  if (!indexes.contains(parked.interface)) throw Missing(parked.interface + " has gone");
 }
 
 Strings add_again(const ManualAddresses& manual) {

@@ -59,8 +59,10 @@ Strings restore_carrier_state(const netlink::NetworkState& state, int index) {
       host::wait_until(spanning_tree, [&] { return count().has_value(); }, 0.1);
     }
     const auto before = count();
-    problems = netlink::add_carrier_state(state, index);
+    // The kernel itself acts on new carrier up to a second later.
+    netlink::add_carrier_state(state, index);
     host::pause(settling);
+    problems = netlink::add_carrier_state(state, index);
     if (count() == before) break;
   }
   return problems;

@@ -76,7 +76,8 @@ std::string interface_of(const Entry& entry) {
   return setting != nullptr ? interface_of(*setting) : "";
 }
 
-// The interfaces that takeovers have saved and not yet given back, each with the time of that.
+}  // namespace
+
 std::map<std::string, std::int64_t> list_taken_interfaces(const host::SystemFiles& files) {
   std::map<std::string, std::int64_t> taken;
   for (const auto& name : list_journals(runtime_folder(files), files)) {
@@ -89,8 +90,6 @@ std::map<std::string, std::int64_t> list_taken_interfaces(const host::SystemFile
   }
   return taken;
 }
-
-}  // namespace
 
 Journal::Journal(std::string name, Mode mode, host::SystemFiles files)
     : name_(std::move(name)), mode_(mode), files_(std::move(files)) {}

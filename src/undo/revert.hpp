@@ -21,6 +21,9 @@ struct Replay {
   std::function<void()> mark_half_undone;
 };
 
+// The interfaces that takeovers have saved and not yet given back, each with the time of that.
+std::map<std::string, std::int64_t> list_taken_interfaces(const host::SystemFiles& files);
+
 // Each must be safe to call before the change was made, and again after being killed at any point.
 // Throwing Error keeps the entry for another try; a line in `report.failed` does not.
 void revert(const Setting& before, Replay& replay);

@@ -98,16 +98,19 @@ END""",
             f"ip link del m0; ip link set eth0 up; ip address add {NEAR_IPV4}/24 dev eth0",
         )
 
-    def test_each_vlans_own_sysctls(self) -> None:
+    def test_each_vlans_own_sysctls_and_an_mtu_for_ipv6_alone(self) -> None:
         self.addCleanup(self.bed.near.ip, "link del group 5")
         self.bed.near.ip(
             *(f"link add v{n} link eth0 group 5 type vlan id {n}" for n in range(1, 5))
         )
         self.bed.near.shell(
             """ip link set v3 mtu 1400; cd /proc/sys/net; echo 1300 >ipv6/conf/v4/mtu
+            echo 1492 >ipv6/conf/eth0/mtu
             echo 2 >ipv4/conf/v1/rp_filter; echo 1 >ipv4/conf/v3/proxy_arp"""
         )
-        self.check("grep -s . /proc/sys/net/ipv?/*/v?/* || true", "v3/proxy_arp:1", "v4/mtu:1300")
+        self.addCleanup(Path("/proc/sys/net/ipv6/conf/eth0/mtu").write_text, "1500")
+        script = "cd /proc/sys/net; grep -s . ipv?/*/v?/* ipv6/conf/eth0/mtu || true"
+        self.check(script, "v3/proxy_arp:1", "v4/mtu:1300", "eth0/mtu:1492")
 
     def test_a_place_in_a_bond(self) -> None:
         self.join(
