@@ -21,7 +21,7 @@ packages_for() {
     test) echo "$(packages_for unit)" libbenchmark-dev python3 busybox tcpdump tshark chromium \
       cmark-gfm udev tmux procps ;;
     guest) echo network-manager dbus-daemon systemd ppp pppoe iptables dnsmasq-base isc-dhcp-client \
-      isc-dhcp-server dhcpcd-base avahi-daemon ;;
+      isc-dhcp-server dhcpcd-base avahi-daemon ifupdown ;;
     openrc) echo openrc ;;
     package) echo dpkg-dev file ;;
     roots) echo debootstrap git ;;

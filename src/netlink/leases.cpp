@@ -8,6 +8,7 @@
 
 #include "host/process.hpp"
 #include "host/threads.hpp"
+#include "netlink/ifupdown.hpp"
 #include "netlink/network_manager.hpp"
 #include "netlink/networkd.hpp"
 
@@ -31,12 +32,13 @@ bool serves(const DhcpClient& client, const InterfaceState& saved, const Network
   return has_leased_address(saved) || awaits_cable;
 }
 
+bool has_client(const Lease& lease) {
+  const auto clients = find_dhcp_clients({{.name = lease.interface}});
+  return std::ranges::count(clients, lease.client, &DhcpClient::kind) != 0;
+}
+
 void await_client(const Lease& lease, const std::stop_token& stop) {
-  const auto runs = [&] {
-    const auto clients = find_dhcp_clients({{.name = lease.interface}});
-    return stop.stop_requested() ||
-           std::ranges::count(clients, lease.client, &DhcpClient::kind) != 0;
-  };
+  const auto runs = [&] { return stop.stop_requested() || has_client(lease); };
   // ifupdown and netifd stop a client when its interface goes, and start one for the next.
   if (!host::wait_until(15, runs, 0.5)) throw Error("it has ended");
 }
@@ -57,6 +59,9 @@ std::vector<Lease> find_leases(const NetworkState& state) {
     if (networkd::network_of(link.index)) {
       leases.push_back({Lease::Keeper::networkd, link.name, "systemd-networkd"});
     }
+    if (saved == &state.base && ifupdown::is_hotplugged(link.name)) {
+      leases.push_back({Lease::Keeper::ifupdown, link.name, "ifupdown"});
+    }
     if (saved != &state.base && has_leased_address(*saved)) {
       if (const auto profile = network_manager::active_profile(link, false)) {
         leases.push_back(
@@ -76,10 +81,48 @@ std::vector<Lease> find_leases(const NetworkState& state) {
   return leases;
 }
 
+std::vector<Lease> still_kept(std::vector<Lease> leases) {
+  std::erase_if(leases, [](const Lease& lease) {
+    return lease.keeper == Lease::Keeper::client && !has_client(lease);
+  });
+  return leases;
+}
+
+bool is_kept_by(const std::vector<Lease>& leases, Lease::Keeper keeper,
+                const std::string& interface) {
+  return std::ranges::any_of(leases, [&](const Lease& lease) {
+    return lease.keeper == keeper && lease.interface == interface;
+  });
+}
+
+NetworkState without_lease(NetworkState state) {
+  for (Address& address : state.base.addresses) {
+    if (address.family == AF_INET && address.valid) address.valid = 0;
+  }
+  return without_expired(std::move(state));
+}
+
+Strings apply_beside_networkd(const NetworkState& state, int index, Role role,
+                              const std::vector<Lease>& leases) {
+  Strings problems = apply_network_state(state, index, role), unmanaged;
+  if (std::ranges::count(leases, Lease::Keeper::networkd, &Lease::keeper) == 0) return problems;
+  for (const Lease& lease : leases) {
+    try {
+      if (lease.keeper == Lease::Keeper::networkd) resume(lease, lease.interface);
+    } catch (const Error& error) {
+      unmanaged.emplace_back(error.what());
+      break;  // each would be waited for as long
+    }
+  }
+  append(unmanaged, apply_network_state(state, index, role));
+  return unmanaged;
+}
+
 void resume(const Lease& lease, const std::string& name, const std::stop_token& stop) {
   try {
     if (lease.keeper == Lease::Keeper::network_manager)
       network_manager::activate(lease.profile, name);
+    if (lease.keeper == Lease::Keeper::ifupdown) ifupdown::restart(name);
     if (lease.keeper == Lease::Keeper::client) await_client(lease, stop);
     if (lease.keeper != Lease::Keeper::networkd) return;
     Netlink netlink;

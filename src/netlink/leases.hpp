@@ -12,7 +12,7 @@
 namespace usbeth::netlink {
 
 struct Lease {
-  enum class Keeper { network_manager, networkd, client };
+  enum class Keeper { network_manager, networkd, ifupdown, client };
   Keeper keeper = Keeper::client;
   std::string interface;
   std::string program;  // for messages
@@ -23,7 +23,21 @@ struct Lease {
 // Changes nothing. Leaves out what NetworkManager does on the base, which takes a whole profile.
 std::vector<Lease> find_leases(const NetworkState& state);
 
-// Once the interface, now called `name`, has its settings. Throws Error if its keeper does not look
+// Those of them whose client the owner has not stopped since.
+std::vector<Lease> still_kept(std::vector<Lease> leases);
+bool is_kept_by(const std::vector<Lease>& leases, Lease::Keeper keeper,
+                const std::string& interface);
+
+// The state less the base's leased addresses and the routes that need them. ifupdown's new client
+// must find them absent, or it would not set their lifetimes.
+NetworkState without_lease(NetworkState state);
+
+// As apply_network_state(). networkd clears each new interface, perhaps in the midst of that, so
+// once it has taken on those of `leases`, the state is applied again.
+Strings apply_beside_networkd(const NetworkState& state, int index, Role role,
+                              const std::vector<Lease>& leases);
+
+// For the interface that is now called `name`. Throws Error if its keeper does not look
 // after it, and cannot be told to. May wait some seconds.
 void resume(const Lease& lease, const std::string& name, const std::stop_token& stop = {});
 

@@ -170,6 +170,9 @@ void enter_again(const std::vector<TrackedConnection>& connections) {
   Netlink netlink(Netlink::open_socket(NETLINK_NETFILTER));
   std::size_t lost = 0;
   std::string reason;
+  const auto is_translated = [](const Attributes& each) {
+    return (status_of(each) & IPS_SRC_NAT) != 0;
+  };
   const auto attempt = [&](cntl_msg_types type, unsigned flags, const Message<nfgenmsg>& request) {
     try {
       netlink.change(message_type(type), flags, request);
@@ -180,6 +183,7 @@ void enter_again(const std::vector<TrackedConnection>& connections) {
     }
   };
   for (const auto& [family, attributes] : connections) {
+    if (!is_translated(attributes)) continue;
     // The kernel clears them out in the background, and may not have reached this one.
     attempt(
         IPCTNL_MSG_CT_DELETE, 0,
@@ -187,9 +191,14 @@ void enter_again(const std::vector<TrackedConnection>& connections) {
     if (!attempt(IPCTNL_MSG_CT_NEW, NLM_F_CREATE | NLM_F_EXCL, {{family}, request_for(attributes)}))
       ++lost;
   }
-  if (lost == 0) return;
-  throw Error(fmt::format("cannot keep {} of {} masqueraded connections: {}", lost,
-                          connections.size(), reason));
+  const std::string failure =
+      fmt::format("cannot keep {} masqueraded connections: {}", lost, reason);
+  // Most of this machine's own never met a masquerade rule, and are still there.
+  for (const auto& [family, attributes] : connections) {
+    if (is_translated(attributes)) continue;
+    attempt(IPCTNL_MSG_CT_NEW, NLM_F_CREATE | NLM_F_EXCL, {{family}, request_for(attributes)});
+  }
+  if (lost != 0) throw Error(failure);
 }
 
 }  // namespace usbeth::netlink

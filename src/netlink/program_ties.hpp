@@ -45,6 +45,9 @@ struct ProgramTies {
 // Changes nothing. Sockets that are bound to an index count only if that is to change.
 ProgramTies find_program_ties(const std::vector<Link>& links, bool index_changes);
 
+// For when the interfaces may be long in coming back.
+void mend_shared(ProgramTies ties);
+
 // Before the interfaces go, so that their programs notice nothing but silence.
 void park(const ProgramTies& ties);
 // Ties them to the interfaces that have these names now, whether or not they were parked. Returns a

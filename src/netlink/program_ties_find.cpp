@@ -88,7 +88,9 @@ class TieFinder {
     for (const DhcpClient& client : find_dhcp_clients(links_)) {
       using enum DhcpClient::Kind;
       if (!seen.insert(client.process).second) continue;
-      if (client.kind == udhcpc) ties_.paused.push_back(client.process);
+      // OpenWrt's netifd ends its own and starts another, and would wait for a paused one.
+      if (client.kind == udhcpc && !host::find_process("netifd"))
+        ties_.paused.push_back(client.process);
       if (client.kind == dhcpcd || client.kind == dhcpcd_manager) find_notifications(client);
     }
     ties_.out_of_reach.assign(out_of_reach_.begin(), out_of_reach_.end());

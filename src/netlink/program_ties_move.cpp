@@ -10,6 +10,7 @@
 #include "host/threads.hpp"
 #include "netlink/program_ties.hpp"
 #include "netlink/socket_options.hpp"
+#include "usbeth/log.hpp"
 
 namespace usbeth::netlink {
 namespace {
@@ -88,7 +89,28 @@ std::map<std::uint64_t, host::OpenSocket> find_again(const ProgramTies& ties) {
                               : host::list_open_sockets();
 }
 
+// For a program that has missed the news. Setting an alias makes the kernel tell the state again.
+// An interface that has just got its settings is left out until it has carrier, which is news
+// anyway.
+void announce_links(const ProgramTies& ties) {
+  Netlink netlink;
+  for (const Link& link : list_links(netlink)) {
+    if (!link.carrier && std::ranges::count(ties.sockets, link.index, &SocketTie::index) != 0)
+      continue;
+    try {
+      change_link(netlink, link.index, {.alias = link.alias});
+    } catch (const NetlinkError& error) {
+      log::debug(error.what());
+    }
+  }
+}
+
 }  // namespace
+
+void mend_shared(ProgramTies ties) {
+  std::erase_if(ties.sockets, [](const SocketTie& tie) { return !tie.shared; });
+  mend({std::move(ties.sockets)}, {});
+}
 
 void park(const ProgramTies& ties) {
   for (const pid_t process : ties.paused) ::kill(process, SIGSTOP);
@@ -123,6 +145,8 @@ Strings mend(const ProgramTies& ties, const InterfaceIndexes& indexes) {
                                 host::describe_process(found.process), tie.interface, reason));
   }
   for (const pid_t process : ties.paused) ::kill(process, SIGCONT);
+  if (std::ranges::count(ties.sockets, SocketTie::Kind::notifications, &SocketTie::kind) != 0)
+    announce_links(ties);
   return {problems.begin(), problems.end()};
 }
 

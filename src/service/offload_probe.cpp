@@ -64,6 +64,8 @@ std::optional<Path> path_in(Bytes received, Bytes ip) {
 }
 
 net::Packet OffloadProbe::tcp_question(std::uint16_t far_port) const {
+  // The host's GRO would merge ordinary segments, and then one reset would answer them all.
+  constexpr std::uint8_t unmerged = net::tcp::acks | net::tcp::urg;
   const bool large = offload_ == Offload::segmentation;
   return net::offloaded(path_.addresses,
                         {.ipv6 = path_.ipv6,
@@ -73,7 +75,7 @@ net::Packet OffloadProbe::tcp_question(std::uint16_t far_port) const {
                          .far_port = far_port,
                          .sequence = 1,
                          .ack = large ? 1U : 0U,
-                         .flags = large ? net::tcp::acks : net::tcp::syn});
+                         .flags = large ? unmerged : net::tcp::syn});
 }
 
 std::vector<net::Packet> OffloadProbe::next_question() {

@@ -87,6 +87,14 @@ Strings list_lease_obstacles(const Inspection& found, const std::string& tap) {
         fmt::format("{} may renew the lease of {}, and ignores a TAP; use another DHCP client",
                     lease.program, lease.interface));
   }
+  using Keeper = netlink::Lease::Keeper;
+  if (tap != name && netlink::is_kept_by(found.leases, Keeper::ifupdown, name) &&
+      netlink::is_kept_by(found.leases, Keeper::client, name)) {
+    obstacles.push_back(
+        fmt::format("ifupdown would end the lease of {0}, and get none for {1}; leave out --tap, "
+                    "so that the TAP is called {0}",
+                    name, tap));
+  }
   if (found.profile && found.profile->has_8021x) {
     obstacles.push_back(
         fmt::format("NetworkManager logs {} in by 802.1X, which it cannot do on a TAP; run "

@@ -21,7 +21,8 @@ class LeaseKeeper {
 
  private:
   void hand_over(const std::stop_token& stop) const;
-  void await_renewal(int index, const std::stop_token& stop) const;
+  void add_again(int index) const;
+  void await_renewal(const netlink::Link& at_start, const std::stop_token& stop) const;
   void hand_to_network_manager(const netlink::Link& tap, const std::stop_token& stop) const;
 
   std::string tap_;

@@ -92,9 +92,7 @@ Strings ProgramMover::refresh() {
 
 Strings ProgramMover::abandon() {
   Strings problems = on_tap_ ? before_loss() : Strings{};
-  // `usbeth restore` may be long in coming.
-  std::erase_if(parked_ties_.sockets, [](const netlink::SocketTie& tie) { return !tie.shared; });
-  netlink::mend({parked_ties_.sockets}, {});
+  netlink::mend_shared(parked_ties_);
   after_loss();
   return problems;
 }

@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 #include <unistd.h>
 
-#include <algorithm>
 #include <utility>
 
 #include "netlink/identity.hpp"
@@ -134,7 +133,7 @@ undo::TakenAdapter Takeover::journal_entry(std::optional<netlink::NetworkState> 
           netlink::this_network_namespace(),
           found_ && found_->profile ? found_->profile->uuid : "",
           std::move(tuning),
-          found_ ? found_->leases : std::vector<netlink::Lease>{}};
+          found_ ? netlink::still_kept(found_->leases) : std::vector<netlink::Lease>{}};
 }
 
 void Takeover::write_journal() {
@@ -183,8 +182,14 @@ std::unique_ptr<Transport> Takeover::open(EventLoop& loop) {
 int Takeover::vacate(EventLoop& loop, undo::Journal& tap_journal) {
   if (!found_ || !may_change_network_) return 0;
   netlink::check_tun_device();
-  if (const auto network =
-          adopts_ ? netlink::networkd::network_of(interface()->index) : std::nullopt) {
+  const auto network = adopts_ ? netlink::networkd::network_of(interface()->index) : std::nullopt;
+  netlink::Netlink netlink;
+  const bool takes_index = stands_in() || !netlink::find_link(netlink, tap_);
+  if (takes_index) {
+    open(loop);
+    netlink::await_gone(interface()->index);
+  }
+  if (network) {
     tap_journal.record(undo::TemporaryNetwork{tap_});
     try {
       // A file that the user wrote for a TAP of another name takes precedence.
@@ -193,10 +198,7 @@ int Takeover::vacate(EventLoop& loop, undo::Journal& tap_journal) {
       networkd_refusal_ = error.what();  // the original may match anyway, which is checked later
     }
   }
-  if (netlink::Netlink netlink; !stands_in() && netlink::find_link(netlink, tap_)) return 0;
-  open(loop);
-  netlink::await_gone(interface()->index);
-  return interface()->index;
+  return takes_index ? interface()->index : 0;
 }
 
 TapKeeper::Listener Takeover::carry_lease_back(netlink::NetworkState own) {
@@ -222,30 +224,34 @@ TapKeeper::Listener Takeover::carry_back(netlink::Link given, bool whole) {
 netlink::NetworkState Takeover::state_for_tap() const {
   netlink::NetworkState state = found_->network;
   const std::string& name = interface()->name;
-  const auto needs_name = [&](const netlink::Lease& lease) {
-    return lease.keeper == netlink::Lease::Keeper::client && lease.interface == name;
-  };
-  if (!stands_in() && std::ranges::any_of(found_->leases, needs_name)) {
+  if (!stands_in() && netlink::is_kept_by(found_->leases, netlink::Lease::Keeper::client, name)) {
     state.base.link.alternative_names.push_back(name);
   }
   return state;
 }
 
 // Returns whether the TAP got all of it.
-bool Takeover::adopt(const netlink::NetworkState& state, int index) {
-  // First, because networkd clears an interface when it takes it on.
+bool Takeover::adopt(const netlink::NetworkState& whole, int index) {
+  using Keeper = netlink::Lease::Keeper;
+  const bool by_ifup = stands_in() && netlink::is_kept_by(found_->leases, Keeper::ifupdown, tap_);
+  std::vector<netlink::Lease> of_stacked;
+  // These two go first, as each clears an interface when it takes it on.
   for (const netlink::Lease& lease : found_->leases) {
-    if (lease.keeper != netlink::Lease::Keeper::networkd || lease.interface != interface()->name)
-      continue;
     try {
-      netlink::resume(lease, tap_);
+      if (lease.interface != interface()->name) {
+        of_stacked.push_back(lease);
+      } else if (lease.keeper == Keeper::networkd ||
+                 (lease.keeper == Keeper::ifupdown && by_ifup)) {
+        netlink::resume(lease, tap_);
+      }
     } catch (const Error& error) {
       refuse_losses({networkd_refusal_.empty() ? error.what()
                                                : fmt::format("{}, and could not be given one ({})",
                                                              error.what(), networkd_refusal_)});
     }
   }
-  Strings problems = netlink::apply_network_state(state, index, netlink::Role::tap);
+  const netlink::NetworkState state = by_ifup ? netlink::without_lease(whole) : whole;
+  Strings problems = netlink::apply_beside_networkd(state, index, netlink::Role::tap, of_stacked);
   for (const auto& each : netlink::compare_network_state(state, index, netlink::Role::tap)) {
     problems.push_back("after the takeover, " + each);
   }

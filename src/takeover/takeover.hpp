@@ -109,7 +109,7 @@ class Takeover final : private AdapterSource {
   // Gives the adapter back over any of these, unless --force was given.
   void refuse_losses(const Strings& losses);
   netlink::NetworkState state_for_tap() const;
-  bool adopt(const netlink::NetworkState& state, int index);
+  bool adopt(const netlink::NetworkState& whole, int index);
   TapKeeper::Listener carry_back(netlink::Link given, bool whole);
   TapKeeper::Listener carry_lease_back(netlink::NetworkState own);
 

@@ -151,6 +151,7 @@ void revert(const ChildDriver& child, Replay& replay) {
 void revert(const ParkedPrograms& parked, Replay& replay) {
   const bool any = !parked.ties.sockets.empty() || !parked.ties.paused.empty();
   if (any && list_taken_interfaces(replay.files).contains(parked.interface)) {
+    netlink::mend_shared(parked.ties);
     throw Error(fmt::format("the programs on {} wait until that is back", parked.interface));
   }
   netlink::Netlink netlink;

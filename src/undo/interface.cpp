@@ -7,13 +7,14 @@
 #include "host/process.hpp"
 #include "netlink/firewall_rules.hpp"
 #include "netlink/identity.hpp"
+#include "netlink/ifupdown.hpp"
 #include "netlink/network_manager.hpp"
 #include "usbeth/log.hpp"
 
 namespace usbeth::undo {
 namespace {
 
-constexpr double carrier_wait = 8;  // seconds
+constexpr double carrier_wait = 8, lease_wait = 20;  // seconds
 
 netlink::Link link_now(int index) {
   netlink::Netlink netlink;
@@ -120,30 +121,29 @@ void restore_interface(const TakenAdapter& taken, int index, Report& report) {
   // After a kill, the TAP lasts a moment longer, with the names of the VLANs.
   if (link_now(state.base.link.index).kind == "tun") netlink::await_gone(state.base.link.index);
   index = restore_index(state.base.link, index, report);
-  Strings problems = netlink::apply_network_state(state, index, netlink::Role::original);
+  using Keeper = netlink::Lease::Keeper;
+  const std::string& name = state.base.link.name;
+  const bool by_ifup =
+      netlink::is_kept_by(taken.leases, Keeper::ifupdown, name) && link_now(index).name == name;
+  if (by_ifup) append(report.failed, resume_leases(taken, Keeper::ifupdown));
+  const netlink::NetworkState ours = by_ifup ? netlink::without_lease(state) : state;
+  append(report.failed,
+         netlink::apply_beside_networkd(ours, index, netlink::Role::original, taken.leases));
   // Once it is up, as a driver may reset its chip then.
   append(report.failed, netlink::apply_driver_tuning(taken.tuning, link_now(index).name));
-  using Keeper = netlink::Lease::Keeper;
-  if (std::ranges::count(taken.leases, Keeper::networkd, &netlink::Lease::keeper) != 0) {
-    // It removes what it does not know, perhaps in the midst of the above. So only this try counts,
-    // and the comparison.
-    append(report.failed, resume_leases(taken, Keeper::networkd));
-    problems = netlink::add_addresses_and_routes(state, index);
-  }
-  append(report.failed, problems);
-  if (link_now(index).index == 0) throw Error(state.base.link.name + " has gone again");
-  append(report.failed, restore_carrier_state(state, index));
-  for (const auto& each : netlink::compare_network_state(state, index, netlink::Role::original)) {
+  if (link_now(index).index == 0) throw Error(name + " has gone again");
+  append(report.failed, restore_carrier_state(ours, index));
+  for (const auto& each : netlink::compare_network_state(ours, index, netlink::Role::original)) {
     report.failed.push_back("after the hand-back, " + each);
   }
-  if (!taken.profile.empty()) {
-    reconnect(taken.profile, index);
-    // In connecting, it removes the addresses and routes that it does not know.
+  if (by_ifup) netlink::ifupdown::await_configured(name, lease_wait);
+  // In connecting, NetworkManager removes the addresses and routes that it does not know.
+  if (!taken.profile.empty()) reconnect(taken.profile, index);
+  if (by_ifup || !taken.profile.empty())
     append(report.failed, netlink::add_addresses_and_routes(state, index));
-  }
   append(report.failed, resume_leases(taken, Keeper::network_manager));
   append(report.failed, resume_leases(taken, Keeper::client));
-  Journal::undo_put_off(report, state.base.link.name);
+  Journal::undo_put_off(report, name);
 }
 
 }  // namespace usbeth::undo

@@ -1,5 +1,6 @@
 """Whoever renewed a lease still does, through a takeover, the hand-back and a bench run."""
 
+import shutil
 import signal
 from pathlib import Path
 
@@ -113,12 +114,52 @@ class Dhclient(LeaseTest):
 
     def test_and_if_it_does_not_renew(self) -> None:
         unit = self.start_dhclient()
+        self.bed.near.ip(f"address add 192.0.2.1/24 dev {self.name}")
         self.system.run("systemctl", "kill", "--signal=STOP", unit)
         self.addCleanup(self.system.run, "systemctl", "kill", "--signal=CONT", unit)
         done = self.system.attempt(USBETH, *ADAPTER, "--uplink")
         self.assertEqual((done.returncode, self.interface()), (1, self.name))
         self.assertIn("has ended, and was not renewed, so the takeover is undone", done.stderr)
         self.assertNotIn("warning", done.stderr)
+
+
+class Ifupdown(LeaseTest):
+    """As on a Debian server. Each new interface of the name brings an ifdown and an ifup."""
+
+    def configure(self, method: str) -> None:
+        interfaces = Path("/etc/network/interfaces")
+        write(interfaces, f"allow-hotplug {self.name}\niface {self.name} inet {method}\n")
+        self.addCleanup(interfaces.unlink)
+        for folder in "/run/network", "/var/lib/dhcp":
+            Path(folder).mkdir(exist_ok=True)
+        shutil.copy("/lib/systemd/system/ifup@.service", installing.UNITS)
+        write(installing.UNITS / "system.slice", "[Unit]\n")
+        self.system.run("systemctl", "daemon-reload")
+        self.start(f"ifup@{self.name}")
+        self.check_online(self.name)
+        self.route = f"10.9.0.0/16 via {FAR_IPV4} dev {self.name}"
+        self.bed.near.ip(f"route add {self.route}")
+
+    def check_configured(self, name: str) -> None:
+        state = "systemctl", "show", "--value", "-p", "SubState", f"ifup@{name}"
+        wait_until("ifup", lambda: self.system.run(*state) == "exited\n")
+        wait_until("the route", lambda: self.route in self.bed.near.run("ip", "route"))
+        self.check_online(name)
+
+    def test_dhcp(self) -> None:
+        def check(name: str) -> None:
+            self.check_configured(name)
+            self.check_lease_is_renewed(name)
+
+        self.configure("dhcp")
+        self.assertIn("ifupdown would end the lease", self.refused("--tap", TAP))
+        self.check_stand_in(self.name, check)
+        self.check_bench()
+        self.check_configured(self.name)
+
+    def test_a_fixed_address(self) -> None:
+        self.configure(f"static\n address {NEAR_IPV4}/24\n gateway {FAR_IPV4}")
+        self.check_stand_in(self.name, self.check_configured)
 
 
 class Dhcpcd(LeaseTest):
@@ -151,6 +192,8 @@ class Udhcpc(LeaseTest):
 class Networkd(LeaseTest):
     def start_networkd(self, match: str) -> None:
         network = Path("/etc/systemd/network/10-port.network")
+        for earlier in network.parent.glob("*.network"):
+            earlier.unlink()
         write(network, f"[Match]\n{match}\n")
         write(f"{network}.d/dhcp.conf", "[Network]\nDHCP=ipv4\n")
         self.addCleanup(network.unlink)
@@ -175,6 +218,31 @@ class Networkd(LeaseTest):
 
         self.check_stand_in(self.name, check)
         self.assertEqual(list(Path("/run/systemd/network").iterdir()), [])
+
+    def test_a_vlan_that_it_makes_too(self) -> None:
+        folder = Path("/etc/systemd/network")
+        write(folder / "v7.netdev", "[NetDev]\nName=v7\nKind=vlan\n[VLAN]\nId=7\n")
+        self.addCleanup(self.bed.near.ip, "link del v7")
+        self.addCleanup((folder / "v7.netdev").unlink)
+        self.start_networkd(f"Name={self.name}\n[Network]\nVLAN=v7")
+        write(folder / "v7.network", "[Match]\nName=v7\n[Network]\nAddress=10.7.0.1/24\n")
+        self.system.run("networkctl", "reload")
+        wait_until("its address", lambda: "10.7.0.1" in self.bed.near.run("ip", "address"))
+        self.bed.near.ip(
+            "address add 10.8.0.1/24 dev v7",
+            "route add 10.9.0.0/16 via 10.8.0.2",
+            "neighbour add 10.8.0.2 lladdr 02:00:00:00:00:02 dev v7",
+        )
+        script = (
+            "cat /sys/class/net/v7/ifindex; ip route show dev v7 | sort; ip -4 neigh show dev v7"
+        )
+        before = self.bed.near.shell(script)
+
+        def check(name: str) -> None:
+            self.check_lease_is_renewed(name)
+            self.assertEqual(self.bed.near.shell(script), before)
+
+        self.check_stand_in(self.name, check)
 
     def test_one_that_matches_the_kind_through_a_bench_run_another_name_and_a_kill(self) -> None:
         self.start_networkd("Type=ether\nKind=!*")
@@ -207,7 +275,8 @@ class NetworkManager(LeaseTest):
         self.assertIn("plug the cable in, or add --wait", self.refused())
 
         profile = f"""connection add save no type ethernet con-name login ifname {self.name}
-            connection.autoconnect-priority 9 802-1x.eap md5 802-1x.identity me 802-1x.password pw"""
+            connection.autoconnect-priority 9
+            802-1x.eap md5 802-1x.identity me 802-1x.password secret"""
         self.system.run("nmcli", *profile.split())
         self.bed.near.run("lab-cable", "up")
         wait_until("it to log in", lambda: "connecting" in self.system.attempt(*state).stdout)

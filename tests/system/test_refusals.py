@@ -14,9 +14,10 @@ from routing import ADAPTER, UNPACKED, PortTest
 from test_programs import SOL_PACKET, lldp_listener, member
 from test_takeover import NOBODY_READING, USBETH
 
-# The inode shows that the interface was not made again with its old index.
-MACHINE = """stat -Lc %i /sys/class/net/eth0; ip -d link | sed 's/state [A-Z]*//'; ip -4 route
-ip rule; tc qdisc
+# The inode shows that the interface was not made again with its old index. Carrier may be
+# on its way back from the set-up.
+MACHINE = """stat -Lc %i /sys/class/net/eth0; ip -4 route | sed 's/linkdown //'
+ip -d link | sed -E 's/state [A-Z]*|NO-CARRIER,|,LOWER_UP//g'; ip rule; tc qdisc
 nft list ruleset; cat /proc/net/pppoe || true; find /run/usbeth -type f || true"""
 
 
