@@ -59,11 +59,12 @@ def build(bed: LabBed) -> float:
 @contextlib.contextmanager
 def noting_outage(bed: LabBed, outages: list[float]) -> Iterator[None]:
     """Appends the longest time between two answers from the far end."""
-    with bed.near.background("ping", "-D", "-i0.1", "-w200", FAR_IPV4) as ping:
+    with bed.near.background("ping", "-D", "-i0.1", "-c3000", FAR_IPV4) as ping:
         time.sleep(1)
         yield
         bed.wait_for_ping(FAR_IPV4)
         time.sleep(1)
+        assert ping.poll() is None, "ping has ended, and so missed the outage"
         ping.send_signal(signal.SIGINT)
         times = map(float, re.findall(r"\[([\d.]+)\] \d+ bytes from", ping.communicate()[0]))
     outages.append(max(later - earlier for earlier, later in itertools.pairwise(times)))

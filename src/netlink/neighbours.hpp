@@ -46,6 +46,8 @@ class NeighbourProbe {
   const std::vector<NeighbourAddress>& hosts() const { return hosts_; }
   // Whether one of them has answered. If not, it asks again.
   bool answered();
+  // Makes the next call ask, whatever has answered.
+  void start_over() { asked_ = false; }
 
  private:
   std::vector<NeighbourAddress> hosts_;

@@ -52,11 +52,20 @@ void LockoutGuard::hear(Bytes frame) {
   }
 }
 
+bool LockoutGuard::knows_path() {
+  const std::scoped_lock lock(mutex_);
+  return path_.has_value();
+}
+
 void LockoutGuard::await_answer() {
   constexpr auto timeout = 30s;
   if (!neighbours_ && datapath_.counters().rx.frames != 0) return;
-  if (neighbours_ && datapath_.link().up && neighbours_->answered()) return try_offloads();
-  if (loop_.now() - started_ < timeout) return answer_timer_->start(250ms);
+  const bool late = loop_.now() - started_ >= timeout;
+  if (neighbours_ && datapath_.link().up && neighbours_->answered()) answered_ = true;
+  if (answered_ && (late || knows_path())) return try_offloads();
+  // The kernel asks without an address of its own while a DHCP client has yet to get one.
+  if (answered_ && ++polls_without_path_ % 4 == 0) neighbours_->start_over();
+  if (!late) return answer_timer_->start(250ms);
   throw Error(fmt::format(
       "{} within {} s, so the takeover is undone",
       neighbours_ ? netlink::format_ip(neighbours_->hosts().front().ip) + " did not answer"

@@ -23,6 +23,7 @@ class LockoutGuard {
 
  private:
   void hear(Bytes frame);
+  bool knows_path();
   void await_answer();
   void try_offloads();
   bool is_in_use(Offload offload) const;
@@ -35,6 +36,8 @@ class LockoutGuard {
   std::optional<netlink::NeighbourProbe> neighbours_;
   std::deque<Offload> untried_{Offload::aggregation, Offload::checksums, Offload::segmentation};
   Strings unanswered_;
+  bool answered_ = false;
+  unsigned polls_without_path_ = 0;
 
   std::mutex mutex_;  // for these two, as frames may be heard on the delivery thread
   std::optional<Path> path_;

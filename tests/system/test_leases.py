@@ -130,7 +130,8 @@ class Ifupdown(LeaseTest):
         interfaces = Path("/etc/network/interfaces")
         write(interfaces, f"allow-hotplug {self.name}\niface {self.name} inet {method}\n")
         self.addCleanup(interfaces.unlink)
-        for folder in "/run/network", "/var/lib/dhcp":
+        hooks = "/etc/network/if-down.d", "/etc/network/if-post-down.d"
+        for folder in "/run/network", "/var/lib/dhcp", *hooks:
             Path(folder).mkdir(exist_ok=True)
         shutil.copy("/lib/systemd/system/ifup@.service", installing.UNITS)
         write(installing.UNITS / "system.slice", "[Unit]\n")
