@@ -78,7 +78,11 @@ class ProgramTest(PortTest):
             "LLDP": lldp_listener(),
         }
         self.deaf = self.enterContext(member(SOURCE_GROUP, "198.18.0.9"))
-        self.addCleanup(lambda: [each.close() for each in self.listeners.values()])
+        self.addCleanup(self.close_listeners)
+
+    def close_listeners(self) -> None:
+        for each in self.listeners.values():
+            each.close()
 
     def check_listeners(self, moment: str, interface: str = "eth0") -> None:
         print(moment, file=sys.stderr)
