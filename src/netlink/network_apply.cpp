@@ -321,6 +321,13 @@ class StateWriter {
     do {
       problems_.resize(earlier);
     } while (std::erase_if(pending, add) != 0);
+    // A route outlasts the address through which it found its gateway, and then works as if it
+    // were onlink.
+    problems_.resize(earlier);
+    for (Route& route : pending) {
+      for (NextHop& hop : route.hops) hop.onlink = !gateway_of(hop).empty();
+      add(route);
+    }
   }
 
   const NetworkState state_;

@@ -115,6 +115,14 @@ TEST_F(NetworkStateTest, LifetimesKeepRunning) {
   EXPECT_THAT(shown, Not(HasSubstr("2001:db8:2::")));
 }
 
+TEST_F(NetworkStateTest, ARouteThatHasOutlastedItsAddressComesBack) {
+  add_interfaces();
+  sh(R"(ip addr add 192.0.2.1/24 dev eth0; ip addr add 10.0.0.1/24 dev eth0
+        ip route add default via 10.0.0.2; ip addr del 10.0.0.1/24 dev eth0)");
+  EXPECT_THAT(replace(), IsEmpty());
+  EXPECT_THAT(sh("ip route"), HasSubstr("default via 10.0.0.2 dev eth0"));
+}
+
 TEST_F(NetworkStateTest, ALearntRouteLeavesRoomForTheNextAdvertisement) {
   add_interfaces();
   sh("ip -6 route add default via fe80::1 dev eth0 proto ra expires 1800");
