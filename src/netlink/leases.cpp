@@ -50,9 +50,7 @@ bool has_ipv4(const std::vector<Address>& addresses) {
 }
 
 std::vector<Lease> find_leases(const NetworkState& state) {
-  std::vector<Link> links;
-  for (const InterfaceState* saved : state.interfaces()) links.push_back(saved->link);
-  const auto clients = find_dhcp_clients(links);
+  const auto clients = find_dhcp_clients(state.links());
   std::vector<Lease> leases;
   for (const InterfaceState* saved : state.interfaces()) {
     const Link& link = saved->link;

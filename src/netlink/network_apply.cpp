@@ -23,8 +23,7 @@ namespace usbeth::netlink {
 namespace {
 
 InterfaceIndexes map_interfaces(Netlink& netlink, const NetworkState& state, int index) {
-  InterfaceIndexes indexes;
-  for (const auto& link : list_links(netlink)) indexes[link.name] = link.index;
+  InterfaceIndexes indexes = indexes_of(list_links(netlink));
   indexes[state.base.link.name] = index;
   return indexes;
 }

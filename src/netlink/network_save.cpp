@@ -185,6 +185,18 @@ std::vector<const InterfaceState*> NetworkState::interfaces() const {
   return all;
 }
 
+std::vector<Link> NetworkState::links() const {
+  std::vector<Link> all;
+  for (const InterfaceState* each : interfaces()) all.push_back(each->link);
+  return all;
+}
+
+InterfaceIndexes indexes_of(const std::vector<Link>& links) {
+  InterfaceIndexes indexes;
+  for (const Link& link : links) indexes[link.name] = link.index;
+  return indexes;
+}
+
 bool NetworkState::needs_carrier() const {
   const auto needs_it = [](const InterfaceState* each) {
     return std::ranges::any_of(each->neighbours, &Neighbour::managed) ||

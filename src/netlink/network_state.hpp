@@ -63,6 +63,7 @@ struct NetworkState {
 
   // The base, and then the stacked ones.
   std::vector<const InterfaceState*> interfaces() const;
+  std::vector<Link> links() const;
   // Whether it has anything for add_carrier_state().
   bool needs_carrier() const;
 };
@@ -84,6 +85,7 @@ NetworkState save_network_state(int index, Detail detail = Detail::all);
 
 // The interface, and then the VLANs and macvlans on it, each after its parent. Empty if it is gone.
 std::vector<Link> with_stacked(const std::vector<Link>& all, int index);
+InterfaceIndexes indexes_of(const std::vector<Link>& links);
 
 enum class Role {
   original,  // gets everything

@@ -29,7 +29,7 @@ class OffloadProbe {
  public:
   enum class Verdict { open, works, faulty, unanswered };
 
-  // It uses some twenty TCP ports from `first_port` on.
+  // It uses a TCP port for each question, from `first_port` on.
   OffloadProbe(Offload offload, Path path, std::uint16_t first_port)
       : offload_(offload), path_(std::move(path)), first_port_(first_port) {}
 

@@ -65,8 +65,7 @@ bool has_settings(const netlink::NetworkState& network) {
 }
 
 Strings list_program_losses(const Inspection& found) {
-  std::vector<netlink::Link> links;
-  for (const auto* each : found.network.interfaces()) links.push_back(each->link);
+  const auto links = found.network.links();
   Strings lost = netlink::find_program_ties(links, found.index_changes).out_of_reach;
   try {
     netlink::list_masqueraded(links);

@@ -76,9 +76,7 @@ Strings ProgramMover::move_to_tap(int index, Fd tap) {
   on_tap_ = true;
   parked_ = false;
   if (!plan_.mends_on_tap) return {};
-  netlink::InterfaceIndexes indexes;
-  for (const netlink::Link& link : links()) indexes[link.name] = link.index;
-  return netlink::mend(original_, indexes);
+  return netlink::mend(original_, netlink::indexes_of(links()));
 }
 
 bool ProgramMover::finish() { return journal_.undo(); }

@@ -155,8 +155,7 @@ void revert(const ParkedPrograms& parked, Replay& replay) {
     throw Error(fmt::format("the programs on {} wait until that is back", parked.interface));
   }
   netlink::Netlink netlink;
-  netlink::InterfaceIndexes indexes;
-  for (const netlink::Link& link : netlink::list_links(netlink)) indexes[link.name] = link.index;
+  const auto indexes = netlink::indexes_of(netlink::list_links(netlink));
   append(replay.report.failed, netlink::mend(parked.ties, indexes));
 }
 
