@@ -8,7 +8,7 @@ packages_for() {
   case $1 in
     libraries) echo g++ cmake ninja-build pkg-config libusb-1.0-0-dev libboost-dev libfmt-dev \
       libspdlog-dev libcli11-dev nlohmann-json3-dev libmnl-dev libpcap-dev zlib1g-dev liburing-dev \
-      liblzma-dev libzstd-dev libssl-dev libncurses-dev libtraceevent-dev ;;
+      liblzma-dev libzstd-dev libssl-dev libncurses-dev libtraceevent-dev libtracefs-dev ;;
     lab-libraries) echo libusbredirparser-dev libfdt-dev libdw-dev ;;
     build) echo "$(packages_for libraries)" libjs-chart.js help2man iperf3 iproute2 iputils-ping ;;
     lab) echo "$(packages_for lab-libraries)" qemu-system-x86 kmod xz-utils zstd ethtool netsniff-ng \
