@@ -91,7 +91,7 @@ void fair_queue(benchmark::State& state) {
 void probes_off(benchmark::State& state) {
   datapath::Probes probes;
   while (state.KeepRunning()) {
-    for (std::size_t phase = 0; phase < probes.phases.size(); ++phase) {
+    for (std::size_t phase = 0; phase < datapath::phase_names.size(); ++phase) {
       const datapath::Probe probe(probes, static_cast<datapath::Phase>(phase));
       benchmark::DoNotOptimize(probes);
     }

@@ -47,13 +47,11 @@ std::vector<Point> rate_over_time(const result::Flow& flow) {
 }
 
 // The share of all values up to each bucket's end, with x divided by `unit`.
-std::vector<Point> cumulative(const result::Histogram& histogram, double unit) {
-  double total = 0;
-  for (const result::Bucket& bucket : histogram) total += as_real(bucket.count);
+std::vector<Point> cumulative(const Histogram& histogram, double unit) {
+  const double total = as_real(histogram.count());
   std::vector<Point> points;
   double so_far = 0;
-  for (const result::Bucket& bucket : histogram) {
-    if (bucket.count == 0) continue;
+  for (const Histogram::Bucket& bucket : histogram.buckets()) {
     if (bucket.low > 0) points.push_back({bucket.low / unit, 100 * so_far / total});
     so_far += as_real(bucket.count);
     if (bucket.high > 0) points.push_back({bucket.high / unit, 100 * so_far / total});

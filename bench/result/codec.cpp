@@ -38,7 +38,7 @@ USBETH_FIELDS(CpuTime, cpu, busy_seconds, total_seconds, controller_interrupts, 
 USBETH_FIELDS(Traffic, packets, bytes, frames, urbs, pause_frames)
 USBETH_FIELDS(Window, seconds, cpus, tx, rx, urbs, urb_source, drops, recoveries)
 USBETH_FIELDS(HealthSample, at, cpu_mhz, celsius, throttled, under_voltage)
-USBETH_FIELDS(Bucket, low, high, count)
+USBETH_FIELDS(Histogram::Bucket, low, high, count)
 USBETH_FIELDS(EndpointTrace, urbs, bytes, frames, errors, size_bytes, completion_us)
 USBETH_FIELDS(CoreSteps, cpu, interrupts, completions, packets, processed)
 USBETH_FIELDS(Track, cpu, kind, name, starts_ns, durations_ns)
@@ -87,6 +87,8 @@ Written encode(const T& value) {
     return value;
   } else if constexpr (Optional<T>) {
     return encode(*value);
+  } else if constexpr (std::same_as<T, Histogram>) {
+    return encode(value.buckets());
   } else if constexpr (List<T>) {
     Written array = Written::array();
     for (const auto& element : value) array.push_back(encode(element));
@@ -148,6 +150,10 @@ void decode(const Json& json, T& value, const Place& place) {
     value = json.get<std::string>();
   } else if constexpr (Optional<T>) {
     decode(json, value.emplace(), place);
+  } else if constexpr (std::same_as<T, Histogram>) {
+    std::vector<Histogram::Bucket> buckets;
+    decode(json, buckets, place);
+    value = Histogram(std::move(buckets));
   } else if constexpr (List<T>) {
     place.expect(json.is_array(), "a list");
     for (std::size_t i = 0; i < json.size(); ++i)

@@ -48,33 +48,6 @@ double ceiling_mbit(const AdapterSetup* adapter, const Run& run) {
          (std::max(frame, shortest_frame) + fcs_preamble_and_gap);
 }
 
-// By nearest rank, so the figure is one that was seen.
-double percentile(const std::vector<double>& sorted, double share) {
-  if (sorted.empty()) return unknown;
-  return sorted[static_cast<std::size_t>(std::ceil(share * real(sorted.size()))) - 1];
-}
-
-double percentile(const Histogram& histogram, double share) {
-  double rank = 0;
-  for (const Bucket& bucket : histogram) rank += share * real(bucket.count);
-  for (const Bucket& bucket : histogram) {
-    const double count = real(bucket.count);
-    if (count > 0 && rank <= count) return std::lerp(bucket.low, bucket.high, rank / count);
-    rank -= count;
-  }
-  return unknown;
-}
-
-double mean(const Histogram& histogram) {
-  double sum = 0;
-  double count = 0;
-  for (const Bucket& bucket : histogram) {
-    sum += real(bucket.count) * (bucket.low + bucket.high) / 2;
-    count += real(bucket.count);
-  }
-  return sum / count;
-}
-
 class MetricsBuilder {
  public:
   MetricsBuilder(const Result& result, const Run& run)
@@ -153,12 +126,10 @@ class MetricsBuilder {
   }
 
   void add_round_trips(const RoundTrips& trips) {
-    std::vector<double> sorted = trips.samples_ms;
-    std::erase_if(sorted, [](double ms) { return std::isnan(ms); });
-    std::ranges::sort(sorted);
-    set("rtt_p50_ms", timed(percentile(sorted, 0.5)));
-    set("rtt_p99_ms", timed(percentile(sorted, 0.99)));
-    set("rtt_loss_pct", std::max(100 * (1 - real(sorted.size()) / real(trips.sent)), 0.0));
+    const Histogram times = Histogram::exact(trips.samples_ms);
+    set("rtt_p50_ms", timed(times.percentile(0.5)));
+    set("rtt_p99_ms", timed(times.percentile(0.99)));
+    set("rtt_loss_pct", std::max(100 * (1 - real(times.count()) / real(trips.sent)), 0.0));
   }
 
   void add_cpus(const Window& window) {
@@ -233,23 +204,23 @@ class MetricsBuilder {
     if (run_.trace->lost_events.value_or(0) == 0)
       set(name + "_frames_per_urb", real(endpoint.frames) / real(endpoint.urbs));
     set(name + "_bytes_per_urb", real(endpoint.bytes) / real(endpoint.urbs));
-    set(name + "_completion_p50_us", timed(percentile(endpoint.completion_us, 0.5)));
-    set(name + "_completion_p99_us", timed(percentile(endpoint.completion_us, 0.99)));
+    set(name + "_completion_p50_us", timed(endpoint.completion_us.percentile(0.5)));
+    set(name + "_completion_p99_us", timed(endpoint.completion_us.percentile(0.99)));
     add("traced_errors", real(endpoint.errors));
     set("traced_lost_events", real(run_.trace->lost_events));
   }
 
   void add_interrupts(const InterruptTrace& trace) {
     set("traced_interrupts_per_s", timed(real(trace.count) / run_.trace->seconds));
-    set("traced_urbs_per_interrupt", mean(trace.urbs_per_interrupt));
+    set("traced_urbs_per_interrupt", trace.urbs_per_interrupt.mean());
     set("traced_interrupt_time_pct",
-        timed(mean(trace.duration_ns) * 1e-7 * real(trace.count) / run_.trace->seconds));
+        timed(trace.duration_ns.mean() * 1e-7 * real(trace.count) / run_.trace->seconds));
     for (const auto& [name, histogram] : {std::pair{"interrupt", &trace.duration_ns},
                                           {"interrupt_to_completion", &trace.to_completion_ns},
                                           {"completion_to_stack", &trace.completion_to_stack_ns},
                                           {"interrupt_to_stack", &trace.to_stack_ns}}) {
-      set(fmt::format("traced_{}_p50_us", name), timed(percentile(*histogram, 0.5) / 1000));
-      set(fmt::format("traced_{}_p99_us", name), timed(percentile(*histogram, 0.99) / 1000));
+      set(fmt::format("traced_{}_p50_us", name), timed(histogram->percentile(0.5) / 1000));
+      set(fmt::format("traced_{}_p99_us", name), timed(histogram->percentile(0.99) / 1000));
     }
     raise("traced_lost_events", real(trace.lost_events));
   }

@@ -11,12 +11,14 @@
 #include <string>
 #include <vector>
 
+#include "base/histogram.hpp"
 #include "observe/window.hpp"
 
 namespace usbeth::result {
 
 // These are saved too.
 using observe::Count, observe::CpuTime, observe::HealthSample, observe::Traffic, observe::Window;
+using usbeth::Histogram;
 using Settings = std::map<std::string, std::string>;
 
 struct Core {
@@ -109,14 +111,6 @@ struct RoundTrips {
   std::vector<double> samples_ms;
   std::optional<Count> sent;
 };
-
-// `count` values lay from `low` to `high`.
-struct Bucket {
-  double low = 0;
-  double high = 0;
-  Count count = 0;
-};
-using Histogram = std::vector<Bucket>;
 
 // One direction's bulk endpoint.
 struct EndpointTrace {

@@ -9,15 +9,6 @@
 namespace usbeth::rig {
 namespace {
 
-result::Histogram result_histogram(const trace::Histogram& values) {
-  result::Histogram buckets;
-  for (const auto& [index, bucket] : values.buckets()) {
-    buckets.push_back(
-        {static_cast<double>(bucket.low), static_cast<double>(bucket.high), bucket.count});
-  }
-  return buckets;
-}
-
 // An adapter may have several bulk endpoints each way, but only one carries its traffic.
 std::optional<result::EndpointTrace> busiest_bulk(const trace::Summary& summary, bool in,
                                                   const result::Traffic& traffic) {
@@ -30,8 +21,8 @@ std::optional<result::EndpointTrace> busiest_bulk(const trace::Summary& summary,
                .bytes = each.counts.bytes,
                .frames = traffic.frames,
                .errors = summary.has_status ? std::optional(each.counts.errors) : std::nullopt,
-               .size_bytes = result_histogram(each.size_bytes),
-               .completion_us = result_histogram(each.completion_us)};
+               .size_bytes = each.size_bytes,
+               .completion_us = each.completion_us};
   }
   return busiest;
 }
@@ -55,18 +46,17 @@ result::Timeline result_timeline(const trace::Timeline& timeline) {
 std::optional<result::InterruptTrace> result_interrupts(const trace::Summary& summary) {
   if (!summary.interrupts) return std::nullopt;
   const trace::InterruptSummary& seen = *summary.interrupts;
-  result::InterruptTrace saved{
-      .count = seen.totals().interrupts,
-      .lost_events = seen.lost_events,
-      .threaded = seen.threaded,
-      .interrupts_without_urb = seen.interrupts_without_urb,
-      .completions_without_interrupt = seen.completions_without_interrupt,
-      .urbs_without_packet = seen.urbs_without_packet,
-      .duration_ns = result_histogram(seen.duration_ns),
-      .urbs_per_interrupt = result_histogram(seen.urbs_per_interrupt),
-      .to_completion_ns = result_histogram(seen.to_completion_ns),
-      .completion_to_stack_ns = result_histogram(seen.completion_to_stack_ns),
-      .to_stack_ns = result_histogram(seen.to_stack_ns)};
+  result::InterruptTrace saved{.count = seen.totals().interrupts,
+                               .lost_events = seen.lost_events,
+                               .threaded = seen.threaded,
+                               .interrupts_without_urb = seen.interrupts_without_urb,
+                               .completions_without_interrupt = seen.completions_without_interrupt,
+                               .urbs_without_packet = seen.urbs_without_packet,
+                               .duration_ns = seen.duration_ns,
+                               .urbs_per_interrupt = seen.urbs_per_interrupt,
+                               .to_completion_ns = seen.to_completion_ns,
+                               .completion_to_stack_ns = seen.completion_to_stack_ns,
+                               .to_stack_ns = seen.to_stack_ns};
   for (const auto& [cpu, steps] : seen.cpus) {
     saved.cpus.push_back(
         {cpu, steps.interrupts, steps.completions, steps.packets, steps.processed});

@@ -3,6 +3,7 @@
 #include <CLI/CLI.hpp>
 #include <memory>
 
+#include "base/histogram.hpp"
 #include "base/json.hpp"
 #include "base/table.hpp"
 #include "cli/commands.hpp"
@@ -52,16 +53,16 @@ Strings direction_row(const char* label, const Json& counters) {
           nonzero(counters.at("drops"))};
 }
 
-// The upper edge of the bucket that holds this share of the times.
-double percentile_us(const Json& phase, double share) {
-  double left = share * phase.at("count").get<double>();
+// Each time in microseconds, rounded up to the end of its bucket.
+Histogram upper_edges_us(const Json& phase) {
+  std::vector<Histogram::Bucket> buckets;
   double edge_ns = 1;
-  for (const Json& bucket : phase.at("log2_ns")) {
+  for (const Json& count : phase.at("log2_ns")) {
     edge_ns *= 2;
-    left -= bucket.get<double>();
-    if (left <= 0) break;
+    const double us = std::min(edge_ns, phase.at("max_ns").get<double>()) / 1e3;
+    buckets.push_back({us, us, count.get<std::uint64_t>()});
   }
-  return std::min(edge_ns, phase.at("max_ns").get<double>()) / 1e3;
+  return Histogram(std::move(buckets));
 }
 
 void print_probes(const Json& probes) {
@@ -72,9 +73,10 @@ void print_probes(const Json& probes) {
   }
   for (const auto& [name, phase] : probes.at("phases").items()) {
     const double sum_us = phase.at("sum_ns").get<double>() / 1e3;
+    const Histogram edges = upper_edges_us(phase);
     table.add({name, phase.at("count").dump(), one_decimal(sum_us / 1e3),
                one_decimal(sum_us / phase.at("count").get<double>()),
-               one_decimal(percentile_us(phase, 0.5)), one_decimal(percentile_us(phase, 0.99)),
+               one_decimal(edges.percentile(0.5)), one_decimal(edges.percentile(0.99)),
                one_decimal(phase.at("max_ns").get<double>() / 1e3)});
   }
   fmt::print("\n{}", format(table));

@@ -7,6 +7,7 @@
 #include <cstdint>
 #include <string_view>
 
+#include "base/histogram.hpp"
 #include "usbeth/event_loop.hpp"
 
 namespace usbeth::datapath {
@@ -26,37 +27,47 @@ inline constexpr std::array<std::string_view, 8> phase_names{
     "usb_poll",  "rx_split", "rx_coalesce", "tap_write",
     "rx_submit", "tap_read", "tx_pack",     "tx_submit"};
 
-struct PhaseTimes {
-  std::uint64_t count = 0;
-  std::uint64_t sum_ns = 0;
-  std::uint64_t max_ns = 0;
-  // Entry n counts times from 2^n up to 2^(n+1) ns; the first and the last take the rest too.
-  std::array<std::uint64_t, 32> log2_ns{};
+class Probes {
+ public:
+  bool on() const { return on_; }
+  // Makes room for the times beforehand, so that a probe never allocates.
+  void set_on(bool on) {
+    on_ = on;
+    if (!on) return;
+    for (Histogram& times : phases_ns_) times.reserve();
+  }
+  void reset() {
+    phases_ns_ = {};
+    set_on(on_);
+  }
+  const Histogram& times_ns(Phase phase) const {
+    return phases_ns_[static_cast<std::size_t>(phase)];
+  }
 
-  void add(Duration time);
-};
+ private:
+  friend class Probe;
 
-struct Probes {
-  bool on = false;
-  std::array<PhaseTimes, phase_names.size()> phases{};
+  bool on_ = false;
+  std::array<Histogram, phase_names.size()> phases_ns_;
 };
 
 // Times a scope.
 class Probe {
  public:
   Probe(Probes& probes, Phase phase) {
-    if (!probes.on) return;
-    times_ = &probes.phases[static_cast<std::size_t>(phase)];
+    if (!probes.on_) return;
+    times_ = &probes.phases_ns_[static_cast<std::size_t>(phase)];
     start_ = Clock::now();
   }
   ~Probe() {
-    if (times_ != nullptr) times_->add(Clock::now() - start_);
+    if (times_ == nullptr) return;
+    times_->add(static_cast<std::uint64_t>((Clock::now() - start_) / std::chrono::nanoseconds(1)));
   }
   Probe(const Probe&) = delete;
   Probe& operator=(const Probe&) = delete;
 
  private:
-  PhaseTimes* times_ = nullptr;
+  Histogram* times_ = nullptr;
   TimePoint start_;
 };
 

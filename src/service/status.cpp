@@ -3,6 +3,8 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <array>
+#include <cmath>
 
 #include "base/json.hpp"
 #include "host/threads.hpp"
@@ -34,17 +36,27 @@ Json recovery_list(const datapath::Datapath& datapath, TimePoint started) {
   return list;
 }
 
+// Entry n counts the times from 2^n up to 2^(n+1) ns. The first and the last take the rest too.
+std::array<std::uint64_t, 32> log2_counts(const Histogram& times) {
+  std::array<std::uint64_t, 32> counts{};
+  for (const Histogram::Bucket& bucket : times.buckets()) {
+    counts.at(static_cast<std::size_t>(std::clamp(std::ilogb(bucket.low), 0, 31))) += bucket.count;
+  }
+  return counts;
+}
+
 Json probe_table(const datapath::Probes& probes) {
   Json phases = Json::object();
-  for (std::size_t i = 0; i < probes.phases.size(); ++i) {
-    const datapath::PhaseTimes& times = probes.phases[i];
-    if (times.count == 0) continue;
-    phases[std::string(datapath::phase_names[i])] = {{"count", times.count},
-                                                     {"sum_ns", times.sum_ns},
-                                                     {"max_ns", times.max_ns},
-                                                     {"log2_ns", times.log2_ns}};
+  for (std::size_t i = 0; i < datapath::phase_names.size(); ++i) {
+    const Histogram& times = probes.times_ns(static_cast<datapath::Phase>(i));
+    if (times.empty()) continue;
+    phases[std::string(datapath::phase_names[i])] = {
+        {"count", times.count()},
+        {"sum_ns", static_cast<std::uint64_t>(times.sum())},
+        {"max_ns", static_cast<std::uint64_t>(times.greatest())},
+        {"log2_ns", log2_counts(times)}};
   }
-  return {{"on", probes.on}, {"phases", phases}};
+  return {{"on", probes.on()}, {"phases", phases}};
 }
 
 }  // namespace
@@ -55,9 +67,9 @@ void obey(std::string_view request, bool trusted, DrivenAdapter& adapter,
   if (!trusted) throw Error("only root and the driver's own user may change it");
   datapath::Probes& probes = datapath.probes();
   if (request == "probes on" || request == "probes off") {
-    probes.on = request == "probes on";
+    probes.set_on(request == "probes on");
   } else if (request == "probes reset") {
-    probes.phases = {};
+    probes.reset();
   } else if (request.starts_with("fault ") && adapter.emulator() != nullptr) {
     // As lab-fault does in the lab, for tests that must first get their traffic going.
     adapter.emulator()->inject(emu::parse_fault_kind(request.substr(request.find(' ') + 1)));

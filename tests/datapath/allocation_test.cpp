@@ -23,6 +23,8 @@ TEST(PacketPath, AllocatesNothing) {
   const Fd stack_end(ends[1]);
   const Options options{.tx_urbs = 1};
   Counters counters;
+  counters.probes.set_on(true);
+  counters.probes.reset();
   IdleTransport transport;
   const auto chip = drivers::find_family("r8153").make(transport, {});
   net::SendQueue queue(1);

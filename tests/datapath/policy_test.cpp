@@ -1,8 +1,6 @@
 // How the datapath adapts to its load and its machine.
 #include <gtest/gtest.h>
 
-#include <numeric>
-
 #include "datapath/buffer_choice.hpp"
 #include "harness.hpp"
 
@@ -111,23 +109,13 @@ TEST(Probes, CountOnlyWhileOn) {
   };
   Probes& probes = harness.datapath->probes();
   pass_frames();
-  for (const PhaseTimes& times : probes.phases) EXPECT_EQ(times.count, 0U);
-  probes.on = true;
+  EXPECT_TRUE(probes.times_ns(Phase::tap_write).empty());
+  probes.set_on(true);
   pass_frames();
   for (const Phase phase :
        {Phase::rx_split, Phase::rx_coalesce, Phase::tap_write, Phase::tx_pack}) {
-    const PhaseTimes& times = probes.phases[static_cast<std::size_t>(phase)];
-    EXPECT_EQ(times.count, 1U);
-    EXPECT_EQ(std::reduce(times.log2_ns.begin(), times.log2_ns.end()), 1U);
+    EXPECT_EQ(probes.times_ns(phase).count(), 1U);
   }
-}
-
-TEST(Probes, SortTimesByPowersOfTwo) {
-  PhaseTimes times;
-  for (const Duration time : {Duration(0), 1023ns, 1024ns, Duration(1h)}) times.add(time);
-  for (const std::size_t bucket : {0U, 9U, 10U, 31U}) EXPECT_EQ(times.log2_ns[bucket], 1U);
-  EXPECT_EQ(times.max_ns, 3'600'000'000'000U);
-  EXPECT_EQ(times.sum_ns, times.max_ns + 2047);
 }
 
 TEST(SmallPackets, CrossInOrderWithAndWithoutIoUring) {

@@ -24,6 +24,8 @@ class Probes(BedTest):
             phase = probes["phases"][name]
             self.assertEqual(sum(phase["log2_ns"]), phase["count"])
             self.assertTrue(0 < phase["max_ns"] <= phase["sum_ns"])
+            last = max(n for n, count in enumerate(phase["log2_ns"]) if count)
+            self.assertEqual(last, min(phase["max_ns"].bit_length() - 1, 31))
         self.assertIn("tx_pack", self.bed.near.run(str(BUILD / "usbeth"), "stats"))
         self.assertEqual(self.switch("reset"), {"on": False, "phases": {}})
 

@@ -53,8 +53,8 @@ TEST(Capture, TwoUrbsGiveTheWorkedFigures) {
   EXPECT_EQ(in.counts.bytes, 1600U);
   EXPECT_EQ(in.most_in_flight, 2U);
   EXPECT_DOUBLE_EQ(in.mean_in_flight, 1.2);
-  EXPECT_EQ(in.completion_us.percentile(50), 300U);
-  EXPECT_EQ(in.completion_us.percentile(99), 900U);
+  EXPECT_EQ(in.completion_us.percentile(0.5), 300);
+  EXPECT_EQ(in.completion_us.percentile(0.99), 900);
   EXPECT_EQ(in.spacing_us.mean(), 700);
   EXPECT_THAT(format_table(summary),
               ::testing::ContainsRegex("2:005:1 bulk in +2 +2 +2000.0 +12.80 +1.2/2"));
@@ -110,7 +110,7 @@ TEST(Capture, AFileCutShortGivesWhatItHasAndSaysSo) {
   EXPECT_THAT(text.damage, HasSubstr("line 4 is cut short"));
 
   const std::string whole = pcap_header(189) + pcap_event('S', 10) + pcap_event('C', 35);
-  EXPECT_EQ(read_bytes(whole).endpoints.at(bulk_in).completion_us.greatest(), 25U);
+  EXPECT_EQ(read_bytes(whole).endpoints.at(bulk_in).completion_us.greatest(), 25);
   const Summary binary = read_bytes(whole.substr(0, whole.size() - 1));
   EXPECT_EQ(binary.totals().submitted, 1U);
   EXPECT_THAT(binary.damage, HasSubstr("packet 2"));

@@ -55,8 +55,8 @@ InterruptSummary summary_of(const std::string& script) {
 // Exact for values under 32, and for those alone in their bucket.
 std::vector<std::uint64_t> values_in(const Histogram& histogram) {
   std::vector<std::uint64_t> values;
-  for (const auto& [index, bucket] : histogram.buckets()) {
-    values.insert(values.end(), bucket.count, bucket.low);
+  for (const Histogram::Bucket& bucket : histogram.buckets()) {
+    values.insert(values.end(), bucket.count, static_cast<std::uint64_t>(bucket.low));
   }
   return values;
 }

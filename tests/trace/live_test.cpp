@@ -4,16 +4,6 @@
 namespace usbeth::trace {
 namespace {
 
-TEST(Histogram, StaysSmallAndClose) {
-  Histogram values;
-  for (std::uint64_t value = 1; value <= 100000; ++value) values.add(value);
-  EXPECT_LT(values.buckets().size(), 250U);
-  EXPECT_NEAR(static_cast<double>(values.percentile(50)), 50000, 1);
-  EXPECT_NEAR(static_cast<double>(values.percentile(99)), 99000, 1);
-  values.add(UINT64_MAX);
-  EXPECT_EQ(values.percentile(100), UINT64_MAX);
-}
-
 TEST(Summariser, RemembersOnlySoManyUrbsAndEndpoints) {
   Summariser summariser;
   for (std::uint64_t id = 0; id < Summariser::most_in_flight + 5; ++id) summariser.add({.id = id});

@@ -11,8 +11,8 @@
 #include <optional>
 #include <vector>
 
+#include "base/histogram.hpp"
 #include "trace/cpu_event.hpp"
-#include "trace/histogram.hpp"
 
 namespace usbeth::trace {
 

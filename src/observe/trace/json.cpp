@@ -1,5 +1,7 @@
 #include "base/json.hpp"
 
+#include <cmath>
+
 #include "trace/formats.hpp"
 #include "usbeth/log.hpp"
 
@@ -7,13 +9,18 @@ namespace usbeth::trace {
 namespace {
 
 Json histogram_json(const Histogram& values) {
-  if (values.count() == 0) return nullptr;
+  if (values.empty()) return nullptr;
+  const auto whole = [](double value) { return static_cast<std::uint64_t>(std::round(value)); };
   Json buckets = Json::array();
-  for (const auto& [index, bucket] : values.buckets()) {
-    buckets.push_back({{"low", bucket.low}, {"high", bucket.high}, {"count", bucket.count}});
+  for (const auto& [low, high, count] : values.buckets()) {
+    buckets.push_back({{"low", whole(low)}, {"high", whole(high)}, {"count", count}});
   }
-  return {{"count", values.count()}, {"min", values.least()},        {"p50", values.percentile(50)},
-          {"mean", values.mean()},   {"p99", values.percentile(99)}, {"max", values.greatest()},
+  return {{"count", values.count()},
+          {"min", whole(values.least())},
+          {"p50", whole(values.percentile(0.5))},
+          {"mean", values.sum() / static_cast<double>(values.count())},
+          {"p99", whole(values.percentile(0.99))},
+          {"max", whole(values.greatest())},
           {"histogram", buckets}};
 }
 

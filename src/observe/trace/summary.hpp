@@ -7,8 +7,8 @@
 #include <unordered_map>
 #include <vector>
 
+#include "base/histogram.hpp"
 #include "trace/event.hpp"
-#include "trace/histogram.hpp"
 #include "trace/interrupt_summary.hpp"
 #include "trace/timeline.hpp"
 

@@ -42,12 +42,11 @@ table::Table distribution_heading(const char* title) {
 
 void add_distribution(table::Table& table, const std::string& label, const Histogram& values,
                       double unit = 1, int decimals = 0) {
-  if (values.count() == 0) return;
-  const auto shown = [&](auto value) {
-    return fmt::format("{:.{}f}", static_cast<double>(value) / unit, decimals);
-  };
-  table.add({label, shown(values.least()), shown(values.percentile(50)), shown(values.mean()),
-             shown(values.percentile(99)), shown(values.greatest())});
+  if (values.empty()) return;
+  const auto shown = [&](double value) { return fmt::format("{:.{}f}", value / unit, decimals); };
+  table.add({label, shown(values.least()), shown(values.percentile(0.5)),
+             shown(values.sum() / static_cast<double>(values.count())),
+             shown(values.percentile(0.99)), shown(values.greatest())});
 }
 
 std::string distribution_table(const Summary& summary, const char* title,
