@@ -32,8 +32,8 @@ pkg_check_modules(PCAP REQUIRED IMPORTED_TARGET libpcap)
 # A folder may use only those before it; usbeth_module checks that.
 foreach(folder src/base src/net drivers src/datapath
         src/host src/netlink src/usb src/undo src/takeover src/emu src/capture src/control src/service
-        src/observe src/tools bench/board bench/result bench/report bench/rig bench/search
-        src/cli)
+        src/observe src/tools bench/board bench/result bench/report bench/client bench/rig
+        bench/search src/cli)
   add_subdirectory(${folder})
 endforeach()
 if(USBETH_LAB)

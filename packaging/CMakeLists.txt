@@ -107,4 +107,5 @@ set(CPACK_DEBIAN_USBETH-LAB_PACKAGE_NAME usbeth-lab)
 set(CPACK_DEBIAN_USBETH-LAB_DESCRIPTION "A virtual machine with emulated adapters.")
 set(CPACK_DEBIAN_USBETH-LAB_PACKAGE_DEPENDS
     "usbeth (= ${PROJECT_VERSION}), qemu-system-x86, kmod, xz-utils, zstd, ethtool, netsniff-ng")
+set(CPACK_DEBIAN_USBETH-LAB_PACKAGE_SUGGESTS memcached)
 include(CPack)

@@ -13,6 +13,8 @@ packages_for() {
     build) echo "$(packages_for libraries)" libjs-chart.js help2man iperf3 iproute2 iputils-ping ;;
     lab) echo "$(packages_for lab-libraries)" qemu-system-x86 kmod xz-utils zstd ethtool netsniff-ng \
       python3 ;;
+    # Only unpacked, as the package would start a server on this machine.
+    far-end) echo memcached ;;
     unit) echo libgtest-dev libgmock-dev iproute2 ethtool nftables xz-utils zstd ;;
     board) echo g++-aarch64-linux-gnu qemu-system-arm ;;
     # For arm64, and only unpacked. libc6-dbg names the C library's functions in a profile.

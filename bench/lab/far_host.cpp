@@ -5,6 +5,7 @@
 #include <sys/mount.h>
 #include <unistd.h>
 
+#include "lab/files.hpp"
 #include "lab/process.hpp"
 #include "usbeth/error.hpp"
 
@@ -54,6 +55,11 @@ constexpr const char* start_servers = R"(
   for port in 5201 5202; do
     while :; do iperf3 --server --port $port || sleep 1; done >/dev/null 2>&1 &
   done
+  # bench skips what needs these two, if the host lacks them.
+  PATH=$PATH:$5/usr/bin LD_LIBRARY_PATH=$5/usr/lib/x86_64-linux-gnu \
+    memcached --user=root --port=5203 --threads=1 >/dev/null 2>&1 &
+  ip link add usbeth-vxlan up type vxlan id 1 dstport 5204 2>/dev/null &&
+    ip address add 198.19.254.2/30 dev usbeth-vxlan || true
 )";
 
 }  // namespace
@@ -77,7 +83,7 @@ FarHost::FarHost(const Network& network, const Board* board, bool jumbo) : board
         redirect(STDIN_FILENO);
         enter();
         return execute({"sh", "-ec", script, "sh", network.far_mac, network.far_ipv4,
-                        network.far_ipv6, network.guest_ipv4});
+                        network.far_ipv6, network.guest_ipv4, beside_this_program("far")});
       },
       {fd()});
   if (wait_for_exit(set_up) != 0) {

@@ -42,6 +42,18 @@ Strings list_failures(const std::vector<Cell>& cells) {
   return sentences;
 }
 
+std::string default_title(std::span<const Input> inputs, const Ranking& ranking) {
+  Groups<std::string, bool> labels;
+  for (const Input& input : inputs) labels[input.result.label];
+  std::string topic = joined(labels.keys(), ", ");
+  if (topic.empty() && ranking.is_contest()) {
+    Strings subjects;
+    for (const RankedAdapter& adapter : ranking.adapters) subjects.push_back(adapter.subject);
+    topic = listed(subjects);
+  }
+  return joined({"usbeth report", topic}, ": ");
+}
+
 // The pairs are in the order of their cells.
 const Pair* pair_of(const Cell& cell, const std::vector<Pair>& pairs) {
   const auto found = std::ranges::lower_bound(pairs, &cell, {}, &Pair::cell);
@@ -68,9 +80,12 @@ std::string label_emulation(std::span<const Input> inputs) {
 Analysis::Analysis(std::span<const Input> results, const Options& options)
     : inputs(results),
       cells(pool(results)),
-      drivers(pair_drivers(cells)),
-      adapters(pair_adapters(cells)),
+      reference(options.references, cells),
+      drivers(pair_drivers(cells, reference)),
+      adapters(pair_adapters(cells, reference)),
       points(pair_points(cells)),
+      ranking(rank(cells, points, reference)),
+      title(options.title.empty() ? default_title(results, ranking) : options.title),
       emulation(label_emulation(results)),
       all_emulated(std::ranges::all_of(results, is_emulated)),
       failures(list_failures(cells)) {
@@ -84,6 +99,7 @@ Analysis::Analysis(std::span<const Input> results, const Options& options)
           "one; repeat its command{}",
           options.baseline->name, failures.empty() ? "" : " (" + plain(failures.front()) + ")"));
     }
+    unchecked = find_unchecked(cells, baseline_cells);
     for (const Change& change : changes) {
       if (change.regression) regressions.push_back(change.sentence());
     }

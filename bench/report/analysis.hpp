@@ -4,7 +4,8 @@
 #include <span>
 #include <utility>
 
-#include "report/comparisons.hpp"
+#include "report/baseline.hpp"
+#include "report/ranking.hpp"
 #include "report/wording.hpp"
 
 namespace usbeth::report {
@@ -33,12 +34,16 @@ struct Analysis {
   std::span<const Input> inputs;
   std::vector<Cell> cells;
   std::vector<Cell> baseline_cells;
+  Reference reference;
   std::vector<Pair> drivers;
   std::vector<Pair> adapters;
   std::vector<Pair> points;
+  Ranking ranking;
+  std::string title;
   std::vector<Pair> baseline;
   std::vector<Change> changes;
   Strings regressions;
+  Strings unchecked;      // what the baseline has, and was to be measured but was not
   std::string emulation;  // the label for emulated figures, if there are any
   bool all_emulated = false;
   Strings warnings;

@@ -2,31 +2,35 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cmath>
+#include <tuple>
 
+#include "report/advice.hpp"
 #include "report/analysis.hpp"
 #include "report/bottleneck.hpp"
 #include "report/commands.hpp"
 #include "report/known_words.hpp"
-#include "report/ranking.hpp"
 #include "report/sweeps.hpp"
 
 namespace usbeth::report {
 namespace {
 
-std::string name_of(const Cell& cell) {
-  return cell.driver.empty() ? cell.subject
-                             : fmt::format("the {} under {}", cell.subject, cell.label);
+constexpr const char* no_command =
+    "The result has a setting that this usbeth does not know, so there is no command for it.";
+
+// Duplex TCP asks the most of a driver, and TCP is what most people run.
+int weight_of(const Cell& cell) {
+  const std::string& name = cell.first.run->workload.name;
+  return name == "tcp-duplex" ? 2 : static_cast<int>(name.starts_with("tcp"));
 }
 
-// As much of its name as tells it from the other.
-std::string name_beside(const Cell& cell, const Cell& other) {
-  const std::string name = cell.subject == other.subject ? cell.label : name_of(cell);
-  return cell.sweep && cell.point() != other.point() ? name + " with " + cell.point() : name;
-}
-
-std::string capitalised(std::string text) {
-  if (text.starts_with("the ")) text[0] = 'T';
-  return text;
+// The test to quote: one that is won if the whole is, and otherwise one that is level.
+const Comparison::Test& telling_test(const Comparison& comparison) {
+  const bool won = comparison.standing() == Standing::better;
+  return *std::ranges::max_element(comparison.tests, {}, [&](const Comparison::Test& test) {
+    const bool fits = won ? test.is_won() && test.gain > least_gain : !test.ratio.clear();
+    return std::tuple(fits, weight_of(*test.mine->cell), std::abs(test.gain));
+  });
 }
 
 std::string headline_figure(const Cell& cell) {
@@ -38,57 +42,20 @@ std::string headline_figure(const Cell& cell) {
                      both_ways ? " both ways together" : "");
 }
 
-std::string side_by_side(const Contest::Round& round) {
-  const auto& [cell, other] = round.pair;
-  return fmt::format("{} in {}, against {} for {} ({})", headline_figure(*cell), cell->test(),
-                     number(other->shown(cell->headline()).value_or(0)), name_beside(*other, *cell),
-                     times(round.ratio));
-}
-
 std::string limit_clause(const Cell& cell) {
   const std::string costs = neighbour_costs(cell);
   return costs.empty() ? find_bottleneck(cell).words : costs;
 }
 
-std::string limits_of(const Cell& cell, const Cell* other) {
-  const std::string own = limit_clause(cell), theirs = other != nullptr ? limit_clause(*other) : "";
-  if (own.empty()) return "";
-  if (theirs.empty()) return fmt::format("What limits it: {}.", own);
-  if (own == theirs) return fmt::format("For both, {}.", own);
-  return fmt::format("For {}, {}; for {}, {}.", name_beside(cell, *other), own,
-                     name_beside(*other, cell), theirs);
-}
-
-constexpr const char* no_command =
-    "The result has a setting that this usbeth does not know, so there is no command for it.";
-
-// Nothing if the conclusion is none that a search would draw.
 Strings retell_search(const result::Result& result) {
   const result::Conclusion& found = result.conclusion.value();
-  const std::string rest = found.cut_short ? " Some settings were not tried." : "";
-  if (found.verdict == "keep") return {"Keep what you have." + rest};
-  if (found.verdict == "out-of-time")
-    return {"The search's time ran out before anything was confirmed."};
-  const auto is_among = [](const std::string& word, const Strings& words) {
-    return std::ranges::count(words, word) != 0;
-  };
-  if (!is_among(found.verdict, {"winner", "tie"}) ||
-      !is_among(found.driver, {"kernel", "kernel-tuned", "usbeth"}) ||
-      !is_among(found.metric, {"total_mbit", "rtt_p99_ms", "cores_per_gbit"})) {
-    return {};
-  }
-  const auto settings = known_settings(found.settings).value_or(result::Settings{});
-  std::string claim = found.verdict == "tie" ? "There is no single winner, but the search advises "
-                                             : "The best set-up is ";
-  claim += joined({found.driver, joined(words_of(settings, ""), " ")}, " ");
-  if (found.value && found.current_value) {
-    claim += fmt::format(": {0} {2} against your {1} {2}", number(*found.value),
-                         number(*found.current_value), measure_of(found.metric).unit);
-  }
-  Strings sentences{claim + "." + rest};
+  const std::string told =
+      tell_conclusion(found, result.adapters.empty() ? "" : result.adapters.front().kernel_driver);
+  if (told.empty()) return {};
+  if (found.verdict == "keep" || found.verdict == "out-of-time") return {told};
   const auto commands = commands_for(result);
-  if (commands != "") sentences.push_back(commands ? "Run: " + *commands : no_command);
-  return sentences;
+  if (commands == "") return {told};
+  return {told, commands ? "Run: " + *commands : no_command};
 }
 
 // `tried_others` is whether another driver was measured on that adapter.
@@ -105,7 +72,7 @@ std::string next_step(const Cell& cell, bool is_change, bool tried_others) {
   if (limit.ends_with("core") || (limit.empty() && !tried_others)) {
     return "To look for better settings, run: " + search_command(cell);
   }
-  if (limit.empty() || limit == "wire" || limit == "offered") {
+  if (limit.empty() || limit == "wire" || limit == "offered" || limit == "round-trip") {
     // Without a kernel driver, the adapter was measured under the user's own usbeth.
     const bool was_undone = !commands.empty() && !adapter->kernel_driver.empty();
     return was_undone ? "To have this set-up, run: " + commands : "Keep what you have.";
@@ -116,97 +83,148 @@ std::string next_step(const Cell& cell, bool is_change, bool tried_others) {
 class AnswerWriter {
  public:
   explicit AnswerWriter(const Analysis& analysis)
-      : analysis_(analysis), lineups_(lineups_of(analysis)) {}
+      : analysis_(analysis),
+        ranking_(analysis.ranking),
+        first_(ranking_.adapters.front()),
+        best_(first_.best()) {}
 
   Answer write() {
-    // Its runs are no contest: each finalist has settings of its own.
-    if (const auto& inputs = analysis_.inputs; inputs.size() == 1 && inputs[0].result.conclusion) {
-      if (Strings told = retell_search(inputs[0].result); !told.empty()) return {std::move(told)};
+    const Candidate* rival = find_rival();
+    if (rival == nullptr) {
+      tell_alone();
+    } else {
+      tell_against(*rival);
     }
-    if (lineups_.empty()) return {{"Nothing was measured."}};
-    choose();
-    const Cell& cell = *answer_.figure;
-    std::string limits = limits_of(cell, other_), step = follow_up();
+    if (ranking_.adapters.size() > 1 && !ranking_.is_contest()) {
+      claim_ = "The results have no test in common, so they are not ranked. " + claim_;
+    }
     if (const auto& regressions = analysis_.regressions; !regressions.empty()) {
-      limits = fmt::format("Figures that are worse than the baseline's: {}.", regressions.size());
+      limits_ = fmt::format("Figures that are worse than the baseline's: {}.", regressions.size());
     }
-    answer_.sentences = {capitalised(claim_) + ".", limits, step};
-    std::erase(answer_.sentences, "");
-    return std::move(answer_);
+    Strings sentences{joined({claim_, untested()}, " "), limits_, follow_up()};
+    std::erase(sentences, "");
+    return {sentences, figure_};
   }
 
  private:
-  void choose() {
-    lineup_ = &lineups_.front();
-    for (const Lineup& next : lineups_) {
-      if (Contest(next.best(), lineup_->best()).won()) lineup_ = &next;
+  // The next adapter. On one adapter it is what the user has, or else the closest other driver.
+  const Candidate* find_rival() const {
+    if (ranking_.is_contest()) return &ranking_.adapters[1].best();
+    const Candidate* closest = nullptr;
+    double least = INFINITY;
+    for (const Candidate& other : first_.candidates) {
+      const Comparison comparison(best_.figures, other.figures);
+      if (&other == &best_ || comparison.tests.empty()) continue;
+      if (&other == &first_.candidates.front()) return &other;
+      if (cell_of(other).label == cell_of(best_).label || comparison.factor() >= least) continue;
+      closest = &other;
+      least = comparison.factor();
     }
-    const Entrant& best = lineup_->best();
-    std::vector<Contest> contests;
-    const auto meet = [&](const Entrant& other) {
-      if (&other == &best) return;
-      if (Contest contest(best, other); !contest.rounds.empty()) contests.push_back(contest);
-    };
-    for (const Entrant& driver : lineup_->drivers) meet(driver);
-    for (const Lineup& lineup : lineups_) meet(lineup.best());
-    if (contests.empty()) return tell_alone(best);
+    return closest;
+  }
 
-    // Against what the user has, if that lost. Otherwise against the closest rival.
-    const Contest& main = &best != &lineup_->reference() && contests.front().won()
-                              ? contests.front()
-                              : *std::ranges::min_element(contests, {}, [](const Contest& each) {
-                                  return std::pair(!each.won(), each.gain);
-                                });
-    const Contest::Round round = main.telling(main.won() ? 1 : 0);
-    answer_.figure = round.pair.cell;
-    other_ = round.pair.reference;
-    too_few_runs_ = main.too_few_runs();
-    const std::string name = name_of(*round.pair.cell);
-    if (too_few_runs_) {
-      claim_ =
-          fmt::format("One run is too few to name a winner: {} gave {}", name, side_by_side(round));
-    } else if (!main.won()) {
-      claim_ = fmt::format("There is no clear winner: {} gives {}", name, side_by_side(round));
+  std::string name_of(const Candidate& candidate) const {
+    return cell_of(candidate).subject == first_.subject && !ranking_.is_contest()
+               ? candidate.name
+               : full_name(candidate);
+  }
+
+  void tell_against(const Candidate& rival) {
+    const Comparison comparison(best_.figures, rival.figures);
+    const Comparison::Test& test = telling_test(comparison);
+    figure_ = test.mine->cell;
+    standing_ = comparison.standing();
+    const std::string figures =
+        fmt::format("{} in {}, against {} for {} ({})", headline_figure(*figure_), test.mine->test,
+                    number(test.theirs->shown), name_of(rival), times(test.ratio));
+    if (standing_ == Standing::too_few_runs) {
+      claim_ = fmt::format("One run is too few to name a winner: {} gave {}.", full_name(best_),
+                           figures);
+    } else if (ranking_.is_contest()) {
+      claim_ = joined(
+          {tell_choice(full_name(best_), figures, caveats_among_adapters()), out_of_the_box()},
+          " ");
     } else {
-      claim_ = fmt::format("{} is best: {}", name, side_by_side(round));
-      if (main.has(-1)) claim_ += ", though it is worse in " + main.telling(-1).pair.cell->test();
-      add_equals(contests);
+      claim_ = tell_choice(full_name(best_), figures, first_.caveats);
     }
+    const std::string own = limit_clause(*figure_), theirs = limit_clause(*test.theirs->cell);
+    if (own.empty() || theirs.empty()) return tell_own_limit();
+    limits_ = own == theirs ? fmt::format("For both, {}.", own)
+                            : fmt::format("For {}, {}; for {}, {}.", name_of(best_), own,
+                                          name_of(rival), theirs);
   }
 
-  void add_equals(const std::vector<Contest>& contests) {
-    Strings equals;
-    for (const Contest& contest : contests) {
-      if (contest.has(1) || contest.has(-1)) continue;
-      equals.push_back(name_beside(*contest.rounds.front().pair.reference, *answer_.figure));
+  // Its losses to its own adapter's other drivers count too.
+  result::Caveats caveats_among_adapters() const {
+    CaveatFinder finder;
+    for (const Candidate& other : first_.candidates) {
+      if (&other != &best_) finder.add_losses({best_.figures, other.figures}, other.name);
     }
-    if (!equals.empty()) claim_ += "; no clear difference from " + joined(equals, " or ");
+    for (const RankedAdapter& other : std::span(ranking_.adapters).subspan(1)) {
+      const Comparison comparison(best_.figures, other.best().figures);
+      if (other.rank == 1) finder.add_standing(comparison, full_name(other.best()));
+      finder.add_losses(comparison, full_name(other.best()));
+    }
+    return finder.caveats();
   }
 
-  void tell_alone(const Entrant& entrant) {
-    for (const auto& [test, cell] : entrant) {
-      if (answer_.figure == nullptr || weight_of(*cell) > weight_of(*answer_.figure))
-        answer_.figure = cell;
+  // Which adapter to buy if nothing is to be set up, unless the answer has said it.
+  std::string out_of_the_box() const {
+    const auto* best =
+        &*std::ranges::max_element(ranking_.adapters, {}, &RankedAdapter::score_as_found);
+    if (!std::ranges::all_of(ranking_.adapters, &RankedAdapter::as_found)) return "";
+    CaveatFinder finder;
+    for (const RankedAdapter& other : ranking_.adapters) {
+      if (&other == best) continue;
+      finder.add_standing({best->as_found()->figures, other.as_found()->figures},
+                          "the " + other.subject);
     }
-    const Cell& cell = *answer_.figure;
-    claim_ = fmt::format("{} gives {} in {}", name_of(cell), headline_figure(cell), cell.test());
+    const auto needs_no_change = [](const RankedAdapter& each) { return each.chosen == 0; };
+    if (std::ranges::all_of(ranking_.adapters, needs_no_change)) return "";
+    return tell_choice("Out of the box, the " + best->subject, "", finder.caveats());
+  }
+
+  void tell_own_limit() {
+    const std::string limit = limit_clause(*figure_);
+    if (!limit.empty()) limits_ = fmt::format("What limits it: {}.", limit);
+  }
+
+  void tell_alone() {
+    for (const auto& [key, figure] : best_.figures) {
+      if (figure_ == nullptr || weight_of(*figure.cell) > weight_of(*figure_))
+        figure_ = figure.cell;
+    }
+    claim_ = fmt::format("{} gives {} in {}", full_name(best_), headline_figure(*figure_),
+                         figure_->test());
     for (const Curve& curve : curves_of(analysis_)) {
-      const Pair* winner = curve.winner();
-      if (curve.reference != &cell && (winner == nullptr || winner->cell != &cell)) continue;
+      if (curve.reference != figure_) continue;
       claim_ = curve.sentence();
-      if (winner != nullptr) break;
+      if (curve.winner() != nullptr) break;
     }
+    claim_ = joined({capitalised(claim_) + ".", tell_losses(first_.caveats)}, " ");
+    tell_own_limit();
+  }
+
+  // Bulk traffic alone flatters a driver that works in batches.
+  std::string untested() const {
+    const auto waits = [](const auto& each) { return each.second.cell->find("requests_per_s"); };
+    if (first_.chosen == 0 || cell_of(best_).driver != "usbeth" ||
+        figure_->first.run->workload.protocol != "tcp" ||
+        std::ranges::any_of(best_.figures, waits)) {
+      return "";
+    }
+    return "Requests that wait for an answer were not measured, and may be slower.";
   }
 
   std::string follow_up() const {
-    const Cell& cell = *answer_.figure;
-    if (too_few_runs_) {
+    const Cell& cell = *figure_;
+    if (standing_ == Standing::too_few_runs) {
       return cell.driver.empty() ? "Repeat each test, and report them together."
                                  : "Run the benchmark again with --repeats 3.";
     }
-    const bool is_change =
-        &lineup_->best() != &lineup_->reference() || analysis_.departs_from_default(cell);
-    // These two are no matter of the driver, so they are not in the lineup.
+    const bool is_change = first_.chosen != 0;
+    if (standing_ == Standing::inconclusive && !is_change) return "Measure more or longer runs.";
+    // These two are no matter of the driver, so they are no candidates.
     for (const Curve& curve : curves_of(analysis_)) {
       const Pair* winner = curve.reference == &cell && !is_change ? curve.winner() : nullptr;
       if (winner == nullptr) continue;
@@ -215,16 +233,20 @@ class AnswerWriter {
         return fmt::format("Set {}={}.", parameter, value == "max" ? value : known_number(value));
       }
     }
-    return next_step(cell, is_change, lineup_->drivers.size() > 1);
+    const bool tried_others = std::ranges::any_of(first_.candidates, [&](const Candidate& other) {
+      return cell_of(other).label != cell.label;
+    });
+    return next_step(cell, is_change, tried_others);
   }
 
   const Analysis& analysis_;
-  std::vector<Lineup> lineups_;
-  const Lineup* lineup_ = nullptr;
-  const Cell* other_ = nullptr;
+  const Ranking& ranking_;
+  const RankedAdapter& first_;
+  const Candidate& best_;
+  const Cell* figure_ = nullptr;
+  Standing standing_ = Standing::no_common_test;  // against the rival
   std::string claim_;
-  bool too_few_runs_ = false;
-  Answer answer_;
+  std::string limits_;
 };
 
 }  // namespace
@@ -235,6 +257,13 @@ std::pair<std::string, std::string> Answer::parts_of(const std::string& sentence
   return {sentence.substr(0, colon + 1), sentence.substr(colon + 2)};
 }
 
-Answer write_answer(const Analysis& analysis) { return AnswerWriter(analysis).write(); }
+Answer write_answer(const Analysis& analysis) {
+  // A search's finalists have met in fresh runs, and those alone decide.
+  if (const auto& inputs = analysis.inputs; inputs.size() == 1 && inputs[0].result.conclusion) {
+    if (Strings told = retell_search(inputs[0].result); !told.empty()) return {std::move(told)};
+  }
+  if (analysis.ranking.adapters.empty()) return {{"Nothing was measured."}};
+  return AnswerWriter(analysis).write();
+}
 
 }  // namespace usbeth::report

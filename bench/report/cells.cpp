@@ -7,6 +7,7 @@
 #include <filesystem>
 #include <set>
 
+#include "report/drivers.hpp"
 #include "report/setup.hpp"
 #include "report/wording.hpp"
 #include "result/file.hpp"
@@ -52,11 +53,28 @@ std::vector<std::string> source_names(std::span<const Input> inputs) {
   return names;
 }
 
+std::string module_of(const Sample& sample) {
+  const result::AdapterSetup* adapter = result::find_adapter(*sample.result, sample.run->adapter);
+  return adapter != nullptr ? adapter->kernel_driver : "";
+}
+
 std::string label_of(const Sample& sample) {
   const std::string& driver = sample.run->driver;
+  const std::string module = module_of(sample), name = real_name(driver, module);
   // A sweep of the steering has its own column.
-  const bool tuned = driver == "kernel" && !steering_of(sample, !sample.run->sweep).empty();
-  return tuned ? driver + " (tuned)" : driver;
+  const bool tuned =
+      role_of(driver, module) == "kernel" && !steering_of(sample, !sample.run->sweep).empty();
+  return tuned ? name + " (tuned)" : name;
+}
+
+// `kernel` and `r8152` may both have been measured.
+void tell_labels_apart(std::vector<Cell>& cells) {
+  std::map<Key, std::set<std::string>> drivers;
+  for (const Cell& cell : cells) drivers[{cell.subject, cell.label}].insert(cell.driver);
+  for (Cell& cell : cells) {
+    if (cell.driver.starts_with("kernel") && drivers.at({cell.subject, cell.label}).size() > 1)
+      cell.label += fmt::format(" as {}", cell.driver);
+  }
 }
 
 Cell start_cell(std::string source, const Sample& sample) {
@@ -64,6 +82,7 @@ Cell start_cell(std::string source, const Sample& sample) {
   Cell cell{.source = std::move(source),
             .device = device_of(*sample.result, run.adapter),
             .driver = run.driver,
+            .role = role_of(run.driver, module_of(sample)),
             .label = label_of(sample),
             .series = run.workload.name,
             .sweep = run.sweep,
@@ -81,7 +100,8 @@ std::string kind_of(const result::Result& result) {
   return result.instructions_counted ? "counted" : result.emulated ? "emulated" : "";
 }
 
-void name_subjects(std::vector<Cell>& cells) {
+// `named` are the sources whose label the user wants to see.
+void name_subjects(std::vector<Cell>& cells, const std::set<std::string>& named) {
   std::map<std::string, std::set<std::string>> sources_of_device;
   std::set<std::string> kinds;
   for (const Cell& cell : cells) {
@@ -89,10 +109,15 @@ void name_subjects(std::vector<Cell>& cells) {
     kinds.insert(kind_of(*cell.first.result));
   }
   for (Cell& cell : cells) {
-    const bool ambiguous = sources_of_device[cell.device].size() > 1 && cell.source != cell.device;
-    cell.subject = cell.device.empty() ? cell.source
-                   : ambiguous         ? fmt::format("{} in {}", cell.device, cell.source)
-                                       : cell.device;
+    if (cell.device.empty() || cell.source == cell.device) {
+      cell.subject = cell.source;
+    } else if (named.contains(cell.source)) {
+      cell.subject = fmt::format("{} ({})", cell.source, cell.device);
+    } else if (sources_of_device[cell.device].size() > 1) {
+      cell.subject = fmt::format("{} in {}", cell.device, cell.source);
+    } else {
+      cell.subject = cell.device;
+    }
     const std::string kind = kind_of(*cell.first.result);
     if (kinds.size() > 1 && !kind.empty()) cell.subject += fmt::format(" ({})", kind);
   }
@@ -149,6 +174,7 @@ std::optional<double> Cell::median(std::string_view metric) const {
 
 std::string_view Cell::headline() const {
   if (counted()) return "instructions_per_byte";
+  if (find("requests_per_s") != nullptr) return "requests_per_s";
   if (find("rtt_p99_ms") != nullptr) return "rtt_p99_ms";
   // For so few bytes the work is all in their number.
   constexpr unsigned small_frame = 256;
@@ -225,8 +251,10 @@ std::vector<Cell> pool(std::span<const Input> inputs) {
   const auto rank = [&](const Key& key) { return ranks.emplace(key, ranks.size()).first->second; };
   std::map<std::array<std::size_t, 4>, Cell> ordered;
   std::set<Key> tests;
+  std::set<std::string> named;
   for (std::size_t i = 0; i < inputs.size(); ++i) {
     const result::Result& result = inputs[i].result;
+    if (inputs[i].label_is_name) named.insert(sources[i]);
     for (const result::Run& run : result.runs) {
       const Sample sample{&result, &run};
       Cell fresh = start_cell(sources[i], sample);
@@ -245,7 +273,8 @@ std::vector<Cell> pool(std::span<const Input> inputs) {
   std::vector<Cell> cells;
   cells.reserve(ordered.size());
   for (auto& [place, cell] : ordered) summarise_metrics(cells.emplace_back(std::move(cell)));
-  name_subjects(cells);
+  name_subjects(cells, named);
+  tell_labels_apart(cells);
   name_workloads(cells);
   return cells;
 }

@@ -60,18 +60,21 @@ std::vector<Point> cumulative(const Histogram& histogram, double unit) {
 }
 
 std::vector<Point> round_trip_shares(const Cell& cell) {
-  std::vector<double> all;
+  std::vector<Histogram::Bucket> all;
   for (const Sample& sample : cell.good) {
     if (!sample.run->round_trips) continue;
-    std::ranges::copy_if(sample.run->round_trips->samples_ms, std::back_inserter(all),
-                         [](double ms) { return ms > 0; });
+    for (const auto& bucket : result::round_trips_ms(*sample.run->round_trips).buckets()) {
+      if (bucket.low > 0) all.push_back(bucket);
+    }
   }
-  std::ranges::sort(all);
+  std::ranges::sort(all, {}, &Histogram::Bucket::high);
+  const std::size_t stride = all.size() / most_points + 1;
+  const double total = as_real(Histogram(all).count());
   std::vector<Point> points;
-  const std::size_t count = std::min(all.size(), most_points);
-  for (std::size_t i = 1; i <= count; ++i) {
-    const std::size_t rank = i * all.size() / count;
-    points.push_back({all[rank - 1], 100 * as_real(rank) / as_real(all.size())});
+  double so_far = 0;
+  for (std::size_t i = 0; i < all.size(); ++i) {
+    so_far += as_real(all[i].count);
+    if ((all.size() - 1 - i) % stride == 0) points.push_back({all[i].high, 100 * so_far / total});
   }
   return points;
 }
@@ -280,7 +283,7 @@ Series Palette::series(const Cell& cell, const std::string& suffix) {
   constexpr std::array drivers{"kernel", "usbeth", "kernel-tuned", "kernel-no-tso",
                                "usbeth-single"};
   const std::string& name = cell.driver.empty() ? cell.subject : cell.label;
-  auto index = static_cast<std::size_t>(std::ranges::find(drivers, cell.driver) - drivers.begin());
+  auto index = static_cast<std::size_t>(std::ranges::find(drivers, cell.role) - drivers.begin());
   if (index == drivers.size()) index += others_.emplace(name, others_.size()).first->second;
   return {joined({name, suffix}, " "), colours.at(index % colours.size()), suffix == "RX"};
 }

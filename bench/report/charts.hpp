@@ -70,6 +70,9 @@ using Panel = std::vector<const Cell*>;
 Chart timeline_chart(const Panel& panel, Palette& palette);
 Chart core_time_chart(const Panel& panel, Palette& palette);
 
+// None unless there are several adapters.
+std::optional<Chart> ranking_chart(const Ranking& ranking);
+
 // None is empty.
 std::vector<Gallery> make_charts(const Analysis& analysis);
 

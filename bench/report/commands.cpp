@@ -7,7 +7,9 @@
 #include <set>
 
 #include "host/argv.hpp"
+#include "report/drivers.hpp"
 #include "report/known_words.hpp"
+#include "report/setup.hpp"
 #include "tune/tuner.hpp"
 
 namespace usbeth::report {
@@ -54,7 +56,8 @@ bool is_tunable(std::string_view setting) {
 }
 
 bool is_drivers_option(std::string_view setting) {
-  constexpr std::array of_the_rig{"streams", "payload", "mbit", "pps", "iperf-cpu", "clock", "mtu"};
+  constexpr std::array of_the_rig{"streams", "connections", "payload", "mbit",
+                                  "pps",     "iperf-cpu",   "clock",   "mtu"};
   return !is_tunable(setting) && std::ranges::count(of_the_rig, setting) == 0;
 }
 
@@ -75,7 +78,7 @@ Strings options_for_driver(result::Settings settings) {
 }
 
 // For those of the settings that are tunable. Nothing if there are none and the driver is not
-// kernel-tuned.
+// a tuned one.
 std::string tune_command(std::string_view driver, const result::Settings& settings,
                          const std::string& interface) {
   std::set<std::string> steps;
@@ -86,7 +89,7 @@ std::string tune_command(std::string_view driver, const result::Settings& settin
     append(options, {"--" + setting, value});
   }
   host::Argv command{"sudo", "usbeth", "tune", "--interface", interface, "--persist"};
-  if (driver != "kernel-tuned") {
+  if (!driver.ends_with("-tuned")) {
     if (steps.empty()) return {};
     Strings skipped(tune::tuning_steps.begin(), tune::tuning_steps.end());
     std::erase_if(skipped, [&](const std::string& step) { return steps.contains(step); });
@@ -94,6 +97,16 @@ std::string tune_command(std::string_view driver, const result::Settings& settin
   }
   append(command, options);
   return host::join_quoted(command);
+}
+
+// Each driver of the kernel binds to a USB configuration of its own.
+std::string switch_command(const Cell& cell) {
+  if (!is_other_kernel_driver(cell.role)) return "";
+  const result::DriverSetup* setup = driver_setup_of(cell.first);
+  const bool known = setup != nullptr && setup->details.contains("usb_configuration");
+  return fmt::format("echo {} | sudo tee /sys/bus/usb/devices/{}/bConfigurationValue",
+                     known_number(known ? setup->details.at("usb_configuration") : ""),
+                     known_port(cell.adapter()->usb_port));
 }
 
 }  // namespace
@@ -150,7 +163,8 @@ std::optional<std::string> commands_for(const Cell& cell) {
   }
   const auto settings = known_settings(given);
   if (!settings) return std::nullopt;
-  Strings commands{tune_command(cell.driver, *settings, known_interface(run.adapter))};
+  Strings commands{switch_command(cell),
+                   tune_command(cell.driver, *settings, known_interface(run.adapter))};
   if (cell.driver == "usbeth") {
     host::Argv command{"sudo", "usbeth"};
     if (run.workload.name == "capture") append(command, {"capture", "-w", "capture.pcap"});

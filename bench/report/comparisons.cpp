@@ -2,29 +2,52 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <set>
 
 #include "report/wording.hpp"
+#include "usbeth/error.hpp"
 
 namespace usbeth::report {
 namespace {
 
-// Few or scattered runs give an interval that says little, so for a figure that is usually steady
-// it is enough that even the best run is worse than the baseline's worst.
-bool is_regression(const Change& change, double tolerance_pct) {
-  const Summary& now = *change.pair.cell->find(change.metric);
-  const Summary& before = *change.pair.reference->find(change.metric);
-  const Measure& measure = measure_of(change.metric);
-  const auto beyond_tolerance = [&](double ratio) {
-    return 100 * (measure.higher_is_better ? 1 - ratio : ratio - 1) > tolerance_pct;
-  };
-  if (change.ratio->clear()) return change.ratio->value && beyond_tolerance(*change.ratio->value);
-  const bool steady = change.metric.ends_with("_mbit") || change.metric == "instructions_per_byte";
-  return steady && beyond_tolerance(measure.higher_is_better ? now.most / before.least
-                                                             : now.least / before.most);
+bool names(const std::string& name, const Strings& names_of_it) {
+  return !name.empty() && std::ranges::any_of(names_of_it, [&](const std::string& each) {
+    return lower_case(each) == lower_case(name);
+  });
+}
+
+bool names_driver(const std::string& name, const Cell& cell) {
+  return names(name, {cell.driver, cell.role, cell.label});
+}
+
+bool names_adapter(const std::string& name, const Cell& cell) {
+  return names(name, {cell.subject, cell.device, cell.source});
 }
 
 }  // namespace
+
+Reference::Reference(const Strings& wanted, const std::vector<Cell>& cells) {
+  for (const std::string& name : wanted) {
+    const auto any = [&](bool (*fits)(const std::string&, const Cell&)) {
+      return std::ranges::any_of(cells, [&](const Cell& cell) { return fits(name, cell); });
+    };
+    std::string* kind = any(names_driver) ? &driver_ : any(names_adapter) ? &adapter_ : nullptr;
+    if (kind != nullptr && !kind->empty()) {
+      throw UsageError("--reference takes one adapter and one driver at most");
+    }
+    if (kind == nullptr) {
+      std::set<std::string> known;
+      for (const Cell& cell : cells) known.insert({cell.subject, cell.label});
+      throw UsageError(plain(fmt::format("--reference '{}' is none of the adapters and drivers: {}",
+                                         name, joined({known.begin(), known.end()}, ", "))));
+    }
+    *kind = name;
+  }
+}
+
+bool Reference::is_driver_of(const Cell& cell) const { return names_driver(driver_, cell); }
+bool Reference::is_adapter_of(const Cell& cell) const { return names_adapter(adapter_, cell); }
 
 std::optional<Ratio> Pair::ratio(std::string_view metric) const {
   const Summary* mine = cell->find(metric);
@@ -36,17 +59,20 @@ std::optional<Ratio> Pair::ratio(std::string_view metric) const {
   return ratio;
 }
 
-std::vector<Pair> pair_drivers(const std::vector<Cell>& cells) {
-  std::map<std::string, std::string> reference_drivers;
+std::vector<Pair> pair_drivers(const std::vector<Cell>& cells, const Reference& reference) {
+  const auto claim = [&](const Cell& cell) {
+    return std::pair(reference.is_driver_of(cell), cell.role == "kernel");
+  };
+  std::map<std::string, const Cell*> reference_drivers;
   std::map<Strings, const Cell*> index;
   for (const Cell& cell : cells) {
-    std::string& driver = reference_drivers.emplace(cell.subject, cell.driver).first->second;
-    if (cell.driver == "kernel") driver = cell.driver;
+    const Cell*& so_far = reference_drivers.emplace(cell.subject, &cell).first->second;
+    if (claim(cell) > claim(*so_far)) so_far = &cell;
     index[{cell.subject, cell.driver, cell.series, cell.point()}] = &cell;
   }
   std::vector<Pair> pairs;
   for (const Cell& cell : cells) {
-    const std::string& driver = reference_drivers[cell.subject];
+    const std::string& driver = reference_drivers.at(cell.subject)->driver;
     auto found = index.find({cell.subject, driver, cell.series, cell.point()});
     // The kernel's driver has no part in a sweep over one of usbeth's options.
     if (found == index.end()) found = index.find({cell.subject, driver, cell.series, ""});
@@ -58,14 +84,19 @@ std::vector<Pair> pair_drivers(const std::vector<Cell>& cells) {
   return pairs;
 }
 
-std::vector<Pair> pair_adapters(const std::vector<Cell>& cells) {
-  std::map<Strings, const Cell*> firsts;
+std::vector<Pair> pair_adapters(const std::vector<Cell>& cells, const Reference& reference) {
+  const auto key = [](const Cell& cell) {
+    return Strings{cell.role, cell.series, cell.point(), cell.counted() ? "counted" : ""};
+  };
+  std::map<Strings, const Cell*> references;
+  for (const Cell& cell : cells) {
+    if (!cell.good.empty() && reference.is_adapter_of(cell)) references.emplace(key(cell), &cell);
+  }
   std::vector<Pair> pairs;
   for (const Cell& cell : cells) {
     if (cell.good.empty()) continue;
-    const Strings key{cell.driver, cell.series, cell.point(), cell.counted() ? "counted" : ""};
-    const auto [first, fresh] = firsts.emplace(key, &cell);
-    if (!fresh) pairs.push_back({&cell, first->second});
+    const Cell* first = references.emplace(key(cell), &cell).first->second;
+    if (first->subject != cell.subject) pairs.push_back({&cell, first});
   }
   return pairs;
 }
@@ -96,48 +127,6 @@ std::vector<Pair> pair_points(const std::vector<Cell>& cells) {
     if (!fresh) pairs.push_back({&cell, reference->second});
   }
   return pairs;
-}
-
-std::vector<Pair> pair_with_baseline(const std::vector<Cell>& cells,
-                                     const std::vector<Cell>& baseline) {
-  std::map<Strings, const Cell*> index;
-  for (const Cell& cell : baseline) {
-    if (!cell.good.empty())
-      index.emplace(Strings{cell.device, cell.driver, cell.series, cell.point()}, &cell);
-  }
-  std::vector<Pair> pairs;
-  for (const Cell& cell : cells) {
-    const auto found = index.find({cell.device, cell.driver, cell.series, cell.point()});
-    if (found != index.end() && cell.counted() == found->second->counted())
-      pairs.push_back({&cell, found->second});
-  }
-  return pairs;
-}
-
-std::string Change::sentence() const {
-  const std::string where = fmt::format("{}, {}", pair.cell->who(), pair.cell->test());
-  if (!ratio) return where + ": it ran in the baseline, and now fails.";
-  const Measure& measure = measure_of(metric);
-  return fmt::format("{}: the {} went from {} to {} {}, {}.", where, measure.name,
-                     number(*pair.reference->median(metric)), number(*pair.cell->median(metric)),
-                     measure.unit,
-                     ratio->clear() ? judged(*ratio) : times(*ratio) + ", worse in every run");
-}
-
-std::vector<Change> find_changes(const std::vector<Pair>& pairs, double tolerance_pct) {
-  std::vector<Change> changes;
-  for (const Pair& pair : pairs) {
-    if (pair.cell->status() == "failed")
-      changes.push_back({pair, pair.reference->headline(), {}, true});
-    for (const char* metric :
-         {"tx_mbit", "rx_mbit", "rtt_p99_ms", "cores_per_gbit", "instructions_per_byte"}) {
-      Change change{pair, metric, pair.ratio(metric)};
-      if (!change.ratio) continue;
-      change.regression = is_regression(change, tolerance_pct);
-      changes.push_back(change);
-    }
-  }
-  return changes;
 }
 
 }  // namespace usbeth::report

@@ -21,26 +21,25 @@ struct Pair {
   }
 };
 
-// Each driver against "kernel", or against the first one, on the same adapter.
-std::vector<Pair> pair_drivers(const std::vector<Cell>& cells);
-// Each adapter against the first one, under the same driver.
-std::vector<Pair> pair_adapters(const std::vector<Cell>& cells);
-// Each point of a sweep against the run without that setting, or else against its first point.
-std::vector<Pair> pair_points(const std::vector<Cell>& cells);
-// Each cell against the baseline's for the same chip, driver and test.
-std::vector<Pair> pair_with_baseline(const std::vector<Cell>& cells,
-                                     const std::vector<Cell>& baseline);
+// The adapter and the driver with which the user wants the others compared. Either may be unset.
+class Reference {
+ public:
+  // Throws UsageError for a name that no cell has.
+  Reference(const Strings& wanted, const std::vector<Cell>& cells);
 
-// One figure against the baseline's.
-struct Change {
-  Pair pair;
-  std::string_view metric;
-  std::optional<Ratio> ratio;  // none if the cell failed
-  bool regression = false;
+  bool is_driver_of(const Cell& cell) const;
+  bool is_adapter_of(const Cell& cell) const;
 
-  std::string sentence() const;
+ private:
+  std::string driver_;
+  std::string adapter_;
 };
 
-std::vector<Change> find_changes(const std::vector<Pair>& pairs, double tolerance_pct);
+// Each driver against the reference, or "kernel", or else the first one, on the same adapter.
+std::vector<Pair> pair_drivers(const std::vector<Cell>& cells, const Reference& reference);
+// Each adapter against the reference, or else the first one, under the same driver.
+std::vector<Pair> pair_adapters(const std::vector<Cell>& cells, const Reference& reference);
+// Each point of a sweep against the run without that setting, or else against its first point.
+std::vector<Pair> pair_points(const std::vector<Cell>& cells);
 
 }  // namespace usbeth::report

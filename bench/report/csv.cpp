@@ -43,7 +43,7 @@ std::string to_csv(const Analysis& analysis) {
   std::string text =
       "source,emulated,adapter,driver,workload,sweep_parameter,sweep_value,status,metric,runs,"
       "median,min,max,"
-      "against,ratio,ratio_low,ratio_high,difference,reason";
+      "against,ratio,ratio_low,ratio_high,difference,reason,driver_name";
   const bool has_boards = std::ranges::any_of(
       analysis.inputs, [](const Input& input) { return !input.result.board.empty(); });
   text += has_boards ? ",board_model\n" : "\n";
@@ -53,7 +53,8 @@ std::string to_csv(const Analysis& analysis) {
         fmt::format("{},{},{},{},{},{},{}", csv_text(cell.source), cell.first.result->emulated,
                     csv_text(cell.device), csv_text(cell.driver), csv_text(cell.workload),
                     csv_text(point.parameter), csv_text(point.value));
-    const std::string end = has_boards ? "," + csv_text(board_of(*cell.first.result)) : "";
+    const std::string end = "," + csv_text(cell.label) +
+                            (has_boards ? "," + csv_text(board_of(*cell.first.result)) : "");
     for (const auto& [metric, summary] : cell.metrics) {
       text +=
           fmt::format("{},ok,{},{},{},{},{},{},{}\n", start, csv_text(metric),

@@ -24,6 +24,8 @@ Field median_field(std::string heading, const std::string& metric);
 Entry spread_entry(const Cell& cell, std::string_view metric);
 Field spread_field(std::string heading, std::string_view metric);
 
+// Without rows, unless there are several adapters.
+Table ranking_table(const Ranking& ranking);
 std::vector<Table> detail_tables(const Analysis& analysis);
 
 }  // namespace usbeth::report

@@ -11,10 +11,7 @@ std::string to_csv(const Analysis& analysis);
 std::string to_json(const Analysis& analysis);
 std::string to_html(const Analysis& analysis);
 
-// "usbeth report", or with the results' labels.
-std::string title_of(const Analysis& analysis);
-
-// "higher", "lower", "no clear difference" or "too few runs".
+// "higher", "lower", "no clear difference", "inconclusive" or "too few runs".
 std::string_view difference_name(Difference difference);
 
 }  // namespace usbeth::report

@@ -70,15 +70,16 @@ std::string html_table(const Table& table, bool folded) {
   return html_section(table.title, text + "</tbody>\n</table></div>\n", folded);
 }
 
+std::string html_chart(const Chart& chart, std::string_view mark) {
+  return fmt::format(
+      "<figure class='{3}'><figcaption>{0}{1}</figcaption><div><canvas role='img' "
+      "aria-label='{0}' data-chart='{2}'></canvas></div></figure>\n",
+      html_text(chart.title), mark, html_text(to_json(chart)), chart.type);
+}
+
 std::string html_gallery(const Gallery& gallery, std::string_view mark) {
   std::string text = html_note("note", gallery.note) + "<div class='gallery'>\n";
-  for (const Chart& chart : gallery.charts) {
-    text += fmt::format(
-        "<figure class='{3}'><figcaption>{0}{1}</figcaption><div><canvas role='img' "
-        "aria-label='{0}' "
-        "data-chart='{2}'></canvas></div></figure>\n",
-        html_text(chart.title), mark, html_text(to_json(chart)), chart.type);
-  }
+  for (const Chart& chart : gallery.charts) text += html_chart(chart, mark);
   return html_section(gallery.title, text + "</div>\n", gallery.folded);
 }
 
@@ -96,14 +97,16 @@ std::string html_answer(const Answer& answer) {
 std::string html_article(const Analysis& analysis) {
   const Tables tables = make_tables(analysis);
   std::string text = html_answer(analysis.answer) + html_note("emulated", analysis.emulation);
+  const std::string_view mark = analysis.all_emulated ? " (emulated)" : "";
+  for (const Table& table : tables.ranking) text += html_table(table, false);
+  if (const auto chart = ranking_chart(analysis.ranking)) text += html_chart(*chart, mark);
   for (const Table& table : tables.leading) text += html_table(table, false);
   text += html_list("method", "Method", analysis.method);
   text += html_list("warnings", "Warnings", analysis.warnings);
   text += html_list("warnings", "Runs without figures", analysis.failures);
   std::string more_charts, findings;
   for (const Gallery& gallery : make_charts(analysis)) {
-    (gallery.folded ? more_charts : text) +=
-        html_gallery(gallery, analysis.all_emulated ? " (emulated)" : "");
+    (gallery.folded ? more_charts : text) += html_gallery(gallery, mark);
   }
   text += "<h2>In detail</h2>\n";
   for (const Table& table : tables.results) text += html_table(table, true);
@@ -117,7 +120,7 @@ std::string html_article(const Analysis& analysis) {
 }  // namespace
 
 std::string to_html(const Analysis& analysis) {
-  return fmt::format(fmt::runtime(page::layout), fmt::arg("title", html_text(title_of(analysis))),
+  return fmt::format(fmt::runtime(page::layout), fmt::arg("title", html_text(analysis.title)),
                      fmt::arg("style", page::style), fmt::arg("article", html_article(analysis)),
                      fmt::arg("chart_js", page::chart_js), fmt::arg("script", page::script),
                      fmt::arg("saving", page::saving));

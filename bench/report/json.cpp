@@ -3,6 +3,7 @@
 #include "base/json.hpp"
 #include "report/bottleneck.hpp"
 #include "report/charts.hpp"
+#include "report/commands.hpp"
 #include "report/formats.hpp"
 #include "report/setup.hpp"
 #include "result/file.hpp"
@@ -19,6 +20,7 @@ Json identity_of(const Cell& cell) {
   return {{"source", cell.source},
           {"adapter", cell.device},
           {"driver", cell.driver},
+          {"driver_name", cell.label},
           {"workload", cell.workload},
           {"sweep", cell.sweep
                         ? Json{{"parameter", cell.sweep->parameter}, {"value", cell.sweep->value}}
@@ -80,6 +82,36 @@ Json json_of(const Pair& pair, std::string_view kind) {
   return json;
 }
 
+Json json_of(const Candidate& candidate, double score) {
+  const Cell& cell = cell_of(candidate);
+  return {{"driver", cell.driver},
+          {"driver_name", cell.label},
+          {"score", score},
+          {"commands", cell.adapter() != nullptr ? or_null(commands_for(cell)) : Json()}};
+}
+
+Json json_of(const Ranking& ranking) {
+  Json all = Json::array();
+  for (const RankedAdapter& adapter : ranking.adapters) {
+    if (ranking.tests.empty()) break;
+    Json losses = Json::array();
+    for (const result::Loss& loss : adapter.caveats.losses) {
+      losses.push_back({{"workload", loss.test}, {"against", loss.against}, {"ratio", loss.ratio}});
+    }
+    const Candidate* found = adapter.as_found();
+    all.push_back(
+        {{"rank", adapter.rank},
+         {"shared", adapter.shares_rank ? Json(standing_name(*adapter.shares_rank)) : Json()},
+         {"source", cell_of(adapter.best()).source},
+         {"adapter", cell_of(adapter.best()).device},
+         {"out_of_the_box",
+          found != nullptr ? json_of(*found, adapter.score_as_found.value()) : Json()},
+         {"best", json_of(adapter.best(), adapter.best_score)},
+         {"worse_at", losses}});
+  }
+  return all;
+}
+
 Json json_of(const Chart& chart) {
   Json all = Json::array();
   for (const Series& series : chart.series) {
@@ -95,10 +127,10 @@ Json json_of(const Chart& chart) {
     headings.push_back(
         {{"row", heading.row}, {"text", plain(heading.text)}, {"colour", heading.colour}});
   }
-  return {{"type", chart.type},   {"x", plain(chart.x_title)},
-          {"unit", chart.unit},   {"least", chart.least},
-          {"most", chart.most},   {"categories", categories},
-          {"headings", headings}, {"series", all}};
+  return {{"type", chart.type},        {"x", plain(chart.x_title)},
+          {"unit", plain(chart.unit)}, {"least", chart.least},
+          {"most", chart.most},        {"categories", categories},
+          {"headings", headings},      {"series", all}};
 }
 
 }  // namespace
@@ -118,11 +150,14 @@ std::string to_json(const Analysis& analysis) {
   const Json report{{"format", "usbeth-report"},
                     {"format_version", 1},
                     {"emulated", !analysis.emulation.empty()},
+                    {"title", analysis.title},
                     {"answer", analysis.answer.sentences},
+                    {"ranking", json_of(analysis.ranking)},
                     {"method", analysis.method},
                     {"verdict", verdict},
                     {"warnings", analysis.warnings},
                     {"regressions", analysis.regressions},
+                    {"unchecked", analysis.unchecked},
                     {"cells", cells},
                     {"comparisons", comparisons}};
   return dump(report, 2) + '\n';

@@ -61,7 +61,7 @@ std::string markdown_list(std::string_view heading, const Strings& sentences) {
 std::string markdown_table(const Table& table) {
   const bool grouped = !table.rows.front().group.empty();
   std::string text = fmt::format("\n## {}\n\n", table.title);
-  if (!table.note.empty()) text += table.note + "\n\n";
+  if (!table.note.empty()) text += markdown_text(table.note) + "\n\n";
   std::string rule = grouped ? "|---|" : "|";
   text += grouped ? "| Workload |" : "|";
   for (const Column& column : table.columns) {
@@ -81,10 +81,11 @@ std::string markdown_table(const Table& table) {
 
 std::string to_markdown(const Analysis& analysis) {
   const Tables tables = make_tables(analysis);
-  std::string text = fmt::format("# {}\n", markdown_text(title_of(analysis)));
+  std::string text = fmt::format("# {}\n", markdown_text(analysis.title));
   text += fmt::format("\n{}\n", markdown_text(joined(analysis.answer.sentences, " ")));
   if (!analysis.emulation.empty())
     text += fmt::format("\n**{}**\n", markdown_text(analysis.emulation));
+  for (const Table& table : tables.ranking) text += markdown_table(table);
   for (const Table& table : tables.leading) text += markdown_table(table);
   text += markdown_list("Method", analysis.method);
   text += markdown_list("Warnings", analysis.warnings);

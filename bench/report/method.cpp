@@ -20,8 +20,15 @@ std::string describe_load(const Cell& cell) {
     parts.push_back(counted(*workload.streams, "TCP stream") +
                     (duplex ? " in each direction" : ""));
   }
+  const auto connections = workload.parameters.find("connections");
+  if (connections != workload.parameters.end()) {
+    parts.push_back(connections->second == "1" ? "one request at a time"
+                                               : connections->second + " requests at a time");
+  }
   if (workload.payload_bytes && swept != "payload") {
-    parts.push_back(fmt::format("packets of {} bytes", *workload.payload_bytes));
+    const bool of_requests = cell.first.run->round_trips.has_value();
+    parts.push_back(fmt::format("{} of {} bytes", of_requests ? "payloads" : "packets",
+                                *workload.payload_bytes));
   }
   if (workload.seconds) {
     parts.push_back(fmt::format("{} with a window of {:g} s", counted(cell.good.size(), "run"),

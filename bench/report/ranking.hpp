@@ -1,50 +1,47 @@
-// Which driver is best on each adapter, over all the tests.
-//
-// A change must earn its place: a challenger wins only if it is clearly better in some test, and
-// better over all tests together.
+// The best set-up of each adapter, and the order of the adapters. Nothing here depends on the order
+// of the files.
 #pragma once
 
-#include "report/analysis.hpp"
-#include "report/groups.hpp"
+#include <span>
+
+#include "report/choice.hpp"
+#include "report/comparisons.hpp"
 
 namespace usbeth::report {
 
-// One adapter under one driver: its cells, by test. Where a sweep found better settings, theirs.
-using Entrant = Groups<Strings, const Cell*>;
+struct RankedAdapter {
+  std::string subject;
+  // Its drivers, and the settings of their sweeps that a command can give. The least change first.
+  std::vector<Candidate> candidates;
+  std::size_t chosen = 0;
+  result::Caveats caveats;  // of that one, against the other candidates
 
-// How one fares against another, over the tests that both ran.
-struct Contest {
-  struct Round {
-    Pair pair;
-    Ratio ratio;
-    double gain = 0;  // the logarithm of the ratio, positive if better
-    int outcome = 0;  // 1 if clearly better, -1 if clearly worse
-  };
+  unsigned rank = 1;
+  std::optional<Standing> shares_rank;  // and why
+  // Geometric means over the ranking's tests, where the reference has 1.
+  std::optional<double> score_as_found;
+  double best_score = 1;
 
-  // By each test's headline figure, unless a metric is named.
-  Contest(const Entrant& one, const Entrant& other, std::string_view only_metric = "");
-
-  bool has(int outcome) const;
-  bool won() const { return has(1) && gain > 0; }
-  bool too_few_runs() const;
-  // The one to quote for that outcome.
-  Round telling(int outcome) const;
-
-  std::vector<Round> rounds;
-  double gain = 0;
+  const Candidate& best() const { return candidates.at(chosen); }
+  // Under the kernel's driver that it had, if that was measured.
+  const Candidate* as_found() const;
 };
 
-// One adapter's drivers, the least change first.
-struct Lineup {
-  std::vector<Entrant> drivers;
+struct Ranking {
+  std::vector<RankedAdapter> adapters;  // the best first
+  Strings tests;                        // that all of them ran; with none they are not ranked
+  std::string reference;                // "the AX88179 under ax88179_178a"
 
-  const Entrant& reference() const { return drivers.front(); }
-  const Entrant& best() const;
+  // Whether there are several adapters, and they can be compared.
+  bool is_contest() const;
 };
 
-std::vector<Lineup> lineups_of(const Analysis& analysis);
+Ranking rank(const std::vector<Cell>& cells, const std::vector<Pair>& points,
+             const Reference& reference);
 
-// Higher for a test that is more worth quoting.
-int weight_of(const Cell& cell);
+// Any of the candidate's cells, for its set-up.
+const Cell& cell_of(const Candidate& candidate);
+// "the AX88179 under usbeth"
+std::string full_name(const Candidate& candidate);
 
 }  // namespace usbeth::report

@@ -4,7 +4,6 @@
 #include <array>
 
 #include "report/formats.hpp"
-#include "report/groups.hpp"
 #include "usbeth/terminal.hpp"
 
 namespace usbeth::report {
@@ -28,14 +27,9 @@ std::string render(const Analysis& analysis, const Options& options) {
 
 }  // namespace
 
-std::string title_of(const Analysis& analysis) {
-  Groups<std::string, bool> labels;
-  for (const Input& input : analysis.inputs) labels[input.result.label];
-  return joined({"usbeth report", joined(labels.keys(), ", ")}, ": ");
-}
-
 std::string_view difference_name(Difference difference) {
-  constexpr std::array names{"higher", "lower", "no clear difference", "too few runs"};
+  constexpr std::array names{"higher", "lower", "no clear difference", "inconclusive",
+                             "too few runs"};
   return names.at(static_cast<std::size_t>(difference));
 }
 
@@ -48,9 +42,10 @@ Options options_for_stdout() {
 
 Report make_report(const std::vector<Input>& inputs, const Options& options) {
   const Analysis analysis(inputs, options);
-  Strings regressions = analysis.regressions;
-  std::ranges::transform(regressions, regressions.begin(), plain);
-  return {render(analysis, options), regressions};
+  Report report{render(analysis, options), analysis.regressions, analysis.unchecked};
+  for (Strings* sentences : {&report.regressions, &report.unchecked})
+    std::ranges::transform(*sentences, sentences->begin(), plain);
+  return report;
 }
 
 }  // namespace usbeth::report

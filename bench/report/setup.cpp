@@ -45,7 +45,9 @@ void add_adapter(std::vector<Fact>& facts, const result::AdapterSetup& adapter) 
                 {"firmware", adapter.firmware, Scope::same_chip},
                 {"kernel driver", adapter.kernel_driver, Scope::same_chip},
                 {"USB speed", amount(adapter.usb_mbit, "Mbit/s")},
-                {"link speed", amount(adapter.link_mbit, "Mbit/s")},
+                // Above gigabit it is the chip's merit, and below it the cable's fault.
+                {"link speed", amount(adapter.link_mbit, "Mbit/s"),
+                 adapter.link_mbit >= 1000 ? Scope::same_chip : Scope::all},
                 {"MTU", amount(adapter.mtu, "")},
                 {"controller", adapter.controller},
                 {"PCIe payload", amount(adapter.pcie_max_payload, "bytes")},
@@ -62,6 +64,13 @@ void add_driver(std::vector<Fact>& facts, const result::DriverSetup& setup) {
   add_settings(facts, setup.details, "", Scope::same_driver);
 }
 
+std::string value_in(const result::Settings& settings, const std::string& name) {
+  const auto found = settings.find(name);
+  return found != settings.end() ? found->second : "";
+}
+
+}  // namespace
+
 const result::DriverSetup* driver_setup_of(const Sample& sample) {
   const auto& setups = sample.result->drivers;
   const auto found = std::ranges::find_if(setups, [&](const result::DriverSetup& setup) {
@@ -69,13 +78,6 @@ const result::DriverSetup* driver_setup_of(const Sample& sample) {
   });
   return found != setups.end() ? &*found : nullptr;
 }
-
-std::string value_in(const result::Settings& settings, const std::string& name) {
-  const auto found = settings.find(name);
-  return found != settings.end() ? found->second : "";
-}
-
-}  // namespace
 
 Strings steering_of(const Sample& sample, bool with_own) {
   static const result::Settings none;

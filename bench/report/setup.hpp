@@ -18,6 +18,8 @@ struct Fact {
   Scope scope = Scope::all;
 };
 
+const result::DriverSetup* driver_setup_of(const Sample& sample);
+
 // What is known of the machine, adapter and driver that a run had.
 std::vector<Fact> facts_of(const Sample& sample);
 

@@ -12,6 +12,7 @@ namespace {
 
 // Runs that fill the wire agree so well that even a tiny difference would be significant.
 constexpr double smallest_difference = 0.01;
+constexpr double large_ratio = 1.5;
 
 struct Estimate {
   double mean = 0;
@@ -69,6 +70,8 @@ Ratio ratio_of(const Summary& subject, const Summary& reference) {
   ratio.difference = negligible || !(std::abs(gap) > half_width) ? Difference::unclear
                      : gap > 0                                   ? Difference::higher
                                                                  : Difference::lower;
+  if (!ratio.clear() && ratio.low && (ratio.high > large_ratio || ratio.low < 1 / large_ratio))
+    ratio.difference = Difference::inconclusive;
   return ratio;
 }
 

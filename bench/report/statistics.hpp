@@ -16,7 +16,13 @@ struct Summary {
 // `values` must not be empty.
 Summary summarise(std::vector<double> values);
 
-enum class Difference { higher, lower, unclear, too_few_runs };
+enum class Difference {
+  higher,
+  lower,
+  unclear,
+  inconclusive,  // the runs scatter so widely that they could hide a large difference
+  too_few_runs
+};
 
 struct Ratio {
   std::optional<double> value;  // of the geometric means; none against a reference of 0
@@ -27,8 +33,6 @@ struct Ratio {
   std::optional<double> of_medians;
 
   bool clear() const { return difference == Difference::higher || difference == Difference::lower; }
-  // The runs scatter so widely that they could hide a large difference.
-  bool inconclusive() const { return !clear() && low && (*high > 1.5 || *low < 1 / 1.5); }
 };
 
 std::optional<double> quotient(double dividend, double divisor);  // if it is finite

@@ -32,7 +32,7 @@ const Pair* best_point(const Curve& curve, Wanted wanted) {
   for (const Pair& pair : curve.points) {
     const auto ratio = pair.ratio(measure.metric);
     if (!ratio || !wanted(*ratio)) continue;
-    if (loss_of(*pair.cell) > loss_of(*curve.reference) + tolerable_loss_pct) continue;
+    if (loses_more_packets(*pair.cell, *curve.reference)) continue;
     const Cell* so_far = best != nullptr ? best->cell : curve.reference;
     if (merit_of(pair.cell, measure) > merit_of(so_far, measure)) best = &pair;
   }
@@ -47,8 +47,12 @@ std::string against_the_default(const Curve& curve) {
     return ratio.difference == Difference::too_few_runs;
   });
   if (best == nullptr) {
-    return fmt::format("no value of {} is clearly better than the default, at {}",
-                       curve.points.front().cell->sweep.value().parameter, usual);
+    const bool in_doubt = std::ranges::any_of(curve.points, [&](const Pair& pair) {
+      return pair.ratio(measure.metric).value().difference == Difference::inconclusive;
+    });
+    return fmt::format("no value of {} is clearly better than the default, at {}{}",
+                       curve.points.front().cell->sweep.value().parameter, usual,
+                       in_doubt ? ", though some are inconclusive" : "");
   }
   return fmt::format("{} gives {} against the default's {} ({}){}", best->cell->point(),
                      figure_of(*best->cell, measure), usual,
@@ -76,6 +80,10 @@ std::string over_the_points(const Curve& curve) {
 }
 
 }  // namespace
+
+bool loses_more_packets(const Cell& point, const Cell& usual) {
+  return loss_of(point) > loss_of(usual) + tolerable_loss_pct;
+}
 
 const Pair* Curve::winner() const {
   if (!has_default()) return nullptr;

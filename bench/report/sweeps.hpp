@@ -17,6 +17,9 @@ struct Curve {
   std::string sentence() const;
 };
 
+// By more than a percentage point, which rules a setting out.
+bool loses_more_packets(const Cell& point, const Cell& usual);
+
 std::vector<Curve> curves_of(const Analysis& analysis);
 
 }  // namespace usbeth::report

@@ -10,7 +10,8 @@ using table::Column, table::Entry, table::Row, table::Table, table::Tone;
 
 // None of them is empty.
 struct Tables {
-  std::vector<Table> leading;  // they follow the answer
+  std::vector<Table> ranking;  // one at most
+  std::vector<Table> leading;  // they follow the ranking
   std::vector<Table> results;
   std::vector<Table> details;
 };

@@ -71,8 +71,9 @@ std::string to_terminal(const Analysis& analysis, const Options& options) {
   const Tables tables = make_tables(analysis, options.brief);
   const bool emulated = analysis.all_emulated;
   Screen screen(options);
-  screen.prose(title_of(analysis), bold);
+  screen.prose(analysis.title, bold);
   screen.answer(analysis);
+  for (const Table& table : tables.ranking) screen.add(table, emulated);
   for (const Table& table : tables.leading) screen.add(table, emulated);
   screen.passage("Method", analysis.method);
   screen.passage("Warnings", analysis.warnings, yellow);

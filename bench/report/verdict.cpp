@@ -15,9 +15,7 @@ namespace {
 constexpr double starved_share = 0.5;
 
 // The tables hold the drivers' variants in full; the verdict says less of them.
-bool is_variant(const Cell& cell) {
-  return cell.driver.starts_with("kernel-") || cell.driver.starts_with("usbeth-");
-}
+bool is_variant(const Cell& cell) { return cell.role.find('-') != std::string::npos; }
 
 // How one side of a comparison fared in one metric, test by test.
 class Outcomes {
@@ -31,13 +29,16 @@ class Outcomes {
       (measure_of(metric).improves(*ratio) ? better_ : worse_).push_back(with_ratio);
     } else if (ratio->difference == Difference::unclear) {
       unclear_.push_back(test);
+    } else if (ratio->difference == Difference::inconclusive) {
+      inconclusive_.push_back(test);
     } else {
       single_.push_back(with_ratio);
     }
   }
 
   bool all_unclear() const {
-    return !unclear_.empty() && better_.empty() && worse_.empty() && single_.empty();
+    return !unclear_.empty() && better_.empty() && worse_.empty() && inconclusive_.empty() &&
+           single_.empty();
   }
 
   std::string to_sentence(const std::string& one, const std::string& other,
@@ -58,6 +59,12 @@ class Outcomes {
                                           other, measure.name, listed(unclear_))
                             : "no clear difference in " + listed(unclear_));
     }
+    if (!inconclusive_.empty()) {
+      clauses.push_back(clauses.empty()
+                            ? fmt::format("the {} of {} against {} is inconclusive in {}",
+                                          measure.name, one, other, listed(inconclusive_))
+                            : "inconclusive in " + listed(inconclusive_));
+    }
     if (!single_.empty()) {
       clauses.push_back(
           fmt::format("the {} of {} against {} in {} rests on one run, too few to tell",
@@ -70,6 +77,7 @@ class Outcomes {
   Strings better_;
   Strings worse_;
   Strings unclear_;
+  Strings inconclusive_;
   Strings single_;
 };
 
@@ -128,9 +136,11 @@ Strings judge_adapters(const Analysis& analysis) {
   OutcomeGroups groups;
   for (const Pair& pair : analysis.adapters) {
     if (is_variant(*pair.cell) && !only_variants) continue;
+    const std::string &own = pair.cell->label, &theirs = pair.reference->label;
+    const std::string drivers = own == theirs ? own : own + " and " + theirs;
     count(groups, pair,
-          {pair.cell->driver.empty() ? "Side by side" : "Under " + pair.cell->label,
-           pair.cell->subject, pair.reference->subject});
+          {pair.cell->driver.empty() ? "Side by side" : "Under " + drivers, pair.cell->subject,
+           pair.reference->subject});
   }
   return to_sentences(groups);
 }
@@ -185,8 +195,14 @@ Strings name_limits(const Analysis& analysis) {
 }
 
 Strings judge_against_baseline(const Analysis& analysis) {
-  if (analysis.changes.empty() || !analysis.regressions.empty()) return analysis.regressions;
-  return {fmt::format("No regression; figures compared: {}.", analysis.changes.size())};
+  Strings sentences = analysis.regressions;
+  append(sentences, analysis.unchecked);
+  if (analysis.changes.empty() || !sentences.empty()) return sentences;
+  const auto doubts = std::ranges::count_if(analysis.changes, [](const Change& change) {
+    return change.ratio && change.ratio->difference == Difference::inconclusive;
+  });
+  return {fmt::format("No regression; figures compared: {}{}.", analysis.changes.size(),
+                      doubts > 0 ? fmt::format(", of which {} inconclusive", doubts) : "")};
 }
 
 }  // namespace

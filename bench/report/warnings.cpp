@@ -7,6 +7,7 @@
 #include "report/bottleneck.hpp"
 #include "report/groups.hpp"
 #include "report/setup.hpp"
+#include "result/metrics.hpp"
 
 namespace usbeth::report {
 namespace {
@@ -16,7 +17,7 @@ using Warnings = Groups<std::string, bool>;
 
 bool should_agree(Scope scope, const Cell& a, const Cell& b) {
   const auto chip = [](const Cell& cell) {
-    return cell.adapter() != nullptr ? cell.adapter()->chip : "";
+    return cell.adapter() != nullptr ? result::chip_name(*cell.adapter()) : "";
   };
   if (scope == Scope::same_chip) return chip(a) == chip(b);
   if (scope == Scope::same_driver) return chip(a) == chip(b) && a.driver == b.driver;
@@ -26,18 +27,17 @@ bool should_agree(Scope scope, const Cell& a, const Cell& b) {
 // A fact that only one side recorded is no difference.
 void compare_setups(Warnings& warnings, const Pair& pair, const Sample& sample,
                     const std::string& between) {
-  std::map<std::string, std::string> theirs;
-  for (Fact& fact : facts_of(pair.reference->first))
-    theirs.emplace(std::move(fact.name), std::move(fact.value));
+  std::map<std::string, Fact> theirs;
+  for (const Fact& fact : facts_of(pair.reference->first)) theirs.emplace(fact.name, fact);
   if (sample.result->emulated != pair.reference->first.result->emulated) {
     warnings[between + " cannot be compared: only one is emulated."];
   }
   for (const Fact& fact : facts_of(sample)) {
     const auto other = theirs.find(fact.name);
-    if (other != theirs.end() && other->second != fact.value &&
-        should_agree(fact.scope, *pair.cell, *pair.reference)) {
+    if (other != theirs.end() && other->second.value != fact.value &&
+        should_agree(std::min(fact.scope, other->second.scope), *pair.cell, *pair.reference)) {
       warnings[fmt::format("{} differ in {}: {} against {}.", between, fact.name, fact.value,
-                           other->second)];
+                           other->second.value)];
     }
   }
 }
@@ -45,8 +45,8 @@ void compare_setups(Warnings& warnings, const Pair& pair, const Sample& sample,
 void warn_of_setups(Warnings& warnings, const Analysis& analysis) {
   for (const Pair& pair : analysis.drivers) {
     compare_setups(warnings, pair, pair.cell->first,
-                   fmt::format("On {}, {} and {}", pair.cell->subject, pair.cell->driver,
-                               pair.reference->driver));
+                   fmt::format("On {}, {} and {}", pair.cell->subject, pair.cell->label,
+                               pair.reference->label));
   }
   for (const Pair& pair : analysis.adapters) {
     compare_setups(warnings, pair, pair.cell->first,
@@ -96,14 +96,11 @@ void warn_of_conditions(Warnings& warnings, const Cell& cell) {
     warnings[fmt::format("{}: URBs ended in errors during {}.", cell.who(), cell.test())];
 }
 
-// "No clear difference" must not pass for "the same" where the runs could not have shown one.
 void warn_of_scatter(Warnings& warnings, const std::vector<Pair>& pairs) {
   for (const Pair& pair : pairs) {
     const auto ratio = pair.ratio(pair.cell->headline());
-    if (ratio && ratio->inconclusive()) {
-      warnings
-          ["Some runs scatter so widely that \"no clear difference\" may hide a large one; use "
-           "more or longer runs."];
+    if (ratio && ratio->difference == Difference::inconclusive) {
+      warnings["Some runs scatter so widely that they are inconclusive; use more or longer runs."];
     }
   }
 }

@@ -17,6 +17,7 @@ constexpr auto measures = std::to_array<Measure>({
     {"tx_mbit", "TX rate", "Mbit/s", true, "sends faster", "sends slower"},
     {"rx_mbit", "RX rate", "Mbit/s", true, "receives faster", "receives slower"},
     {"packets_per_s", "packet rate", "packets/s", true, "delivers more packets", "delivers fewer packets"},
+    {"requests_per_s", "request rate", "requests/s", true, "answers more requests", "answers fewer requests"},
     {"rtt_p99_ms", "p99 round trip", "ms", false, "has a shorter p99 round trip", "has a longer p99 round trip"},
     {"cores_per_gbit", "CPU time", "cores per Gbit/s", false, "needs less CPU per byte", "needs more CPU per byte"},
     {"instructions_per_byte", "work", "instructions per byte", false, "runs fewer instructions per byte", "runs more instructions per byte"},
@@ -52,6 +53,11 @@ std::string listed(const Strings& parts) {
   return joined({parts.begin(), parts.end() - 1}, ", ") + " and " + parts.back();
 }
 
+std::string capitalised(std::string text) {
+  if (text.starts_with("the ")) text[0] = 'T';
+  return text;
+}
+
 std::string counted(std::size_t count, std::string_view thing) {
   return fmt::format("{} {}{}", count, thing, count == 1 ? "" : "s");
 }
@@ -81,7 +87,8 @@ std::string judged(const Ratio& ratio) {
   const double shown = ratio.of_medians.value_or(ratio.value.value_or(0));
   const std::string low = factor(std::min(ratio.low.value_or(shown), shown));
   const std::string high = factor(std::max(ratio.high.value_or(shown), shown));
-  if (ratio.inconclusive()) return fmt::format("inconclusive ({}× to {}×)", low, high);
+  if (ratio.difference == Difference::inconclusive)
+    return fmt::format("inconclusive ({}× to {}×)", low, high);
   if (!ratio.clear()) return (ratio.of_medians ? times(ratio) + " " : "") + "no clear difference";
   return ratio.low ? fmt::format("{} ({}–{})", times(ratio), low, high) : times(ratio);
 }

@@ -13,6 +13,8 @@ namespace usbeth::report {
 std::string joined(const Strings& parts, std::string_view between);
 // "a, b and c"
 std::string listed(const Strings& parts);
+// Only a leading "the" changes, as names keep their case.
+std::string capitalised(std::string text);
 // "1 run", "3 runs"
 std::string counted(std::size_t count, std::string_view thing);
 

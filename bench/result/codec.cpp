@@ -32,7 +32,8 @@ USBETH_FIELDS(Interval, start, seconds, bytes)
 USBETH_FIELDS(Flow, bytes, seconds, packets, stream_bits_per_second, intervals,
               intervals_from_sender, retransmits, target_bits_per_second, offered_bytes,
               offered_packets, lost_packets, jitter_ms)
-USBETH_FIELDS(RoundTrips, samples_ms, sent)
+USBETH_FIELDS(RoundTrips, samples_ms, sent, times_ns)
+USBETH_FIELDS(Requests, answered, seconds)
 USBETH_FIELDS(CpuTime, cpu, busy_seconds, total_seconds, controller_interrupts, instructions,
               irq_seconds, softirq_seconds, system_seconds, user_seconds, processes)
 USBETH_FIELDS(Traffic, packets, bytes, frames, urbs, pause_frames)
@@ -49,9 +50,11 @@ USBETH_FIELDS(InterruptTrace, count, lost_events, threaded, interrupts_without_u
 USBETH_FIELDS(UrbTrace, source, seconds, lost_events, tx, rx, interrupts)
 USBETH_FIELDS(Neighbour, command, traffic_alone, alone, beside, interrupts_alone)
 USBETH_FIELDS(Run, adapter, driver, workload, sweep, repeat, status, reason, tx, rx, round_trips,
-              window, health, placement, trace, neighbour, driver_options, cookie)
+              requests, window, health, placement, trace, neighbour, driver_options, cookie)
+USBETH_FIELDS(Loss, test, against, ratio, one_run)
+USBETH_FIELDS(Caveats, ties, inconclusive, losses)
 USBETH_FIELDS(Conclusion, verdict, driver, settings, metric, value, current_value, cut_short,
-              replaces_usbeth, early, takeover_flags)
+              replaces_usbeth, early, takeover_flags, others_tried, missing_drivers, caveats)
 USBETH_FIELDS(Result, usbeth_version, label, started, command, complete, emulated,
               instructions_counted, board, machine, adapters, drivers, runs, conclusion, advice)
 

@@ -66,6 +66,8 @@ class MetricsBuilder {
     if (run_.tx) add_flow("tx", *run_.tx);
     if (run_.rx) add_flow("rx", *run_.rx);
     if (run_.round_trips) add_round_trips(*run_.round_trips);
+    if (run_.requests)
+      set("requests_per_s", timed(real(run_.requests->answered) / run_.requests->seconds));
     if (run_.neighbour) add_neighbour(*run_.neighbour);
     if (run_.window) {
       add_cpus(*run_.window);
@@ -126,7 +128,7 @@ class MetricsBuilder {
   }
 
   void add_round_trips(const RoundTrips& trips) {
-    const Histogram times = Histogram::exact(trips.samples_ms);
+    const Histogram times = round_trips_ms(trips);
     set("rtt_p50_ms", timed(times.percentile(0.5)));
     set("rtt_p99_ms", timed(times.percentile(0.99)));
     set("rtt_loss_pct", std::max(100 * (1 - real(times.count()) / real(trips.sent)), 0.0));
@@ -164,6 +166,10 @@ class MetricsBuilder {
     set("instructions_per_packet", get("instructions_per_byte") * bytes_ /
                                        plus(run_.tx ? real(run_.tx->packets) : unknown,
                                             run_.rx ? real(run_.rx->packets) : unknown));
+    if (run_.requests) {
+      set("instructions_per_request",
+          get("instructions_per_byte") * bytes_ / real(run_.requests->answered));
+    }
     set("interrupts_per_s", timed(get("interrupts") / window.seconds));
     set("interrupts_per_mib", get("interrupts") * mebibyte / bytes_in(window.seconds));
   }
@@ -250,6 +256,13 @@ Metrics derive_metrics(const Result& result, const Run& run) {
   return run.status == Status::ok ? MetricsBuilder(result, run).derive() : Metrics();
 }
 
+Histogram round_trips_ms(const RoundTrips& trips) {
+  if (trips.times_ns.empty()) return Histogram::exact(trips.samples_ms);
+  auto buckets = trips.times_ns.buckets();
+  for (auto& bucket : buckets) bucket = {bucket.low / 1e6, bucket.high / 1e6, bucket.count};
+  return Histogram(std::move(buckets));
+}
+
 double bytes_within(const Run& run, double seconds) {
   double bytes = 0;
   for (const auto* flow : {&run.tx, &run.rx}) {
@@ -266,7 +279,7 @@ std::optional<unsigned> interrupt_cpu(const Window& window) {
 
 std::string chip_name(const AdapterSetup& adapter) {
   const std::string silicon = adapter.chip_version.substr(0, adapter.chip_version.rfind(" ("));
-  return silicon.empty() || silicon.starts_with(adapter.chip) ? adapter.chip : silicon;
+  return silicon.empty() ? adapter.chip : silicon;
 }
 
 const AdapterSetup* find_adapter(const Result& result, const std::string& name) {

@@ -17,6 +17,8 @@ using Metrics = std::map<std::string, double, std::less<>>;
 
 Metrics derive_metrics(const Result& result, const Run& run);
 
+Histogram round_trips_ms(const RoundTrips& trips);
+
 // The payload that the run's flows deliver in that time, at their rates. The board's windows are so
 // short that the delay between reading two counters would otherwise skew the figures.
 double bytes_within(const Run& run, double seconds);
@@ -24,8 +26,7 @@ double bytes_within(const Run& run, double seconds);
 // The CPU that took most of the controller's interrupts.
 std::optional<unsigned> interrupt_cpu(const Window& window);
 
-// "RTL8153" for any revision of it, but "RTL8156B" for a chip that only shares its USB ID or its
-// driver. Results of earlier releases have the family's name in `chip` for those too.
+// With its revision, such as "RTL8153B". Results of earlier releases have less in `chip`.
 std::string chip_name(const AdapterSetup& adapter);
 
 const AdapterSetup* find_adapter(const Result& result, const std::string& name);

@@ -39,7 +39,7 @@ struct Machine {
 
 struct AdapterSetup {
   std::string name;  // unique in a result; runs refer to it
-  std::string chip;  // such as "RTL8153"; empty for any other interface. See chip_name()
+  std::string chip;  // such as "RTL8153B"; empty for any other interface. See chip_name()
   std::string chip_version;
   std::string product;
   std::string usb_id;  // "0b95:1790"
@@ -72,7 +72,7 @@ struct Workload {
   std::string protocol;  // "tcp" or "udp"; "ethernet" for raw frames; "icmp" for round trips alone
   bool ipv6 = false;
   std::optional<unsigned> streams;        // in each direction
-  std::optional<unsigned> payload_bytes;  // UDP: a datagram's payload. Raw: a frame without FCS
+  std::optional<unsigned> payload_bytes;  // of a datagram or a request. Raw: a frame without FCS
   std::optional<double> seconds;
   std::optional<double> warm_up_seconds;
   Settings parameters;            // any other, such as a throttle
@@ -108,8 +108,15 @@ struct Flow {
 };
 
 struct RoundTrips {
-  std::vector<double> samples_ms;
+  std::vector<double> samples_ms;  // from ping
   std::optional<Count> sent;
+  Histogram times_ns;  // in their place, for requests, which are too many to keep
+};
+
+// Of a run whose only traffic they were.
+struct Requests {
+  Count answered = 0;
+  double seconds = 0;
 };
 
 // One direction's bulk endpoint.
@@ -194,6 +201,7 @@ struct Run {
   std::optional<Flow> tx;
   std::optional<Flow> rx;
   std::optional<RoundTrips> round_trips;
+  std::optional<Requests> requests;
   std::optional<Window> window;
   std::vector<HealthSample> health;
   Settings placement;  // such as {"iperf3", "1"}, {"driver", "2"}
@@ -202,6 +210,21 @@ struct Run {
   std::optional<Neighbour> neighbour;
   std::vector<std::string> driver_options;  // usbeth's, beyond its defaults
   std::string cookie;  // iperf3's name for a test, in a run that was read from its output
+};
+
+// A test in which the advised set-up did worse than another.
+struct Loss {
+  std::string test;
+  std::string against;
+  double ratio = 0;
+  bool one_run = false;
+};
+
+// What is to be said against a piece of advice.
+struct Caveats {
+  std::vector<std::string> ties;  // the set-ups that are as good
+  std::vector<std::string> inconclusive;
+  std::vector<Loss> losses;
 };
 
 // What `usbeth search` concluded from the runs.
@@ -217,6 +240,9 @@ struct Conclusion {
   bool replaces_usbeth = false;         // the machine had usbeth
   bool early = false;                   // the unit is usbeth-early@
   std::vector<std::string> takeover_flags;
+  std::optional<unsigned> others_tried;
+  std::vector<std::string> missing_drivers;  // that could not run
+  Caveats caveats;
 };
 
 struct Result {

@@ -40,7 +40,8 @@ Plan AdapterRun::prepare(const Plan& plan) {
 
   Plan steps;
   std::map<std::string, std::set<std::string_view>> skipped;
-  for (const Step& step : plan) {
+  for (const Step& planned : plan) {
+    const Step step = at_link_speed(planned, adapter_.link_mbit.value_or(0));
     if (step.traced && adapter_.usb_port.empty()) continue;
     const std::string reason = unusable.empty() ? preflight_.obstacle(step) : unusable;
     if (reason.empty()) {
@@ -72,7 +73,8 @@ void AdapterRun::introduce() const {
   log::info(fmt::format("{}: {}", subject_.interface, fmt::join(facts, ", ")));
 }
 
-result::Run AdapterRun::run_step(const Step& step, const std::string& title) {
+result::Run AdapterRun::run_step(const Step& planned, const std::string& title) {
+  const Step step = at_link_speed(planned, adapter_.link_mbit.value_or(0));
   result::Run run = blank_run(subject_.interface, step);
   if (step.traced && !preflight_.obstacle(step).empty()) return run;
   if (turn_ && !turn_->suits(step)) end_turn();

@@ -27,7 +27,7 @@ class AdapterRun {
   Plan prepare(const Plan& plan);
   // Changes the driver if need be, logs the outcome under that title, and records it. Throws only
   // Interrupted.
-  result::Run run_step(const Step& step, const std::string& title);
+  result::Run run_step(const Step& planned, const std::string& title);
   // Returns whether all was restored.
   bool finish();
 

@@ -3,8 +3,6 @@
 #include <net/if.h>
 #include <sys/socket.h>
 
-#include <cmath>
-
 #include "control/address.hpp"
 #include "host/fields.hpp"
 #include "host/own_program.hpp"
@@ -19,10 +17,6 @@ namespace {
 constexpr result::Count mirrored_bytes = 60;
 // More than the chatter of an idle network.
 constexpr result::Count least_frames = 50;
-
-result::Count scaled(result::Count count, double factor) {
-  return static_cast<result::Count>(std::llround(static_cast<double>(count) * factor));
-}
 
 std::string far_interface_of(const Trial& trial) {
   if (trial.far == nullptr) return "INTERFACE";

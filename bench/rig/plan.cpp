@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 #include <map>
+#include <utility>
 
 #include "host/fields.hpp"
 #include "netlink/qdisc.hpp"
@@ -19,6 +20,7 @@ namespace {
 using result::SweepPoint;
 
 constexpr std::size_t most_steps = 100000;
+constexpr unsigned largest_datagram = 65507;
 constexpr double longest_trace = 1;
 // Real chips take seconds to bring a link up.
 constexpr double seconds_to_switch = 5;
@@ -31,6 +33,7 @@ constexpr double board_ping_seconds = 1;
 constexpr double board_soak_seconds = 3;
 constexpr double board_trace_seconds = 0.1;
 constexpr double board_warm_up = 0.25;
+constexpr double board_short_warm_up = 0.15;
 constexpr unsigned board_streams = 10;
 
 constexpr std::string_view rps_setting = "rps-cpus";
@@ -42,8 +45,9 @@ struct Range {
 };
 
 const std::map<std::string, Range, std::less<>> setting_ranges{
-    {"streams", {1, 128}},
-    {"payload", {16, 65507}},
+    {"streams", {1, 2 * streams_per_server}},
+    {"connections", {1, 1000}},
+    {"payload", {16, 1000000}},
     {"mbit", {0, 100000}},
     {"pps", {1, 100000000}},
     {"iperf-cpu", {0, 1023}},
@@ -127,13 +131,16 @@ bool apply_setting(Step& step, const SweepPoint& setting) {
     *placements.at(name) = value;
     return true;
   }
-  const std::map<std::string_view, std::optional<unsigned>*> parameters{{"streams", &load.streams},
-                                                                        {"payload", &load.payload},
-                                                                        {"mbit", &load.mbit},
-                                                                        {"pps", &load.pps}};
+  const std::map<std::string_view, std::optional<unsigned>*> parameters{
+      {"streams", &load.streams},
+      {"connections", &load.connections},
+      {"payload", &load.payload},
+      {"mbit", &load.mbit},
+      {"pps", &load.pps}};
   auto& parameter = *parameters.at(name);
   if (!parameter) return false;
   parameter = value;
+  if (name == "mbit") load.per_gigabit = false;
   if (load.series.starts_with(name + "=")) load.series = {};
   return true;
 }
@@ -160,22 +167,44 @@ void record_workload(Step& step) {
       step.workload.parameters[point.parameter] = point.value;
     }
   };
-  add("mbit", load.mbit);
+  // With a parameter of its own for each speed of link, no two such adapters would be compared.
+  if (load.kind != Kind::datagrams || !load.per_gigabit) add("mbit", load.mbit);
+  add("connections", load.connections);
   add("pps", load.pps);
   // Beside another sweep, this is all that tells the points of a series apart.
   if (load.name.starts_with("tcp-streams")) add("streams", load.streams);
 }
 
-// One step for each point of the user's sweep, and of the workload's own series.
-void add_points(Plan& plan, Step step, const std::optional<SweepPoint>& point) {
-  if (point) {
-    if (!apply_setting(step, *point)) return;
-    if (!step.sweep) step.sweep = recorded(step.load, *point);
-  }
+// The limits of a setting that depend on the workload.
+void check_limits(const Load& load) {
+  const auto refuse = [&](std::string_view name, unsigned most) {
+    throw UsageError(fmt::format("for {} in {}, give at most {}", name, load.name, most));
+  };
+  const bool over_tcp = describe(load).protocol == "tcp";
+  if (!over_tcp && load.payload > largest_datagram) refuse("payload", largest_datagram);
+  const bool has_spare_server = load.kind == Kind::tcp && load.tx != load.rx;
+  if (!has_spare_server && load.streams > streams_per_server) refuse("streams", streams_per_server);
+}
+
+// False if the workload has no such parameter.
+bool move_to_point(Step& step, const SweepPoint& point) {
+  if (!apply_setting(step, point)) return false;
+  if (!step.sweep) step.sweep = recorded(step.load, point);
+  return true;
+}
+
+// One step for each point of the workload's own series.
+void add_points(Plan& plan, Step step) {
   if (!step.load.series.empty()) {
-    for (const auto& next : read_sweep(step.load.series)) add_points(plan, step, next);
+    for (const auto& point : read_sweep(step.load.series)) {
+      Step next = step;
+      move_to_point(next, point);
+      next.load.per_gigabit = step.load.per_gigabit;
+      add_points(plan, next);
+    }
     return;
   }
+  check_limits(step.load);
   if (step.driver.one_frame && !step.runs_usbeth_capture()) {
     // Without chip segmentation, or one record would still be many frames.
     set_usbeth_option(step, {"tx-frames", "1"});
@@ -212,7 +241,13 @@ Step make_step(const Options& options, const Preset& preset, const Driver& drive
               : load.ping      ? board_ping_seconds
                                : board_seconds;
     warm_up = board_warm_up;
-    if (load.streams && !load.series.starts_with("streams=")) load.streams = board_streams;
+    if (load.board_seconds > 0) {
+      seconds = load.board_seconds;
+      warm_up = board_short_warm_up;
+    }
+    if (load.streams && !load.series.starts_with("streams=")) {
+      load.streams = std::max(*load.streams, board_streams);
+    }
   }
   load.seconds = options.seconds.value_or(seconds);
   load.warm_up = load.kind == Kind::idle ? 0 : options.warm_up.value_or(warm_up);
@@ -235,8 +270,7 @@ Plan make_repeat(const Options& options, const Preset& preset, const Driver& dri
   for (const Load& load : choose(workloads(), names, "workload")) {
     Step& step = bases.emplace_back(make_step(options, preset, driver, load));
     for (const auto& text : settings) apply_setting(step, read_assignment(text));
-    if (load.kind != Kind::tcp && load.kind != Kind::idle) {
-      // iperf3 and trafgen time these themselves, in whole seconds.
+    if (!load.timed_by_rig()) {
       step.load.seconds = std::ceil(step.load.seconds);
       step.load.warm_up = std::ceil(step.load.warm_up);
     }
@@ -246,7 +280,9 @@ Plan make_repeat(const Options& options, const Preset& preset, const Driver& dri
   for (const auto& sweep : options.sweeps) {
     const std::size_t size_before = steps.size();
     for (const auto& point : read_sweep(sweep)) {
-      for (const Step& base : bases) add_points(steps, base, point);
+      for (Step step : bases) {
+        if (move_to_point(step, point)) add_points(steps, step);
+      }
       if (steps.size() > most_steps) return steps;
     }
     if (steps.size() == size_before) {
@@ -259,8 +295,7 @@ Plan make_repeat(const Options& options, const Preset& preset, const Driver& dri
     const auto replaces_series = [&](const std::string& sweep) {
       return base.load.series.starts_with(read_assignment(sweep).parameter + "=");
     };
-    if (std::ranges::none_of(options.sweeps, replaces_series))
-      add_points(steps, base, std::nullopt);
+    if (std::ranges::none_of(options.sweeps, replaces_series)) add_points(steps, base);
   }
   return steps;
 }
@@ -269,7 +304,7 @@ void add_traced(Plan& plan, Step step) {
   const Kind kind = step.load.kind;
   if (kind == Kind::idle || kind == Kind::lossless || kind == Kind::capture) return;
   step.traced = true;
-  const bool brief = step.on_board && step.load.kind == Kind::tcp;
+  const bool brief = step.on_board && step.load.timed_by_rig();
   step.load.seconds = std::min(step.load.seconds, brief ? board_trace_seconds : longest_trace);
   step.load.warm_up = std::min(step.load.warm_up, 1.0);
   step.workload.seconds = step.load.seconds;
@@ -303,7 +338,7 @@ Plan make_plan(const Options& options) {
         if (step.load.name == "soak" && !options.repeats && repeat > 0) continue;
         step.repeat = repeat;
         plan.push_back(step);
-        if (options.trace && repeat + 1 == repeats) add_traced(plan, step);
+        if (options.trace && preset.trace && repeat + 1 == repeats) add_traced(plan, step);
       }
       if (plan.size() > most_steps) {
         throw UsageError(fmt::format("that is over {} runs; sweep fewer values", most_steps));
@@ -318,6 +353,18 @@ Plan make_plan(const Options& options) {
   return plan;
 }
 
+Step at_link_speed(Step step, double link_mbit) {
+  Load& load = step.load;
+  if (!std::exchange(load.per_gigabit, false) || link_mbit <= 0) return step;
+  load.mbit = std::max(1L, std::lround(load.mbit.value() * link_mbit / 1000));
+  const SweepPoint rate = recorded(load, {"mbit", std::to_string(*load.mbit)});
+  if (step.sweep && step.sweep->parameter == rate.parameter) step.sweep = rate;
+  if (step.workload.parameters.contains(rate.parameter)) {
+    step.workload.parameters[rate.parameter] = rate.value;
+  }
+  return step;
+}
+
 bool is_setting(std::string_view name) {
   return name == rps_setting || name == qdisc_setting || setting_ranges.contains(name);
 }
@@ -329,8 +376,8 @@ bool same_driver(const Step& one, const Step& other) {
 
 bool runs_out(const Step& step) {
   const Load& load = step.load;
-  return load.kind == Kind::tcp && load.rx && !load.ping && !load.neighbour && !step.traced &&
-         !step.on_board;
+  return load.kind == Kind::tcp && load.rx && !load.ping && !load.connections && !load.neighbour &&
+         load.streams <= streams_per_server && !step.traced && !step.on_board;
 }
 
 double estimate_seconds(const Plan& plan, std::size_t first, std::size_t end) {

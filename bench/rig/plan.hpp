@@ -44,6 +44,10 @@ using Plan = std::vector<Step>;
 // as heat affects all equally. The traced runs follow each driver's last repeat. Throws UsageError.
 Plan make_plan(const Options& options);
 
+// With the rates that follow the link's speed. A speed of 0 is unknown, and leaves them as they
+// are.
+Step at_link_speed(Step step, double link_mbit);
+
 // Whether it names a setting of the rig. Any other name is an option of the driver.
 bool is_setting(std::string_view name);
 

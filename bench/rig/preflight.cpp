@@ -3,10 +3,12 @@
 #include <fmt/core.h>
 #include <sys/socket.h>
 
+#include "client/closed_loop.hpp"
 #include "drivers/families.hpp"
 #include "host/fields.hpp"
 #include "netlink/link.hpp"
 #include "rig/clients.hpp"
+#include "rig/container.hpp"
 #include "rig/path.hpp"
 #include "rig/text.hpp"
 #include "takeover/inspection.hpp"
@@ -20,6 +22,7 @@ namespace {
 // A switch that runs spanning tree blocks a port for 30 s after its link comes up.
 constexpr double server_patience = 45;
 constexpr double ping_patience = 2;
+constexpr const char* no_ipv4_server = "the server has no IPv4 address; give one with --server";
 
 bool answers_ping(const std::string& server, const std::string& interface) {
   Child ping(ping_client(server, interface, 1));
@@ -66,7 +69,8 @@ std::string Preflight::obstacle(const Step& step) {
   if (auto reason = driver_obstacle(step); !reason.empty()) return reason;
   const Load& load = step.load;
   const bool by_far_end = load.needs_far_end();
-  const bool by_iperf3 = !by_far_end && load.kind != Kind::idle;
+  const bool by_ping = load.kind == Kind::idle || load.kind == Kind::echo;
+  const bool by_iperf3 = !by_far_end && !by_ping && load.kind != Kind::requests;
   if (load.neighbour && options_.neighbour.empty()) {
     return "name a command to run beside the traffic, with --neighbour";
   }
@@ -76,9 +80,13 @@ std::string Preflight::obstacle(const Step& step) {
   why_missing(load.ipv6 ? Need::ping6 : Need::ping);  // for await_server
   for (const auto& [needed, need] : {
            std::pair{by_iperf3, load.ipv6 ? Need::server6 : Need::server},
-           {by_iperf3 && load.tx && load.rx, Need::second_server},
+           {by_iperf3 && ((load.tx && load.rx) || load.streams > streams_per_server),
+            Need::second_server},
            {by_iperf3 && load.kind != Kind::tcp, Need::udp},
-           {load.ping, Need::ping},
+           {load.ping || by_ping, Need::ping},
+           {load.connections && !by_ping, Need::memcached},
+           {load.via == Via::tunnel, Need::tunnel},
+           {load.via == Via::container, Need::container},
            {by_far_end, Need::prefix},
            {by_far_end, Need::typing},
            {step.traced, Need::tracing},
@@ -115,12 +123,18 @@ std::string Preflight::check(Need need) {
         return "the server has no IPv6 address; give one with --server6";
       return check_server(subject_.server6, options_.port, false);
     case Need::server:
-      if (subject_.server.empty()) return "the server has no IPv4 address; give one with --server";
+      if (subject_.server.empty()) return no_ipv4_server;
       return check_server(subject_.server, options_.port, false);
     case Need::second_server:
       return check_server(subject_.server, options_.port + 1, false);
     case Need::udp:
       return check_server(subject_.server, options_.port, true);
+    case Need::memcached:
+      return check_memcached();
+    case Need::tunnel:
+      return check_container(Via::tunnel);
+    case Need::container:
+      return check_container(Via::container);
     case Need::prefix:
       return check_prefix();
     case Need::mirror:
@@ -178,6 +192,36 @@ std::string Preflight::check_server(const std::string& server, unsigned port, bo
       "no server at {0} port {1} ({2}); run `iperf3 -s -p {1}` there, and open that port in its "
       "firewall",
       server, port, found.failure);
+}
+
+std::string Preflight::check_memcached() const {
+  if (subject_.server.empty()) return no_ipv4_server;
+  const unsigned port = options_.port + memcached_port_offset;
+  try {
+    client::store_value({subject_.server, port, subject_.ip_interface()}, 1);
+    return {};
+  } catch (const Error& error) {
+    return fmt::format(
+        "no memcached at {0} port {1} ({2}); run `memcached -u nobody -p {1}` there (package "
+        "memcached), and open that port in its firewall",
+        subject_.server, port, error.what());
+  }
+}
+
+std::string Preflight::check_container(Via via) const {
+  undo::Journal journal(undo::unique_journal("bench"));
+  const Container container(via, subject_, journal);
+  const Container::Inside inside(&container);
+  const std::string failure =
+      probe(probe_command(container.server(), options_.port, Container::interface)).failure;
+  if (failure.empty()) return {};
+  if (via == Via::tunnel) {
+    return fmt::format("no tunnel ends at {}; as root there, run `{}`, and open UDP port {}",
+                       subject_.server, far_tunnel_commands(), tunnel_port);
+  }
+  return fmt::format(
+      "a container does not reach {} ({}); let this machine's firewall forward between {} and {}",
+      subject_.server, failure, Container::outer_interface, subject_.ip_interface());
 }
 
 std::string Preflight::check_prefix() {

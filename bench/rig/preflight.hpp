@@ -24,6 +24,9 @@ enum class Need {
   server6,
   second_server,
   udp,
+  memcached,
+  tunnel,
+  container,
   prefix,
   mirror,
   tcpdump,
@@ -63,6 +66,8 @@ class Preflight {
   std::string check_usbeth();
   std::string check_ping(const std::string& server) const;
   std::string check_server(const std::string& server, unsigned port, bool udp);
+  std::string check_memcached() const;
+  std::string check_container(Via via) const;
   std::string check_prefix();
   std::string check_mirror() const;
   std::string check_route() const;

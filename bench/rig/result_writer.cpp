@@ -78,12 +78,14 @@ std::string summarise(const result::Result& result, const result::Run& run, cons
     std::string_view metric, before, after;
   };
   static constexpr auto figures = std::to_array<Figure>({
+      {"requests_per_s", "", " requests/s"},
       {"tx_mbit", "TX ", " Mbit/s"},
       {"rx_mbit", "RX ", " Mbit/s"},
       {"alone_mbit", "alone ", " Mbit/s"},
       {"neighbour_mb_per_s", "the neighbour ", " MB/s"},
       {"neighbour_alone_mb_per_s", "alone ", " MB/s"},
       {"instructions_per_byte", "", " instructions per byte"},
+      {"instructions_per_request", "", " instructions each"},
       {"packets_per_s", "", " packets/s"},
       {"loss_pct", "", "% lost"},
       {"rtt_p50_ms", "round trip p50 ", " ms"},
@@ -92,6 +94,10 @@ std::string summarise(const result::Result& result, const result::Run& run, cons
       {"traced_rx_frames_per_urb", "RX ", " frames per URB"},
   });
   result::Metrics metrics = result::derive_metrics(result, run);
+  if (run.requests) {
+    for (const char* metric : {"tx_mbit", "rx_mbit", "instructions_per_byte"})
+      metrics.erase(metric);
+  }
   if (!load.tx) metrics.erase("traced_tx_frames_per_urb");
   if (!load.rx) metrics.erase("traced_rx_frames_per_urb");
   Strings parts;

@@ -6,9 +6,12 @@
 //
 // A test that runs to its end also tells the server's retransmits. Where those are not wanted, or
 // the window might not fit, iperf3 is given ample time and stopped after the window.
+//
+// More streams than one test can have are shared between the two servers.
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <cmath>
 #include <list>
 
@@ -38,39 +41,85 @@ std::optional<unsigned> cpu_for(const Step& step, bool sends) {
   return is_second && placement.second_iperf_cpu ? placement.second_iperf_cpu : placement.iperf_cpu;
 }
 
+// One iperf3 test.
 class TcpClient {
  public:
-  TcpClient(const Trial& trial, bool sends, unsigned port, double duration, result::Flow& flow)
+  TcpClient(const Trial& trial, bool sends, unsigned port, unsigned streams, double duration)
       : trial_(trial),
-        load_(trial.step.load),
-        sends_(sends),
         port_(port),
-        flow_(flow),
-        child_(command(trial, duration), cpu_for(trial.step, sends)) {
-    if (!sends && load_.mbit > 0U) flow.target_bits_per_second = *load_.mbit * 1e6;
-  }
+        streams_(streams),
+        child_(command(sends, duration), cpu_for(trial.step, sends)) {}
 
   bool connected() {
     if (!child_.running()) {
       if (const auto failure = iperf3_failure(child_); !failure.empty()) throw FalseStart(failure);
       throw_ended_early(trial_);
     }
-    if (host::sockets_of(child_.pid()).size() <= *load_.streams) return false;
-    read_ = find_tcp_streams(child_.pid(), load_.ipv6, port_);
+    if (host::sockets_of(child_.pid()).size() <= streams_) return false;
+    const Container::Inside inside(trial_.container);
+    read_ = find_tcp_streams(child_.pid(), trial_.step.load.ipv6, port_);
     const TcpStreams streams = read_();
-    if (streams.size() != *load_.streams) return false;
+    if (streams.size() != streams_) return false;
     // Some cards take frames beyond their MTU, so a large ping gets through where TCP stays small.
     const unsigned segment = streams.begin()->second.segment_bytes;
-    if (trial_.step.placement.mtu > segment + most_header_bytes) {
+    if (trial_.container == nullptr && trial_.step.placement.mtu > segment + most_header_bytes) {
       throw Skipped(
           fmt::format("TCP keeps to segments of {} bytes; raise the far end's MTU", segment));
     }
     return true;
   }
 
+  TcpStreams read() const { return read_(); }
+
+  // Waits for its end, and returns what the server sent. Throws Error if iperf3 failed.
+  std::optional<result::Flow> finish() {
+    if (!child_.wait(results_seconds)) throw Error("iperf3 did not end; the link may have stalled");
+    if (const auto failure = iperf3_failure(child_); !failure.empty()) throw Error(failure);
+    return result::read_iperf3(child_.output()).from_server;
+  }
+
+ private:
+  Argv command(bool sends, double duration) const {
+    Load load = trial_.step.load;
+    load.streams = streams_;
+    const double omit = std::floor(load.warm_up);
+    Argv words = iperf3_client(trial_.server(), port_, trial_.interface());
+    append(words, tcp_options(load, omit, duration - omit, sends ? 0 : load.mbit.value_or(0)));
+    if (!sends) words.emplace_back("-R");
+    if (sends && trial_.step.zero_copy) words.emplace_back("-Z");
+    return words;
+  }
+
+  const Trial& trial_;
+  unsigned port_;
+  unsigned streams_;
+  Child child_;
+  std::function<TcpStreams()> read_;
+};
+
+// All the streams of one direction.
+class TcpDirection {
+ public:
+  TcpDirection(const Trial& trial, bool sends, unsigned port, double duration, result::Flow& flow)
+      : trial_(trial), load_(trial.step.load), sends_(sends), flow_(flow) {
+    const unsigned all = load_.streams.value();
+    const unsigned second = all > streams_per_server ? all / 2 : 0;
+    const Container::Inside inside(trial.container);
+    clients_.emplace_back(trial, sends, port, all - second, duration);
+    if (second > 0) clients_.emplace_back(trial, sends, port + 1, second, duration);
+    if (!sends && load_.mbit > 0U) flow.target_bits_per_second = *load_.mbit * 1e6;
+  }
+
+  bool connected() { return std::ranges::all_of(clients_, &TcpClient::connected); }
+
   // Updates the flow from the kernel's counters.
   void sample() {
-    const auto [streams, at] = read_at_one_time(read_, now, load_.seconds / 100);
+    const auto read = [&] {
+      TcpStreams all;
+      for (const TcpClient& client : clients_) all.merge(client.read());
+      return all;
+    };
+    const auto [streams, at] = read_at_one_time(read, now, load_.seconds / 100);
     if (streams.size() != *load_.streams) {
       finish();
       throw_ended_early(trial_);
@@ -100,30 +149,18 @@ class TcpClient {
 
   // Waits for its end. Throws Error if iperf3 failed.
   void finish() {
-    if (!child_.wait(results_seconds)) throw Error("iperf3 did not end; the link may have stalled");
-    if (const auto failure = iperf3_failure(child_); !failure.empty()) throw Error(failure);
-    // Only the sender knows them.
-    const auto told = result::read_iperf3(child_.output()).from_server;
-    if (told) flow_.retransmits = told->retransmits;
+    for (TcpClient& client : clients_) {
+      // Only the sender knows them.
+      if (const auto told = client.finish()) flow_.retransmits = told->retransmits;
+    }
   }
 
  private:
-  Argv command(const Trial& trial, double duration) const {
-    const double omit = std::floor(load_.warm_up);
-    Argv words = iperf3_client(trial.server(), port_, trial.subject.ip_interface());
-    append(words, tcp_options(load_, omit, duration - omit, sends_ ? 0 : load_.mbit.value_or(0)));
-    if (!sends_) words.emplace_back("-R");
-    if (sends_ && trial.step.zero_copy) words.emplace_back("-Z");
-    return words;
-  }
-
   const Trial& trial_;
   const Load& load_;
   bool sends_;
-  unsigned port_;
   result::Flow& flow_;
-  Child child_;
-  std::function<TcpStreams()> read_;
+  std::list<TcpClient> clients_;
   TcpStreams first_;
   double opened_ = 0;
 };
@@ -140,32 +177,33 @@ void run_tcp(const Trial& trial, result::Run& run) {
   const bool open_ended = trial.overloaded || !runs_out(trial.step);
   const double run_out = open_ended ? ample_seconds : tcp_run_out;
   const double duration = std::ceil(load.warm_up + load.seconds + run_out);
-  std::list<TcpClient> clients;
-  if (load.tx) clients.emplace_back(trial, true, trial.options.port, duration, run.tx.emplace());
+  std::list<TcpDirection> ways;
+  if (load.tx) ways.emplace_back(trial, true, trial.options.port, duration, run.tx.emplace());
   if (load.rx)
-    clients.emplace_back(trial, false, trial.options.port + (load.tx ? 1 : 0), duration,
-                         run.rx.emplace());
+    ways.emplace_back(trial, false, trial.options.port + (load.tx ? 1 : 0), duration,
+                      run.rx.emplace());
 
   double none_had_begun = now();
   const auto all_connected = [&] {
     const double at = now();
     std::size_t count = 0;
-    for (TcpClient& client : clients) count += client.connected() ? 1U : 0U;
+    for (TcpDirection& way : ways) count += way.connected() ? 1U : 0U;
     if (count == 0) none_had_begun = at;
-    return count == clients.size();
+    return count == ways.size();
   };
-  {
-    const OffTheInterrupt placed(trial.meter->target());
-    if (!wait_until(connect_seconds, all_connected)) {
-      throw Error("iperf3 could not open its streams");
-    }
-    pause(load.warm_up);
+  if (const OffTheInterrupt placed(trial.meter->target());
+      !wait_until(connect_seconds, all_connected)) {
+    throw Error("iperf3 could not open its streams");
   }
+  std::optional<RequestMeter> requests;
+  if (load.connections) requests.emplace(trial, trial.step.placement.iperf_cpu);
+  warm_up(trial);
 
   double closed = 0;
   const auto measure = [&] {
     measure_window(trial, run, load.seconds, [&] {
-      for (TcpClient& client : clients) client.sample();
+      for (TcpDirection& way : ways) way.sample();
+      if (requests) requests->sample();
       closed = now();
     });
   };
@@ -176,8 +214,9 @@ void run_tcp(const Trial& trial, result::Run& run) {
   } else {
     measure();
   }
-  for (TcpClient& client : clients) {
-    if (!open_ended) client.finish();
+  if (requests) requests->finish(run);
+  for (TcpDirection& way : ways) {
+    if (!open_ended) way.finish();
   }
   if (closed > none_had_begun + duration) throw_ended_early(trial);
   if ((run.tx ? run.tx->bytes : 0) + (run.rx ? run.rx->bytes : 0) == 0) {

@@ -40,6 +40,11 @@ void send_traffic(const Trial& trial, result::Run& run) {
       return run_route(trial, run);
     case Kind::idle:
       return run_idle(trial, run);
+    case Kind::requests:
+    case Kind::echo:
+      return run_requests(trial, run);
+    case Kind::datagrams:
+      return run_datagrams(trial, run);
   }
 }
 
@@ -60,9 +65,9 @@ void require_crossed(const Trial& trial, const std::string& way, result::Count b
 // would be lost with the interface, so even an interrupted run waits for it to arrive.
 void let_connections_close(const Trial& trial) {
   try {
+    const Container::Inside inside(trial.container);
     const double end = now() + closing_seconds;
-    while (has_closing_connections(trial.subject.ip_interface(), trial.step.load.ipv6) &&
-           now() < end) {
+    while (has_closing_connections(trial.interface(), trial.step.load.ipv6) && now() < end) {
       std::this_thread::sleep_for(std::chrono::milliseconds(20));
     }
   } catch (const Error& error) {
@@ -76,6 +81,10 @@ void run_once(Trial trial, result::Run& run) {
     if (trial.step.traced) trial.tracer = &tracer.emplace(trial.subject.interface);
   } catch (const Error& error) {
     throw UnmetNeed(Need::tracing, error.what());
+  }
+  std::optional<Container> container;
+  if (const Via via = trial.step.load.via; via != Via::direct) {
+    trial.container = &container.emplace(via, trial.subject, trial.journal);
   }
   const result::Count sent = interface_counter(trial.subject.interface, "tx_bytes");
   const result::Count received = interface_counter(trial.subject.interface, "rx_bytes");
@@ -130,6 +139,15 @@ void profile_window(const Trial& trial, const result::Run& run) {
   trial.board->keep_window(
       fmt::format("{} {}, run {}", trial.subject.interface, describe(trial.step), run.repeat + 1),
       static_cast<result::Count>(bytes));
+}
+
+void warm_up(const Trial& trial) {
+  const OffTheInterrupt placed(trial.meter->target());
+  pause(trial.step.load.warm_up);
+}
+
+result::Count scaled(result::Count count, double factor) {
+  return static_cast<result::Count>(std::llround(static_cast<double>(count) * factor));
 }
 
 void measure_window(const Trial& trial, result::Run& run, double seconds,

@@ -5,9 +5,11 @@
 #include <string>
 
 #include "board/control.hpp"
+#include "client/closed_loop.hpp"
 #include "host/command_prefix.hpp"
 #include "observe/meter.hpp"
 #include "result/result.hpp"
+#include "rig/container.hpp"
 #include "rig/plan.hpp"
 #include "rig/preflight.hpp"
 #include "rig/subject.hpp"
@@ -51,9 +53,17 @@ struct Trial {
   double link_mbit = 0;
   const board::Control* board = nullptr;
   Tracer* tracer = nullptr;
+  const Container* container = nullptr;         // where the clients run, if not here
   std::function<void()> around_window = [] {};  // called just before it, and just after
 
-  const std::string& server() const { return step.load.ipv6 ? subject.server6 : subject.server; }
+  // These two are as the clients see them.
+  std::string server() const {
+    if (container != nullptr) return container->server();
+    return step.load.ipv6 ? subject.server6 : subject.server;
+  }
+  std::string interface() const {
+    return container != nullptr ? Container::interface : subject.ip_interface();
+  }
 };
 
 // Fills the run as it goes, so that an interrupted one keeps what it had. Throws Error, Skipped or
@@ -62,6 +72,9 @@ void run_traffic(const Trial& trial, result::Run& run);
 
 // The rest is for the kinds of traffic.
 
+// Waits while the traffic settles.
+void warm_up(const Trial& trial);
+result::Count scaled(result::Count count, double factor);
 // Takes the run's counters, health and trace over that many seconds from now. `sample` is called
 // at both ends, and from one to ten times a second between them.
 void measure_window(
@@ -76,6 +89,25 @@ unsigned pings_in(const Load& load);
 // Waits for its end, and keeps its round trips.
 void finish_ping(Child& ping, const Trial& trial, result::Run& run);
 
+// The load's requests, which go on while it lives, and what a window saw of them.
+class RequestMeter {
+ public:
+  RequestMeter(const Trial& trial, std::optional<unsigned> cpu);
+
+  // As measure_window calls it.
+  void sample();
+  // Keeps the round trips. Throws Error if there were none.
+  result::Requests finish(result::Run& run) const;
+
+ private:
+  client::ClosedLoop loop_;
+  client::Answers answers_;
+  std::optional<double> opened_;
+  double seconds_ = 0;
+};
+
+void run_requests(const Trial& trial, result::Run& run);
+void run_datagrams(const Trial& trial, result::Run& run);
 void run_tcp(const Trial& trial, result::Run& run);
 void run_beside_neighbour(const Trial& trial, result::Run& run);
 void run_idle(const Trial& trial, result::Run& run);

@@ -8,6 +8,7 @@
 #include "base/json.hpp"
 #include "base/table.hpp"
 #include "base/wrap.hpp"
+#include "report/advice.hpp"
 #include "report/commands.hpp"
 #include "report/wording.hpp"
 #include "usbeth/log.hpp"
@@ -16,65 +17,36 @@
 namespace usbeth::search {
 namespace {
 
-using report::joined, report::number;
+using report::joined;
 
-std::string with_unit(const Tried& tried, const Goal& goal) {
-  return fmt::format("{} {}", number(report::summarise(tried.values).median),
-                     report::measure_of(goal.metric).unit);
+std::string shown_name(const Candidate& candidate, const Site& site) {
+  return report::name_of(candidate.driver, candidate.settings, site.kernel_driver);
 }
 
-std::string why_keep(const Outcome& outcome) {
-  if (outcome.finalists.size() == 1) {
-    return fmt::format(
-        "None of the {} other set-ups was {:.0f}% better.",
-        std::ranges::count_if(outcome.explored,
-                              [](const Tried& tried) { return !tried.values.empty(); }) -
-            1,
-        100 * least_gain);
-  }
-  const bool scattered = std::ranges::any_of(outcome.finalists, [&](const Tried& tried) {
-    return &tried != &outcome.finalists.front() && !tried.values.empty() &&
-           ratio_between(tried, outcome.finalists.front()).inconclusive();
-  });
-  return scattered
-             ? "The runs scatter too widely to show a difference; try longer ones, with --seconds."
-             : "What looked better at first was not clearly so in fresh runs.";
-}
-
-std::string verdict_of(const Outcome& outcome, const Goal& goal) {
-  if (outcome.verdict == Verdict::keep) return "Keep what you have. " + why_keep(outcome);
-  if (outcome.verdict == Verdict::out_of_time) {
-    return "The time ran out before anything could be confirmed. Give it more, with --time.";
-  }
+result::Caveats caveats_of(const Outcome& outcome, const Goal& goal, const Site& site) {
+  report::CaveatFinder finder;
   const Tried &chosen = outcome.finalists.at(outcome.chosen), &current = outcome.finalists.front();
-  const std::string gain =
-      fmt::format("{} against your {} ({})", with_unit(chosen, goal), with_unit(current, goal),
-                  report::times(ratio_between(chosen, current)));
-  if (outcome.verdict == Verdict::winner) {
-    return fmt::format("The best set-up is {}: {}.", chosen.candidate.name(), gain);
+  const report::Candidate best = figures_of(chosen, current, goal);
+  for (const Tried& tried : outcome.finalists) {
+    if (&tried == &chosen || is_ruled_out(tried, current, goal)) continue;
+    const report::Candidate other = figures_of(tried, current, goal);
+    const std::string name = shown_name(tried.candidate, site);
+    finder.add_standing({best.figures, other.figures}, name);
+    finder.add_losses({best.tie_breakers, other.tie_breakers}, name);
   }
-  const Tried& other = outcome.finalists.at(outcome.chosen == 1 ? 2 : 1);
-  if (other.values.empty()) {
-    return fmt::format(
-        "There is no single winner: {} gives {}, and {} may be as good, but had no fresh runs.",
-        chosen.candidate.name(), gain, other.candidate.name());
+  // A driver that was no finalist may still answer more requests.
+  for (const Tried& tried : outcome.explored) {
+    if (std::ranges::count(outcome.finalists, tried.candidate, &Tried::candidate) != 0) continue;
+    const Tried& own = chosen.values.empty() ? outcome.explored.front() : chosen;
+    finder.add_losses(
+        {figures_of(own, own, goal).tie_breakers, figures_of(tried, tried, goal).tie_breakers},
+        shown_name(tried.candidate, site));
   }
-  return fmt::format(
-      "There is no single winner: {0} and {1} show no clear difference. {0} {2}, and "
-      "gives {3}.",
-      chosen.candidate.name(), other.candidate.name(),
-      outcome.chosen == 1 ? "changes less" : "did better against yours", gain);
+  return finder.caveats();
 }
 
-std::string answer_of(const Outcome& outcome, const Goal& goal) {
-  Strings sentences{verdict_of(outcome, goal)};
-  if (!outcome.missing_drivers.empty()) {
-    sentences.push_back(fmt::format("{} could not be tried; the result says why.",
-                                    report::listed(outcome.missing_drivers)));
-  } else if (!outcome.exhausted && outcome.verdict != Verdict::out_of_time) {
-    sentences.emplace_back("Some settings were not tried; a longer --time may find more.");
-  }
-  return joined(sentences, " ");
+std::string answer_of(const Outcome& outcome, const Goal& goal, const Site& site) {
+  return report::tell_conclusion(conclusion_of(outcome, goal, site), site.kernel_driver);
 }
 
 std::string verdict_of(const Outcome& outcome) {
@@ -87,36 +59,45 @@ Strings commands_of(const Outcome& outcome, const Goal& goal, const Site& site) 
   return report::lasting_commands(conclusion_of(outcome, goal, site), site.adapter);
 }
 
-table::Table table_of(const std::vector<Tried>& list, const Goal& goal, bool with_ratios) {
+table::Table table_of(const std::vector<Tried>& list, const Goal& goal, const Site& site,
+                      bool with_ratios) {
   const report::Measure& measure = report::measure_of(goal.metric);
+  const auto spread = [](const std::vector<double>& values) {
+    return values.empty() ? "-" : report::with_spread(report::summarise(values));
+  };
   table::Table table{.columns = {{"Set-up"}, {"Runs", true}, {std::string(measure.unit), true}}};
   if (!measure.higher_is_better) table.columns.push_back({"Mbit/s", true});
+  table.columns.push_back({"Requests/s", true});
   if (with_ratios) table.columns.push_back({"Against yours"});
   for (const Tried& tried : list) {
-    const bool yours = &tried == &list.front(), ran = !tried.values.empty();
-    Strings row{tried.candidate.name() + (yours ? " (yours)" : ""),
-                std::to_string(tried.values.size()),
-                ran ? report::with_spread(report::summarise(tried.values)) : "-"};
-    if (ran && !measure.higher_is_better)
-      row.push_back(number(report::summarise(tried.mbit).median));
-    if (ran && with_ratios && !yours)
-      row.push_back(report::judged(ratio_between(tried, list.front())));
+    const bool yours = &tried == &list.front();
+    Strings row{shown_name(tried.candidate, site) + (yours ? " (yours)" : ""),
+                std::to_string(tried.values.size()), spread(tried.values)};
+    if (!measure.higher_is_better) row.push_back(spread(tried.mbit));
+    row.push_back(spread(tried.requests_per_s));
+    if (with_ratios && !yours && !tried.values.empty()) {
+      row.push_back(report::judged(report::ratio_of(report::summarise(tried.values),
+                                                    report::summarise(list.front().values))));
+    }
     row.resize(table.columns.size());
     table.add(row);
   }
   return table;
 }
 
-Json json_of(const Candidate& candidate) {
-  return {{"driver", candidate.driver}, {"settings", candidate.settings}};
+Json json_of(const Candidate& candidate, const Site& site) {
+  return {{"driver", candidate.driver},
+          {"driver_name", report::name_of(candidate.driver, {}, site.kernel_driver)},
+          {"settings", candidate.settings}};
 }
 
-Json json_of(const std::vector<Tried>& list) {
+Json json_of(const std::vector<Tried>& list, const Site& site) {
   Json all = Json::array();
   for (const Tried& tried : list) {
-    all.push_back(json_of(tried.candidate));
+    all.push_back(json_of(tried.candidate, site));
     all.back()["values"] = tried.values;
     all.back()["mbit"] = tried.mbit;
+    all.back()["requests_per_s"] = tried.requests_per_s;
   }
   return all;
 }
@@ -129,6 +110,8 @@ result::Conclusion conclusion_of(const Outcome& outcome, const Goal& goal, const
                                 : std::optional(report::summarise(tried.values).median);
   };
   const Tried &chosen = outcome.finalists.at(outcome.chosen), &current = outcome.finalists.front();
+  unsigned measured = 0;
+  for (const Tried& tried : outcome.explored) measured += tried.values.empty() ? 0U : 1U;
   return {.verdict = verdict_of(outcome),
           .driver = chosen.candidate.driver,
           .settings = chosen.candidate.settings,
@@ -138,13 +121,16 @@ result::Conclusion conclusion_of(const Outcome& outcome, const Goal& goal, const
           .cut_short = !outcome.exhausted || !outcome.missing_drivers.empty(),
           .replaces_usbeth = current.candidate.driver == "usbeth",
           .early = site.early,
-          .takeover_flags = current.candidate.takeover_flags};
+          .takeover_flags = current.candidate.takeover_flags,
+          .others_tried = std::max(measured, 1U) - 1,
+          .missing_drivers = outcome.missing_drivers,
+          .caveats = caveats_of(outcome, goal, site)};
 }
 
 Strings advice_of(const Outcome& outcome, const Goal& goal, const Site& site) {
   const Strings commands = commands_of(outcome, goal, site);
-  if (commands.empty()) return {answer_of(outcome, goal)};
-  return {answer_of(outcome, goal), "Run: " + joined(commands, " && ")};
+  if (commands.empty()) return {answer_of(outcome, goal, site)};
+  return {answer_of(outcome, goal, site), "Run: " + joined(commands, " && ")};
 }
 
 std::string format_text(const Outcome& outcome, const Goal& goal, const Site& site) {
@@ -154,11 +140,11 @@ std::string format_text(const Outcome& outcome, const Goal& goal, const Site& si
   };
   std::string text = site.emulation.empty() ? "" : prose(site.emulation) + "\n";
   text += fmt::format("Explored{}\n", outcome.exhausted ? "" : ", as far as the time allowed") +
-          format(table_of(outcome.explored, goal, false), style);
+          format(table_of(outcome.explored, goal, site, false), style);
   if (!outcome.finalists.front().values.empty()) {
-    text += "\nFresh runs\n" + format(table_of(outcome.finalists, goal, true), style);
+    text += "\nFresh runs\n" + format(table_of(outcome.finalists, goal, site, true), style);
   }
-  text += "\n" + prose(answer_of(outcome, goal));
+  text += "\n" + prose(answer_of(outcome, goal, site));
   const Strings commands = commands_of(outcome, goal, site);
   if (!commands.empty()) text += "\nTo make it permanent:\n";
   for (const auto& command : commands) text += "  " + printable(command) + "\n";
@@ -166,18 +152,18 @@ std::string format_text(const Outcome& outcome, const Goal& goal, const Site& si
 }
 
 std::string format_json(const Outcome& outcome, const Goal& goal, const Site& site) {
-  const Json chosen = json_of(outcome.finalists.at(outcome.chosen).candidate);
+  const Json chosen = json_of(outcome.finalists.at(outcome.chosen).candidate, site);
   return json_text({{"goal", goal.name},
                     {"metric", goal.metric},
                     {"emulated", !site.emulation.empty()},
                     {"verdict", verdict_of(outcome)},
-                    {"answer", answer_of(outcome, goal)},
+                    {"answer", answer_of(outcome, goal, site)},
                     {"exhausted", outcome.exhausted},
                     {"winner", outcome.verdict == Verdict::winner ? chosen : Json()},
                     {"recommended", chosen},
                     {"commands", commands_of(outcome, goal, site)},
-                    {"finalists", json_of(outcome.finalists)},
-                    {"explored", json_of(outcome.explored)}});
+                    {"finalists", json_of(outcome.finalists, site)},
+                    {"explored", json_of(outcome.explored, site)}});
 }
 
 }  // namespace usbeth::search

@@ -13,6 +13,7 @@ struct Site {
   report::Site adapter;
   std::string emulation;  // a sentence that marks emulated figures, or nothing
   bool early = false;     // the machine starts usbeth-early@ for it
+  std::string kernel_driver;
 };
 
 // These two are for the result.

@@ -41,12 +41,25 @@ std::optional<Measurement> measurement_of(const result::Metrics& metrics, const 
   return Measurement{value->second, mbit->second, full("tx") && full("rx")};
 }
 
+// Short, as it runs many times and decides little.
+rig::Step closed_loop_step(Request request, const Candidate& candidate) {
+  rig::Options& options = request.options;
+  request.goal = goals().front();
+  options.workloads = {std::string(closed_loop_workload)};
+  std::erase_if(options.settings, [](const auto& each) { return !each.starts_with("iperf-cpu"); });
+  options.neighbour.clear();
+  if (!options.on_board) options.seconds = 1;
+  options.warm_up = 0.2;
+  return step_for(request, candidate);
+}
+
 }  // namespace
 
 rig::Step step_for(const Request& request, const Candidate& candidate) {
   rig::Options options = request.options;
   for (const std::string& setting : options.settings) {
-    constexpr std::array of_the_load{"streams", "payload", "mbit", "pps", "iperf-cpu"};
+    constexpr std::array of_the_load{"streams", "connections", "payload",
+                                     "mbit",    "pps",         "iperf-cpu"};
     if (std::ranges::count(of_the_load, setting.substr(0, setting.find('='))) != 0) continue;
     // The advice would not reproduce what was measured.
     throw UsageError(
@@ -69,7 +82,7 @@ rig::Step step_for(const Request& request, const Candidate& candidate) {
   }
   rig::Step step = plan.front();
   const bool timed = request.goal.metric == "rtt_p99_ms";
-  if (step.load.kind == rig::Kind::idle || (timed && !step.load.ping)) {
+  if (step.load.kind == rig::Kind::idle || (timed && !step.load.ping && !step.load.connections)) {
     throw UsageError(fmt::format("{} has no {}; try --workload {}", step.load.name,
                                  step.load.ping ? "load" : "pings", request.goal.workload));
   }
@@ -102,20 +115,32 @@ Finished search_adapter(const Request& request) {
     rig::Plan seeds;
     for (const Candidate& seed : space.seeds) seeds.push_back(step_for(request, seed));
     const rig::Plan usable = adapter.prepare(seeds);
+    finished.site.kernel_driver = adapter.result().adapters.front().kernel_driver;
+    bool has_closed_loop = true;
     const auto measure = [&](const Candidate& candidate,
                              Stage stage) -> std::optional<Measurement> {
       const auto has_driver = [&](const rig::Step& step) {
         return step.driver.name == candidate.driver;
       };
       if (std::ranges::none_of(usable, has_driver)) return std::nullopt;
-      rig::Step step = step_for(request, candidate);
       const char* stage_name = stage == Stage::explore ? "explore" : "confirm";
-      step.workload.parameters["stage"] = stage_name;
-      const result::Run run = adapter.run_step(
-          step, fmt::format("[{}, {} left] {}", stage_name,
-                            rig::describe_seconds(std::max(deadline - rig::now(), 0.0)),
-                            printable(candidate.name())));
-      return measurement_of(result::derive_metrics(adapter.result(), run), request.goal);
+      const auto run = [&](rig::Step step, std::string_view remark) {
+        step.workload.parameters["stage"] = stage_name;
+        const std::string title =
+            fmt::format("[{}, {} left] {}{}", stage_name,
+                        rig::describe_seconds(std::max(deadline - rig::now(), 0.0)),
+                        printable(candidate.name()), remark);
+        return result::derive_metrics(adapter.result(), adapter.run_step(step, title));
+      };
+      auto measurement = measurement_of(run(step_for(request, candidate), ""), request.goal);
+      const bool is_start =
+          candidate == space.current || std::ranges::count(space.seeds, candidate) != 0;
+      if (!measurement || !has_closed_loop || (stage == Stage::explore && !is_start))
+        return measurement;
+      const auto metrics = run(closed_loop_step(request, candidate), ", echo");
+      has_closed_loop = metrics.contains("requests_per_s");
+      if (has_closed_loop) measurement->requests_per_s = metrics.at("requests_per_s");
+      return measurement;
     };
     finished.outcome = run_search(space, request.goal, deadline - rig::now(), {measure, rig::now});
     adapter.result().conclusion = conclusion_of(*finished.outcome, request.goal, finished.site);

@@ -9,6 +9,8 @@
 namespace usbeth::search {
 namespace {
 
+using report::least_gain;
+
 constexpr std::size_t most_leaders = 4;
 constexpr std::size_t most_finalists = 3;
 constexpr std::size_t usual_rounds = 3;
@@ -22,6 +24,7 @@ class Search {
  public:
   Search(const Space& space, const Goal& goal, double seconds, const Runner& runner)
       : space_(space),
+        goal_(goal),
         higher_is_better_(report::measure_of(goal.metric).higher_is_better),
         runner_(runner),
         deadline_(runner.now() + seconds) {}
@@ -55,6 +58,7 @@ class Search {
     durations_.push_back(runner_.now() - began);
     tried.values.push_back(measurement->value);
     tried.mbit.push_back(measurement->mbit);
+    if (measurement->requests_per_s) tried.requests_per_s.push_back(*measurement->requests_per_s);
     wire_is_full_ |= higher_is_better_ && measurement->fills_wire;
   }
 
@@ -67,18 +71,12 @@ class Search {
   }
 
   // Higher is better, and 0 is unusable.
-  double merit(const Tried& tried, const Tried& current) const {
-    if (tried.values.empty()) return 0;
-    const double value = median(tried.values);
-    if (higher_is_better_) return value;
-    return median(tried.mbit) >= least_share_of_rate * median(current.mbit) ? 1 / value : 0;
-  }
-  double merit(const Tried& tried) const { return merit(tried, explored_.front()); }
-  bool looks_better(const Tried& one, const Tried& other, const Tried& current) const {
-    return merit(one, current) > (1 + least_gain) * merit(other, current);
+  double merit(const Tried& tried) const {
+    if (tried.values.empty() || is_ruled_out(tried, explored_.front(), goal_)) return 0;
+    return higher_is_better_ ? median(tried.values) : 1 / median(tried.values);
   }
   bool looks_better(const Tried& one, const Tried& other) const {
-    return looks_better(one, other, explored_.front());
+    return merit(one) > (1 + least_gain) * merit(other);
   }
 
   void explore() {
@@ -177,14 +175,6 @@ class Search {
       outcome_.finalists.push_back({(*rival)->candidate});
   }
 
-  bool beats(const Tried& one, const Tried& other) const {
-    if (one.values.empty() || other.values.empty()) return false;
-    const Tried& current = outcome_.finalists.front();
-    if (!looks_better(one, other, current)) return false;
-    const auto wanted = higher_is_better_ ? report::Difference::higher : report::Difference::lower;
-    return merit(other, current) == 0 || ratio_between(one, other).difference == wanted;
-  }
-
   void confirm() {
     std::vector<Tried>& finalists = outcome_.finalists;
     const std::size_t count = runs_left() < most_finalists * usual_rounds ? 2 : finalists.size();
@@ -198,21 +188,22 @@ class Search {
       outcome_.verdict = Verdict::out_of_time;
       return;
     }
-    std::size_t& chosen = outcome_.chosen;
-    // Once something is to change anyway, it may as well be what looks better.
-    const Tried& current = finalists.front();
-    for (std::size_t i = 1; i < count; ++i) {
-      if (beats(finalists[i], current) && looks_better(finalists[i], finalists[chosen], current))
-        chosen = i;
+    std::vector<report::Candidate> figures;
+    for (const Tried& tried : finalists) figures.push_back(figures_of(tried, finalists[0], goal_));
+    const report::Candidate& best = report::choose(figures);
+    outcome_.chosen = static_cast<std::size_t>(&best - figures.data());
+    if (outcome_.chosen == 0) return;
+    outcome_.verdict = Verdict::winner;
+    for (std::size_t i = 1; i < finalists.size(); ++i) {
+      const bool beaten = is_ruled_out(finalists[i], finalists[0], goal_) ||
+                          report::Comparison(best.figures, figures[i].figures).standing() ==
+                              report::Standing::better;
+      if (i != outcome_.chosen && !beaten) outcome_.verdict = Verdict::tie;
     }
-    if (chosen == 0) return;
-    const bool alone = std::ranges::all_of(finalists, [&](const Tried& other) {
-      return &other == &finalists[chosen] || beats(finalists[chosen], other);
-    });
-    outcome_.verdict = alone ? Verdict::winner : Verdict::tie;
   }
 
   const Space& space_;
+  const Goal& goal_;
   bool higher_is_better_;
   const Runner& runner_;
   double deadline_;
@@ -229,8 +220,22 @@ Outcome run_search(const Space& space, const Goal& goal, double seconds, const R
   return Search(space, goal, seconds, runner).run();
 }
 
-report::Ratio ratio_between(const Tried& one, const Tried& other) {
-  return report::ratio_of(report::summarise(one.values), report::summarise(other.values));
+bool is_ruled_out(const Tried& tried, const Tried& current, const Goal& goal) {
+  return !report::measure_of(goal.metric).higher_is_better && !tried.mbit.empty() &&
+         !current.mbit.empty() && median(tried.mbit) < least_share_of_rate * median(current.mbit);
+}
+
+report::Candidate figures_of(const Tried& tried, const Tried& current, const Goal& goal) {
+  const auto figures = [](std::string_view test, std::string_view metric,
+                          const std::vector<double>& values) -> report::Figures {
+    if (values.empty()) return {};
+    const report::Summary runs = report::summarise(values);
+    return {{{std::string(metric)},
+             {std::string(test), &report::measure_of(metric), runs, runs.median}}};
+  };
+  if (is_ruled_out(tried, current, goal)) return {};
+  return {tried.candidate.name(), figures(goal.name, goal.metric, tried.values),
+          figures(closed_loop_workload, "requests_per_s", tried.requests_per_s)};
 }
 
 }  // namespace usbeth::search

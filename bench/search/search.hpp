@@ -9,7 +9,7 @@
 #include <optional>
 #include <vector>
 
-#include "report/statistics.hpp"
+#include "report/choice.hpp"
 #include "search/space.hpp"
 
 namespace usbeth::search {
@@ -20,6 +20,7 @@ struct Measurement {
   double value = 0;  // of the goal's metric
   double mbit = 0;
   bool fills_wire = false;
+  std::optional<double> requests_per_s;  // of the closed-loop workload, if that ran too
 };
 
 struct Runner {
@@ -32,6 +33,7 @@ struct Tried {
   Candidate candidate;
   std::vector<double> values;  // none if it could not run
   std::vector<double> mbit;
+  std::vector<double> requests_per_s;
 };
 
 enum class Verdict {
@@ -50,13 +52,13 @@ struct Outcome {
   Strings missing_drivers;       // that could not run
 };
 
-// A smaller gain is not worth a change.
-inline constexpr double least_gain = 0.03;
-
 // Throws Error if the current set-up cannot be measured.
 Outcome run_search(const Space& space, const Goal& goal, double seconds, const Runner& runner);
 
-// Of their fresh runs.
-report::Ratio ratio_between(const Tried& one, const Tried& other);
+// Whether it carries too little of what `current` does.
+bool is_ruled_out(const Tried& tried, const Tried& current, const Goal& goal);
+// The goal decides, and the closed-loop workload breaks a tie. One that is ruled out has no
+// figures.
+report::Candidate figures_of(const Tried& tried, const Tried& current, const Goal& goal);
 
 }  // namespace usbeth::search

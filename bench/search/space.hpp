@@ -20,6 +20,9 @@ struct Goal {
 
 std::span<const Goal> goals();
 
+// It runs beside the goal's, to show what a set-up costs traffic that waits for answers.
+inline constexpr std::string_view closed_loop_workload = "echo";
+
 struct Candidate {
   std::string driver;         // as `bench --driver` names it
   result::Settings settings;  // as `bench --set` does; a flag has no value

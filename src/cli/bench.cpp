@@ -22,13 +22,14 @@ struct BenchArguments {
 };
 
 constexpr const char* bench_footer =
-    R"(The far end runs `iperf3 -s`, and for duplex also `iperf3 -s -p 5202`. The options under "Far end"
-take ADAPTER=VALUE to give each adapter its own. A NAME for --set and --sweep is streams, payload,
-mbit, pps, iperf-cpu, irq-cpu, rps-cpus, qdisc, mtu, clock (MHz or max), or any option of the driver,
-such as rx-urbs.
+    R"(The far end runs `iperf3 -s`, for duplex also `iperf3 -s -p 5202`, and for requests
+`memcached -u nobody -p 5203`. The options under "Far end" take ADAPTER=VALUE to give each adapter
+its own. A NAME for --set and --sweep is streams, connections, payload, mbit, pps, iperf-cpu, irq-cpu,
+rps-cpus, qdisc, mtu, clock (MHz or max), or any option of the driver, such as rx-urbs.
 
 Examples:
   sudo usbeth bench --server 192.168.1.10
+  sudo usbeth bench --server 192.168.1.10 --preset everyday
   sudo usbeth bench --server 192.168.1.10 --workload tcp-rx --driver usbeth --sweep cpu=0,1,2
   sudo usbeth bench --server pc --neighbour 'dd if=/dev/sda of=/dev/null bs=1M iflag=direct')";
 

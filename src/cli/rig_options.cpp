@@ -22,8 +22,8 @@ void add_rig_options(CLI::App& app, rig::Options& options) {
          "The result (default: usbeth-DATE-TIME.json)")
       ->type_name("FILE");
   app.add_option("--label", options.label, "Its name in reports")->type_name("TEXT");
-  add_number(app, "--server-port", options.port, 1, 65534,
-             "The first server's port (default 5201); the second has the next");
+  add_number(app, "--server-port", options.port, 1, 65533,
+             "The first server's port (default 5201); the others have the next two");
   add_number(app, "--wait", options.wait, 0, 86400,
              "Seconds to wait for a cable or a typed command (default 120)");
   app.option_defaults()->group("Far end");

@@ -37,15 +37,19 @@ std::vector<std::string> list_network_namespaces() {
 
 Fd open_network_namespace() { return Fd(::open("/proc/thread-self/ns/net", O_RDONLY | O_CLOEXEC)); }
 
+Fd make_network_namespace() {
+  Fd made;
+  // On a thread of its own, so that this one stays where it is.
+  std::thread([&made] {
+    if (::unshare(CLONE_NEWNET) == 0) made = open_network_namespace();
+  }).join();
+  return made;
+}
+
 const ScratchNamespace* scratch_namespace() {
   static const ScratchNamespace scratch = [] {
-    ScratchNamespace made;
-    // On a thread of its own, so that this one stays where it is.
-    std::thread([&made] {
-      if (::unshare(CLONE_NEWNET) != 0) return;
-      made = {open_network_namespace(),
-              Fd(::socket(AF_NETLINK, SOCK_RAW | SOCK_CLOEXEC, NETLINK_ROUTE))};
-    }).join();
+    ScratchNamespace made{make_network_namespace()};
+    made.socket = open_socket_in(made.handle);
     return made;
   }();
   return scratch.handle && scratch.socket ? &scratch : nullptr;

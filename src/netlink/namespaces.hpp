@@ -21,6 +21,9 @@ Fd open_socket_in(const Fd& network_namespace);
 // This thread's.
 Fd open_network_namespace();
 
+// An empty one, which lasts as long as it is used. Closed without CAP_SYS_ADMIN.
+Fd make_network_namespace();
+
 // An empty namespace that lasts as long as this process.
 struct ScratchNamespace {
   Fd handle;
