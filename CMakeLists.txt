@@ -28,6 +28,7 @@ find_package(nlohmann_json REQUIRED)
 find_package(ZLIB REQUIRED)
 pkg_check_modules(CRYPTO REQUIRED IMPORTED_TARGET libcrypto)
 pkg_check_modules(PCAP REQUIRED IMPORTED_TARGET libpcap)
+pkg_check_modules(TRACEFS REQUIRED IMPORTED_TARGET libtracefs>=1.6 libtraceevent)
 
 # A folder may use only those before it; usbeth_module checks that.
 foreach(folder src/base src/net drivers src/datapath

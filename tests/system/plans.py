@@ -109,7 +109,7 @@ PLANS = {
         usbeth("test_controls.Chosen", options="--cpu 0 --rt-priority 7"),
         usbeth("test_controls.ChosenCores", options="--cpu 0,1"),
     ),
-    "trace": in_lab("", kernel("test_trace"), usbeth("test_trace.Agreement")),
+    "trace": in_lab("", kernel("test_trace"), usbeth("test_trace.Agreement", "test_trace.Containers")),
     "registers": in_lab("--log-registers", kernel("test_register_writes")),
     "bulk-6.12": in_lab("--kernel 6.12", usbeth(BULK)),
     "bulk-6.1": in_lab("--kernel 6.1", kernel(BULK), usbeth(BULK)),

@@ -13,11 +13,12 @@ from typing import Any
 from unittest import mock
 
 import traffic
-from bed import BUILD, NEAR_IPV4, BedTest
+from bed import BUILD, FAR_IPV4, NEAR_IPV4, PATIENCE, BedTest, Machine
 from benching import controller_interrupts
 
 USBETH = str(BUILD / "usbeth")
 INSTANCES = Path("/sys/kernel/tracing/instances")
+PROBES = Path("/sys/kernel/tracing/dynamic_events")
 
 
 class Traced(BedTest):
@@ -37,6 +38,19 @@ class Traced(BedTest):
         trace = json.loads(process.communicate()[0])
         self.assertEqual(process.returncode, 0)
         return trace
+
+    def start_container(self) -> None:
+        """Its interface has the same name as the adapter's."""
+        name = self.bed.interface
+        self.bed.near.ip(
+            "netns add box",
+            f"link add to-box type veth peer name {name} netns box",
+            "address add 192.0.2.1/24 dev to-box",
+            "link set to-box up",
+        )
+        self.addCleanup(self.bed.near.ip, "link delete to-box", "netns delete box")
+        box = Machine("ip", "netns", "exec", "box")
+        box.ip(f"address add 192.0.2.2/24 dev {name}", f"link set {name} up")
 
 
 class Agreement(Traced):
@@ -79,6 +93,46 @@ class Agreement(Traced):
         self.assertEqual(kinds.count("interrupt"), seen["count"])
         self.assertEqual(kinds.count("packet"), sum(cpu["packets"] for cpu in seen["cpus"]))
         self.assertLessEqual({"task", "softirq", "completion"}, set(kinds))
+
+
+class Containers(Traced):
+    def received(self) -> int:
+        return int(Path("/sys/class/net", self.bed.interface, "statistics/rx_packets").read_text())
+
+    def test_only_the_adapters_packets_count(self) -> None:
+        self.start_container()
+        at_first = self.received()
+        with self.tracing() as process:
+            before = self.received()
+            with self.bed.near.background("ping", "-nq", "-f", "-c300", "192.0.2.2") as inside:
+                self.bed.near.run("ping", "-nq", "-f", "-c100", FAR_IPV4)
+                self.assertEqual(inside.wait(PATIENCE), 0)
+            least = self.received() - before
+            trace = self.ended(process)
+        self.assertGreaterEqual(least, 100)
+        for step in "packets", "processed":
+            counted = sum(cpu[step] for cpu in trace["interrupts"]["cpus"])
+            self.assertIn(counted, range(least, self.received() - at_first + 1))
+        self.assertGreater(trace["interrupts"]["to_stack_ns"]["count"], 0)
+        self.assertEqual(trace["warnings"], [])
+        self.assertEqual(PROBES.read_text(), "")
+
+
+class ContainerCorners(Traced):
+    def test_one_that_starts_during_the_trace_gives_a_warning(self) -> None:
+        with self.tracing() as process:
+            self.start_container()
+            self.bed.near.run("ping", "-nq", "-f", "-c200", "192.0.2.2")
+            (warning,) = self.ended(process)["warnings"]
+        self.assertIn("Another network namespace", warning)
+
+    def test_restore_removes_the_probes_of_a_killed_trace(self) -> None:
+        self.start_container()
+        with self.tracing():
+            pass
+        self.assertIn("usbeth", PROBES.read_text())
+        self.bed.near.run(USBETH, "restore")
+        self.assertEqual((PROBES.read_text(), list(INSTANCES.iterdir())), ("", []))
 
 
 class PlantedDelay(Traced):

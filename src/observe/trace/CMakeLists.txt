@@ -1,4 +1,3 @@
-pkg_check_modules(TRACEEVENT REQUIRED IMPORTED_TARGET libtraceevent)
 usbeth_module(trace USES usbeth::base usbeth::netlink
-              PRIVATE usbeth::undo PkgConfig::PCAP PkgConfig::TRACEEVENT Threads::Threads
+              PRIVATE usbeth::undo PkgConfig::PCAP PkgConfig::TRACEFS Threads::Threads
                       nlohmann_json::nlohmann_json)

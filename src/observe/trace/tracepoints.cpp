@@ -2,21 +2,19 @@
 
 #include <fcntl.h>
 #include <fmt/core.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <cerrno>
+#include <cstdlib>
 #include <cstring>
 #include <iterator>
-
-extern "C" {
-#include <event-parse.h>
-#include <kbuffer.h>
-}
+#include <optional>
 
 #include "host/cpus.hpp"
 #include "host/fields.hpp"
+#include "undo/libtracefs.hpp"
+#include "undo/trace.hpp"
 #include "usbeth/error.hpp"
 
 namespace usbeth::trace {
@@ -24,107 +22,164 @@ namespace {
 
 constexpr std::size_t buffer_kib = 4096;  // for each core: about 80,000 events
 
-std::string instances_folder(const host::SystemFiles& files) {
+// Left to find tracefs itself, the library would mount it.
+std::string use_mounted_tracefs(const host::SystemFiles& files) {
   for (const std::string top : {"/sys/kernel/tracing", "/sys/kernel/debug/tracing"}) {
-    if (files.exists(top + "/instances")) return top + "/instances/";
+    if (!files.exists(top + "/instances")) continue;
+    if (tracefs_set_tracing_dir(files.locate(top).data()) != 0) throw_errno("cannot use " + top);
+    return top;
   }
   if (::geteuid() != 0) throw Error("the tracepoints need root; use sudo");
   throw Error("tracefs is not mounted; run `sudo mount -t tracefs none /sys/kernel/tracing`");
+}
+
+// Frees what the library has read. Empty if it could not.
+std::string take_text(char* text) {
+  const std::unique_ptr<char, void (*)(void*)> owned(text, std::free);
+  return owned ? owned.get() : "";
+}
+
+using OwnedProbe = std::unique_ptr<tracefs_dynevent, void (*)(tracefs_dynevent*)>;
+
+OwnedProbe create_probe(tracefs_dynevent* described, const std::string& target) {
+  OwnedProbe probe(described, tracefs_dynevent_free);
+  if (!probe || tracefs_dynevent_create(probe.get()) != 0) {
+    throw Error(fmt::format(
+        "this kernel cannot probe {}, which takes Linux 5.15 and CONFIG_KPROBE_EVENTS", target));
+  }
+  return probe;
 }
 
 }  // namespace
 
 Tracepoints::Tracepoints(const host::SystemFiles& files)
     : journal_(name_, undo::Journal::Mode::best_effort, files),
-      path_(instances_folder(files) + "usbeth-" + name_ + "/"),
-      instance_(files.locate(path_)),
+      place_{use_mounted_tracefs(files) + "/instances/usbeth-" + name_ + "/"},
+      instance_(nullptr, tracefs_instance_free),
       parser_(tep_alloc(), tep_free),
       reader_(nullptr, kbuffer_free) {
-  journal_.record(undo::TraceInstance{path_});
-  if (::mkdir(files.locate(path_).c_str(), 0700) != 0) {
-    throw_errno(fmt::format("cannot create {} (that needs root)", path_));
-  }
+  journal_.record(place_);
+  instance_.reset(tracefs_instance_create(("usbeth-" + name_).c_str()));
+  tracefs_instance* instance = instance_.get();
+  if (!instance_) throw_errno(fmt::format("cannot create {} (that needs root)", place_.path));
   record(false);
-  set("options/stacktrace", "0");  // an instance starts with the top level's options
-  set("options/disable_on_free", "1");
-  set("trace_clock", "mono");
-  set("buffer_size_kb", std::to_string(buffer_kib));
+  // An instance starts with the top level's options.
+  check(tracefs_option_disable(instance, TRACEFS_OPTION_STACKTRACE), "set an option");
+  check(tracefs_option_enable(instance, TRACEFS_OPTION_DISABLE_ON_FREE), "set an option");
+  check(tracefs_instance_file_write(instance, "trace_clock", "mono"), "set the clock");
+  check(tracefs_instance_set_buffer_size(instance, buffer_kib, -1), "size the buffers");
 
-  std::string header = instance_.read("events/header_page").value_or("") + "\n";
-  if (parser_ && tep_parse_header_page(parser_.get(), header.data(), header.size(), 0) == 0) {
-    // The kernel's word size, which a 32-bit program on it does not share.
-    const bool wide = tep_get_header_page_size(parser_.get()) == 8;
-    reader_.reset(
-        kbuffer_alloc(wide ? KBUFFER_LSIZE_8 : KBUFFER_LSIZE_4, KBUFFER_ENDIAN_SAME_AS_HOST));
+  auto header = take_text(tracefs_instance_file_read(instance, "events/header_page", nullptr));
+  if (parser_ && !header.empty() &&
+      tep_parse_header_page(parser_.get(), header.data(), header.size(), 0) == 0) {
+    reader_.reset(kbuffer_alloc(kernel_word_size() == 8 ? KBUFFER_LSIZE_8 : KBUFFER_LSIZE_4,
+                                KBUFFER_ENDIAN_SAME_AS_HOST));
   }
   if (!reader_) throw Error("the format of this kernel's trace buffer is unknown");
-  page_.resize(static_cast<std::size_t>(::sysconf(_SC_PAGESIZE)));
   for (const host::Core& core : host::list_cores(files)) {
-    pipes_[core.cpu] =
-        open(fmt::format("per_cpu/cpu{}/trace_pipe_raw", core.cpu), O_RDONLY | O_NONBLOCK);
+    Owned<tracefs_cpu> pipe(tracefs_cpu_open(instance, static_cast<int>(core.cpu), true),
+                            tracefs_cpu_close);
+    check(pipe ? 0 : -1, fmt::format("open the buffer of core {}", core.cpu));
+    page_.resize(static_cast<std::size_t>(tracefs_cpu_read_size(pipe.get())));
+    pipes_.emplace(core.cpu, std::move(pipe));
   }
-  stop_on_close_ = open("free_buffer", O_WRONLY);
+  stop_on_close_.reset(tracefs_instance_file_open(instance, "free_buffer", O_WRONLY | O_CLOEXEC));
+  check(stop_on_close_.get(), "open free_buffer");
 }
 
-void Tracepoints::set(const std::string& name, const std::string& value) const {
-  if (const auto error = instance_.write(name, value)) {
-    throw Error(fmt::format("cannot set {}{}: {}", path_, name, error.message()));
-  }
+void Tracepoints::check(int outcome, const std::string& action) const {
+  if (outcome < 0) throw_errno(fmt::format("cannot {} in {}", action, place_.path));
 }
 
-Fd Tracepoints::open(const std::string& name, int flags) const {
-  Fd file(::open(instance_.locate(name).c_str(), flags | O_CLOEXEC));
-  if (!file) throw_errno(fmt::format("cannot open {}{}", path_, name));
-  return file;
+int Tracepoints::kernel_word_size() const { return tep_get_header_page_size(parser_.get()); }
+
+void Tracepoints::record(bool on) const {
+  check(on ? tracefs_trace_on(instance_.get()) : tracefs_trace_off(instance_.get()),
+        "switch the recording");
 }
 
-bool Tracepoints::enable(const std::string& name, CpuEvent::Kind kind, const char* field,
+bool Tracepoints::has(const Tracepoint& point) const {
+  return tracefs_event_file_exists(instance_.get(), point.system.c_str(), point.name.c_str(),
+                                   "format");
+}
+
+bool Tracepoints::enable(const Tracepoint& point, CpuEvent::Kind kind, const char* field,
                          const std::string& filter) {
-  const std::string folder = "events/" + name;
-  std::string text = instance_.read(folder + "/format").value_or("");
+  const char* system = point.system.c_str();
+  const char* name = point.name.c_str();
+  // One by one, as tracefs_local_events() would also read all of the kernel's symbols.
+  auto text = take_text(tracefs_event_file_read(instance_.get(), system, name, "format", nullptr));
   if (text.empty()) return false;
   // How to print an event is not needed, and may use what the library does not know.
   text = text.substr(0, text.find("print fmt:")) + "print fmt: \"\"\n";
   tep_event* event = nullptr;
-  tep_parse_format(parser_.get(), &event, text.data(), text.size(), "usbeth");
-  const auto place = [&](const char* wanted) {
-    const tep_format_field* found = event != nullptr ? tep_find_any_field(event, wanted) : nullptr;
-    if (found == nullptr) return Field{};
-    return Field{static_cast<std::size_t>(found->offset), static_cast<std::size_t>(found->size)};
-  };
-  const Format format{kind,         place(field),        place("pipe"),
-                      place("urb"), place("common_pid"), place("next_comm")};
-  if (event == nullptr || format.value.size == 0) {
+  tep_parse_format(parser_.get(), &event, text.data(), text.size(), system);
+  const auto find = [&](const char* wanted) { return tep_find_any_field(event, wanted); };
+  if (event == nullptr || find(field) == nullptr) {
     throw Error(fmt::format("this kernel's tracepoint {} has no field {}", name, field));
   }
-  formats_[static_cast<std::uint64_t>(event->id)] = format;
-  if (!filter.empty()) set(folder + "/filter", filter);
-  set(folder + "/enable", "1");
+  formats_[event->id] = {kind,        find(field),        find("pipe"),
+                         find("urb"), find("common_pid"), find("next_comm")};
+  if (!filter.empty()) {
+    check(tracefs_event_filter_apply(instance_.get(), event, filter.c_str()),
+          "filter " + point.name);
+  }
+  check(tracefs_event_enable(instance_.get(), system, name), "enable " + point.name);
   return true;
+}
+
+Tracepoint Tracepoints::add_probe(const Tracepoint& point, const std::string& fields) {
+  Tracepoint probe{undo::probe_group(place_), point.name};
+  create_probe(tracefs_eprobe_alloc(probe.system.c_str(), probe.name.c_str(), point.system.c_str(),
+                                    point.name.c_str(), fields.c_str()),
+               point.name);
+  return probe;
+}
+
+std::uint64_t Tracepoints::first_argument_of(const char* function,
+                                             const std::function<void()>& cause) {
+  const Tracepoint point{undo::probe_group(place_), function};
+  // An event's `urb` is its one member that holds a pointer.
+  const OwnedProbe probe = create_probe(
+      tracefs_kprobe_alloc(point.system.c_str(), function, function, "urb=$arg1"), function);
+  enable(point, {}, "urb", fmt::format("common_pid == {}", ::gettid()));
+  record(true);
+  cause();
+  record(false);
+  std::optional<std::uint64_t> argument;
+  read(Nanos::max(), [&](const CpuEvent& event) { argument = argument.value_or(event.urb); });
+  formats_.clear();  // the kernel gives the probe's id to the next one
+  check(tracefs_dynevent_destroy(probe.get(), true), "remove a probe");
+  if (!argument) throw Error(fmt::format("a probe on {} saw no call", function));
+  return *argument;
 }
 
 void Tracepoints::decode_page(unsigned cpu) {
   kbuffer* reader = reader_.get();
   if (kbuffer_load_subbuffer(reader, page_.data()) != 0) return;
   unsigned long long stamp = 0;
-  const void* data = kbuffer_read_event(reader, &stamp);
+  tep_record record{};
+  record.data = kbuffer_read_event(reader, &stamp);
   if (kbuffer_missed_events(reader) != 0) {
     held_.push_back({CpuEvent::Kind::lost, Nanos(stamp) - Nanos(1), cpu});
   }
-  for (; data != nullptr; data = kbuffer_next_event(reader, &stamp)) {
-    const auto* record = static_cast<const char*>(data);
-    const auto number = [&](Field field) -> std::uint64_t {
-      return tep_read_number(parser_.get(), record + field.offset, static_cast<int>(field.size));
-    };
-    const auto narrow = [&](Field field) { return static_cast<std::uint32_t>(number(field)); };
-    const auto found = formats_.find(number({0, 2}));  // every record starts with its id
+  const auto number = [&](tep_format_field* field) -> std::uint64_t {
+    unsigned long long value = 0;
+    return tep_read_number_field(field, record.data, &value) == 0 ? value : 0;
+  };
+  const auto narrow = [&](tep_format_field* field) {
+    return static_cast<std::uint32_t>(number(field));
+  };
+  for (; record.data != nullptr; record.data = kbuffer_next_event(reader, &stamp)) {
+    const auto found = formats_.find(tep_data_type(parser_.get(), &record));
     if (found == formats_.end()) continue;
     const Format& format = found->second;
     CpuEvent& event = held_.emplace_back(CpuEvent{format.kind, Nanos(stamp), cpu,
                                                   narrow(format.value), narrow(format.pipe),
                                                   number(format.urb), narrow(format.thread)});
-    std::memcpy(event.name.data(), record + format.name.offset,
-                std::min(format.name.size, event.name.size()));
+    if (format.name == nullptr) continue;
+    std::memcpy(event.name.data(), static_cast<const char*>(record.data) + format.name->offset,
+                std::min(static_cast<std::size_t>(format.name->size), event.name.size()));
   }
 }
 
@@ -133,7 +188,7 @@ void Tracepoints::read(Nanos horizon, const std::function<void(const CpuEvent&)>
     const auto older = static_cast<std::ptrdiff_t>(held_.size());
     // At most a buffer's worth, so that this returns even if events come faster than they are read.
     for (std::size_t pages = 2 * (buffer_kib << 10) / page_.size(); pages != 0; --pages) {
-      const ssize_t count = ::read(pipe.get(), page_.data(), page_.size());
+      const int count = tracefs_cpu_read(pipe.get(), page_.data(), true);
       if (count < 0 && errno != EAGAIN) throw_errno("cannot read the tracepoints");
       if (count <= 0) break;
       decode_page(cpu);
@@ -156,7 +211,9 @@ void Tracepoints::read(Nanos horizon, const std::function<void(const CpuEvent&)>
 std::uint64_t Tracepoints::lost_events() const {
   std::uint64_t lost = 0;
   for (const auto& [cpu, pipe] : pipes_) {
-    const auto stats = instance_.read(fmt::format("per_cpu/cpu{}/stats", cpu)).value_or("");
+    const std::string file = fmt::format("per_cpu/cpu{}/stats", cpu);
+    const auto stats =
+        take_text(tracefs_instance_file_read(instance_.get(), file.c_str(), nullptr));
     for (const auto line : host::lines_of(stats)) {
       const auto parts = host::split(line, ":");
       if (parts.size() == 2 && (parts[0].ends_with("overrun") || parts[0] == "dropped events")) {

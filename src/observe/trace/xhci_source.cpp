@@ -13,6 +13,7 @@
 #include "host/controller.hpp"
 #include "host/fields.hpp"
 #include "trace/live_source.hpp"
+#include "trace/packet_events.hpp"
 #include "trace/tracepoints.hpp"
 #include "usbeth/error.hpp"
 
@@ -76,33 +77,26 @@ class XhciSource final : public LiveSource {
         tracepoints_(files),
         interrupts_(!options_.interface.empty()) {
     using enum CpuEvent::Kind;
+    if (!options_.interface.empty()) packets_.emplace(tracepoints_, options_.interface, files);
     const std::string in_slot = slot ? fmt::format("slot_id == {}", *slot) : "";
-    if (!tracepoints_.enable("xhci-hcd/xhci_urb_enqueue", urb_submitted, "length", in_slot) ||
-        !tracepoints_.enable("xhci-hcd/xhci_urb_giveback", urb_completed, "actual", in_slot)) {
+    if (!tracepoints_.enable({"xhci-hcd", "xhci_urb_enqueue"}, urb_submitted, "length", in_slot) ||
+        !tracepoints_.enable({"xhci-hcd", "xhci_urb_giveback"}, urb_completed, "actual", in_slot)) {
       throw Error("this kernel has no xHCI tracepoints");
     }
     const auto controller =
         host::controller_of_port(device_.port, files).value_or(host::Controller{});
-    tracepoints_.enable("irq/irq_handler_entry", interrupt_entry, "irq",
+    tracepoints_.enable({"irq", "irq_handler_entry"}, interrupt_entry, "irq",
                         interrupt_filter(controller, true));
-    tracepoints_.enable("irq/irq_handler_exit", interrupt_exit, "ret",
+    tracepoints_.enable({"irq", "irq_handler_exit"}, interrupt_exit, "ret",
                         interrupt_filter(controller, false));
-    if (const std::string& name = options_.interface; !name.empty()) {
-      const char quote = name.find('"') == name.npos ? '"' : '\'';
-      const std::string named = fmt::format("name == {0}{1}{0}", quote, name);
-      tracepoints_.enable("net/netif_rx", packet_queued, "len", named);
-      tracepoints_.enable("net/napi_gro_receive_entry", packet_passed, "len", named);
-      tracepoints_.enable("net/napi_gro_frags_entry", packet_passed, "len", named);
-      tracepoints_.enable("net/netif_receive_skb_entry", packet_passed, "len", named);
-      tracepoints_.enable("net/netif_receive_skb", packet_processed, "len", named);
-    }
     if (!options_.timeline) return;
-    tracepoints_.enable("irq/softirq_entry", softirq_entry, "vec");
-    tracepoints_.enable("irq/softirq_exit", softirq_exit, "vec");
-    tracepoints_.enable("sched/sched_switch", task_switch, "next_pid");
+    tracepoints_.enable({"irq", "softirq_entry"}, softirq_entry, "vec");
+    tracepoints_.enable({"irq", "softirq_exit"}, softirq_exit, "vec");
+    tracepoints_.enable({"sched", "sched_switch"}, task_switch, "next_pid");
   }
 
   void start() override {
+    if (packets_) packets_->start();
     tracepoints_.record(true);
     if (!options_.timeline) return;
     const Nanos from = monotonic_now() + options_.timeline->after;
@@ -121,6 +115,7 @@ class XhciSource final : public LiveSource {
   void stop() override {
     tracepoints_.record(false);
     stopped_ = monotonic_now();
+    if (packets_) packets_->stop();
   }
 
   std::uint64_t finish(Summariser& into) override {
@@ -131,10 +126,14 @@ class XhciSource final : public LiveSource {
   void add_interrupts(Summary& summary) override {
     summary.interrupts = interrupts_.finish();
     summary.interrupts->lost_events = tracepoints_.lost_events();
+    if (packets_) {
+      const auto warning = packets_->warning(summary.interrupts->totals().packets);
+      if (warning) summary.warnings.push_back(*warning);
+    }
     if (!timeline_) return;
     summary.timeline = timeline_->finish(stopped_);
     for (Slice& slice : summary.timeline->slices) {
-      // Or it would pass for the driver.
+      // The reader has the same name as the driver, and would be taken for it.
       const bool ours = slice.kind == Slice::Kind::task && std::cmp_equal(slice.value, ::getpid());
       if (ours) slice.name = reader_thread_name;
     }
@@ -159,6 +158,7 @@ class XhciSource final : public LiveSource {
   InterruptOptions options_;
   host::SystemFiles files_;
   Tracepoints tracepoints_;
+  std::optional<PacketEvents> packets_;
   InterruptSummariser interrupts_;
   std::optional<TimelineBuilder> timeline_;
   Nanos stopped_{};
