@@ -85,6 +85,34 @@ TEST(Capture, EveryFormOfLineIsReadAcrossTheClocksWrap) {
   EXPECT_DOUBLE_EQ(summary.seconds, 20e-6);
 }
 
+TEST(Capture, TheLayoutOfTheUsbmonProgramReadsTheSame) {
+  const Summary summary = read_bytes(
+      "ffff0001 4999.9999 S Bi:2:005:1 - 16384 <\n"
+      "ffff0002 5000.000000 S Bi:2:005:1 - 16384 <\n"
+      "ffff0001 5000.000200 C Bi:2:005:1 0 72 =\n"
+      "    00414243 44454647\n"
+      "     . A B C  D E F G\n"
+      "ffff0002 5000.000900123 C Bi:2:005:1 0 1528 =\n"
+      "00010203 0405\n");
+  EXPECT_EQ(format_json(summary), format_json(read_bytes(two_urbs)));
+}
+
+TEST(Capture, SubmissionsOfEveryTypeMayLackAStatus) {
+  const Summary summary = read_bytes(
+      "a 0.1 S Ii:1:002:3 -:8 4 <\nb 0.2 S Zi:1:002:4 -:1:88 1 -18:0:100 100 <\n"
+      "c 0.3 S Co:1:002:0 s 00 09 0001 0000 0000 0\nc 0.4 C Co:1:002:0 - 0\n");
+  EXPECT_EQ(summary.totals().submitted, 3U);
+  EXPECT_THAT(summary.warnings, ElementsAre(HasSubstr("line 4")));
+}
+
+TEST(Capture, AnUnknownLayoutIsNotCalledDamaged) {
+  for (const char* line :
+       {"ffff0001 12:00:01.5 S Bi:2:005:1 -115 9 <\n", "7:ffff0001 1 S Bi:2:005:1 -115 9 <\n"}) {
+    EXPECT_THAT(refusal_of(line), HasSubstr("line 1 is in a layout"));
+  }
+  EXPECT_THAT(refusal_of("ffff0001 1000 S Bi:2:005:1 -1"), HasSubstr("line 1 is cut short"));
+}
+
 TEST(Capture, TextSavedOnWindowsReadsTheSame) {
   std::string plain, crlf, utf16le = "\xff\xfe", utf16be = "\xfe\xff";
   for (int i = 0; i < 500; ++i) plain += two_urbs;  // longer than one piece of the reader's

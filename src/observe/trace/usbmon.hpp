@@ -12,7 +12,7 @@ namespace usbeth::trace {
 // no event.
 std::optional<UrbEvent> parse_usbmon_record(Bytes record);
 
-// What `cat /sys/kernel/debug/usb/usbmon/0u` prints, or the older `1t`.
+// What `cat /sys/kernel/debug/usb/usbmon/0u` prints, the older `1t`, or the program usbmon(8).
 // Throws Error if it has no event.
 Summary read_usbmon_text(std::FILE* file);
 
