@@ -96,8 +96,8 @@ PLANS = {
     "makers": in_lab("", kernel("test_makers")),
     "linux-6.1": in_lab(
         "--kernel 6.1",
-        kernel(TRAFFIC),
-        usbeth(TRAFFIC, SPEED),
+        kernel(TRAFFIC, "test_trace.Containers"),
+        usbeth(TRAFFIC, SPEED, "test_trace.Containers"),
         kernel(TRAFFIC),
         usbeth(TRAFFIC, f"{TRANSMIT}.test_tcp_fills_urbs", options="--no-tso"),
     ),
@@ -109,7 +109,9 @@ PLANS = {
         usbeth("test_controls.Chosen", options="--cpu 0 --rt-priority 7"),
         usbeth("test_controls.ChosenCores", options="--cpu 0,1"),
     ),
-    "trace": in_lab("", kernel("test_trace"), usbeth("test_trace.Agreement", "test_trace.Containers")),
+    "trace": in_lab(
+        "", kernel("test_trace"), usbeth("test_trace.Agreement", "test_trace.Containers")
+    ),
     "registers": in_lab("--log-registers", kernel("test_register_writes")),
     "bulk-6.12": in_lab("--kernel 6.12", usbeth(BULK)),
     "bulk-6.1": in_lab("--kernel 6.1", kernel(BULK), usbeth(BULK)),
