@@ -12,35 +12,14 @@
 #include <utility>
 
 #include "base/strings.hpp"
-#include "result/documents.hpp"
+#include "result/iperf3_json.hpp"
+#include "result/iperf3_parameters.hpp"
 #include "usbeth/encoding.hpp"
 #include "usbeth/error.hpp"
 #include "usbeth/log.hpp"
 
 namespace usbeth::result {
 namespace {
-
-// Null where there is no such member, so that look-ups chain.
-const Json& member(const Json& object, std::string_view key) {
-  static const Json none;
-  const auto found = object.find(key);
-  return found == object.end() ? none : *found;
-}
-
-std::span<const Json> elements(const Json& array) {
-  return array.is_array() ? array.get_ref<const Json::array_t&>() : std::span<const Json>();
-}
-
-std::string string_of(const Json& value) {
-  return value.is_string() ? value.get<std::string>() : "";
-}
-
-// iperf3 writes -1 for "unknown".
-std::optional<double> figure(const Json& object, std::string_view key) {
-  const Json& value = member(object, key);
-  if (!value.is_number() || value < 0 || value > 1e18) return {};
-  return value.get<double>();
-}
 
 std::optional<Count> rounded(std::optional<double> value) {
   return value ? std::optional(static_cast<Count>(std::llround(*value))) : std::nullopt;
@@ -81,12 +60,43 @@ std::vector<Interval> intervals_of(const Json& test, const Direction& direction)
   return intervals;
 }
 
+// Before 3.11 only the receiver's own intervals tell how much it got.
+std::optional<Count> bytes_in_intervals(const Flow& flow) {
+  double seconds = 0;
+  Count bytes = 0;
+  for (const Interval& interval : flow.intervals) {
+    seconds += interval.seconds;
+    bytes += interval.bytes;
+  }
+  const bool whole = !flow.intervals_from_sender && seconds >= 0.95 * flow.seconds;
+  return whole ? std::optional(bytes) : std::nullopt;
+}
+
+// iperf3 counts gaps in the datagrams' numbers. By version, that takes in late datagrams and those
+// lost during -O, misses a loss that lasts to the end, or is simply 0. So the bytes have the say.
+void correct_loss(Flow& flow, std::optional<Count> highest_number) {
+  const Count offered = flow.offered_packets.value_or(0);
+  const Count arrived = flow.packets.value_or(0);
+  if (offered == 0 || !flow.lost_packets) return;
+  const auto missing_of = [&](Count sent) { return sent - std::min(sent, arrived); };
+  const Count missing = missing_of(offered);
+  const Count gaps = missing_of(highest_number.value_or(0));
+  const Count lost = std::min(std::max(*flow.lost_packets, gaps), missing);
+  // The last datagrams may still be on their way when the receiver stops counting.
+  const double in_flight = static_cast<double>(offered) * std::min(0.02, 0.2 / flow.seconds) + 1;
+  flow.lost_packets = static_cast<double>(missing - lost) > in_flight ? missing : lost;
+}
+
 void add_udp(Flow& flow, const Json& sent, const Json& received, bool has_receiver_sum,
-             double datagram_bytes) {
+             const Workload& workload) {
+  const double datagram_bytes = workload.payload_bytes.value_or(0);
   const auto packets = figure(received, "packets");
   const auto lost = figure(received, "lost_packets");
   if (figure(sent, "bytes") > 0) flow.offered_bytes = rounded(figure(sent, "bytes"));
-  if (!has_receiver_sum) {
+  const auto counted = has_receiver_sum ? flow.bytes : bytes_in_intervals(flow);
+  if (counted) {
+    flow.bytes = *counted;
+  } else {
     if (!(packets > 0) || !lost) throw Error("the receiver counted no datagram");
     const double offered =
         flow.offered_bytes ? static_cast<double>(*flow.offered_bytes) : *packets * datagram_bytes;
@@ -99,10 +109,9 @@ void add_udp(Flow& flow, const Json& sent, const Json& received, bool has_receiv
   flow.offered_packets = flow.offered_bytes
                              ? rounded(static_cast<double>(*flow.offered_bytes) / datagram_bytes)
                              : rounded(packets);
-  // Before 3.21 a loss that lasts to the end is reported as none. Under 2% may be in flight.
-  const Count offered = flow.offered_packets.value_or(0);
-  const Count missing = offered - std::min(offered, *flow.packets);
-  if (missing > flow.lost_packets.value_or(0) + offered / 50 + 1) flow.lost_packets = missing;
+  // After -O the two ends count from different datagrams. Before 3.11 `packets` is the sender's.
+  const bool numbered = has_receiver_sum && !(workload.warm_up_seconds > 0);
+  correct_loss(flow, numbered ? rounded(packets) : std::nullopt);
 }
 
 Flow flow_of(const Json& test, const Workload& workload, const Direction& direction) {
@@ -124,8 +133,10 @@ Flow flow_of(const Json& test, const Workload& workload, const Direction& direct
     throw Error(fmt::format("the test ended after {:.1f} s of {:g}", lasted, *workload.seconds));
   }
   flow.bytes = *bytes;
+  flow.intervals = intervals_of(test, direction);
+  flow.intervals_from_sender = direction.sent_by_writer;
   if (udp) {
-    add_udp(flow, sent, received, has_receiver_sum, workload.payload_bytes.value_or(0));
+    add_udp(flow, sent, received, has_receiver_sum, workload);
   } else if (flow.bytes == 0) {
     throw Error(fmt::format("nothing was received, of {:.0f} bytes sent",
                             figure(sent, "bytes").value_or(0)));
@@ -136,12 +147,9 @@ Flow flow_of(const Json& test, const Workload& workload, const Direction& direct
     if (const auto rate = figure(member(stream, "receiver"), "bits_per_second"))
       flow.stream_bits_per_second.push_back(*rate);
   }
-  if (const auto each = figure(member(member(test, "start"), "test_start"), "target_bitrate");
-      each > 0) {
+  if (const auto each = target_rate(test); each > 0) {
     flow.target_bits_per_second = *each * workload.streams.value_or(1);
   }
-  flow.intervals = intervals_of(test, direction);
-  flow.intervals_from_sender = direction.sent_by_writer;
   return flow;
 }
 
@@ -222,9 +230,10 @@ std::vector<Json> whole_tests(std::vector<Json> objects) {
 }  // namespace
 
 std::vector<Iperf3Output> iperf3_tests(Documents documents) {
-  std::vector<Iperf3Output> outputs;
-  for (const Json& test : whole_tests(std::move(documents.objects)))
-    outputs.push_back(read_test(test));
+  const std::vector<Json> tests = whole_tests(std::move(documents.objects));
+  std::vector<Iperf3Output> outputs(tests.size());
+  std::ranges::transform(tests, outputs.begin(), read_test);
+  fill_parameters(tests, outputs);
   if (!outputs.empty() && !documents.damage.empty())
     outputs.push_back({.failure = documents.damage});
   return outputs;

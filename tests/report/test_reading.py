@@ -118,6 +118,121 @@ class Iperf3(Iperf3Test):
         self.assert_failed(iperf3(totals(500, 500), duration=60), "ended after 8.0 s of 60")
 
 
+def udp(sent: int, arrived: int, lost: int, seconds: int = 8, **asked: object) -> Json:
+    """The receiver saw the last of the datagrams, unless it says that none was lost."""
+    end = {
+        "sum_sent": {"seconds": seconds, "bytes": 1000 * sent, "packets": sent},
+        "sum_received": {
+            "seconds": seconds,
+            "bytes": 1000 * arrived,
+            "packets": sent if lost else arrived,
+            "lost_packets": lost,
+        },
+    }
+    return iperf3(end, protocol="UDP", blksize=1000, duration=seconds, **asked)
+
+
+def with_intervals(test: Json, sizes: list[int]) -> Json:
+    return test | {"intervals": [{"sum": {"seconds": 1, "bytes": size}} for size in sizes]}
+
+
+def log_of(*tests: Json) -> bytes:
+    return "\n".join(map(json.dumps, tests)).encode()
+
+
+class Repeats(Iperf3Test):
+    def tcp(self, server: str = "192.0.2.1", client: str = "192.0.2.9", **changes: Json) -> Json:
+        test = iperf3(totals(510, 500) | changes.get("end", {}), **changes.get("asked", {}))
+        test["start"] |= changes.get("start", {})
+        test["start"]["connected"] = [{"local_host": client, "remote_host": server}]
+        return test
+
+    def cells(self, *files: Input) -> list[tuple[str, int]]:
+        return sorted((cell["workload"], cell["runs"]) for cell in self.report(*files)["cells"])
+
+    def test_only_equal_tests_are_pooled_and_the_difference_is_named(self) -> None:
+        for other, name in [
+            (self.tcp(server="192.0.2.2"), "server=192.0.2.2"),
+            (self.tcp(client="192.0.2.8"), "client=192.0.2.8"),
+            (self.tcp(asked={"target_bitrate": 5e8}), "rate=500M"),
+            (self.tcp(start={"target_bitrate": 5e8}), "rate=500M"),
+            (self.tcp(asked={"fqrate": 5e8}), "fq-rate=500M"),
+            (self.tcp(asked={"blksize": 1024}), "block=1024"),
+            (self.tcp(asked={"tos": 184}), "tos=184"),
+            (self.tcp(asked={"duration": 7}), "seconds=7"),
+            (self.tcp(start={"sock_bufsize": 65536}), "window=65536"),
+            (self.tcp(start={"tcp_mss": 536}), "mss=536"),
+            (self.tcp(end={"sender_tcp_congestion": "bbr"}), "congestion=bbr"),
+        ]:
+            with self.subTest(name):
+                cells = self.cells(log_of(self.tcp(), other, self.tcp()))
+                self.assertIn((f"tcp-tx {name}", 1), cells)
+                self.assertEqual(sorted(runs for _, runs in cells), [1, 2])
+
+    def test_a_title_pools_files_unless_the_tests_differ(self) -> None:
+        defaults = self.tcp(
+            client="192.0.2.8",
+            asked={"blksize": 131072, "tos": 0, "target_bitrate": 0},
+            end={"sender_tcp_congestion": "cubic"},
+        )
+        files = [test | {"title": "pi"} for test in (self.tcp(), defaults, self.tcp("192.0.2.2"))]
+        expected = [("tcp-tx server=192.0.2.1", 2), ("tcp-tx server=192.0.2.2", 1)]
+        self.assertEqual(self.cells(*files), expected)
+
+    def test_adapters_with_addresses_of_their_own_run_one_workload(self) -> None:
+        log = log_of(*(self.tcp(client=f"192.0.2.{n}") | {"title": f"usb{n}"} for n in (8, 9)))
+        self.assertEqual(self.cells(log), [("tcp-tx", 1), ("tcp-tx", 1)])
+
+    def test_a_failure_stays_with_its_repeats(self) -> None:
+        good = self.tcp(end={"sender_tcp_congestion": "bbr"})
+        (cell,) = self.report(log_of(good, self.tcp() | {"error": "broken pipe"}))["cells"]
+        self.assertEqual(len(cell["failures"]), 1)
+
+    def test_an_unrecorded_udp_rate_is_told_from_what_was_sent(self) -> None:
+        sent = 10_200, 9_900, 50_060, 954_000, 956_000, 1_040, 1_060
+        expected = [("1.04858M", 2), ("10M", 2), ("50M", 1), ("950M", 2)]
+        self.assertEqual(
+            self.cells(log_of(*(udp(n, 1000, n - 1000) for n in sent))),
+            [(f"udp-tx rate={rate}", count) for rate, count in expected],
+        )
+
+    def test_unpaced_udp_is_pooled_whatever_it_sent(self) -> None:
+        tests = [with_intervals(udp(n, n, 0), [100 * n, 150 * n] * 4) for n in (500_000, 600_000)]
+        self.assertEqual(self.cells(log_of(*tests)), [("udp-tx", 2)])
+
+    def test_an_unrecorded_tcp_rate_counts_only_if_it_is_exact(self) -> None:
+        tests = [
+            with_intervals(iperf3(totals(mbit, mbit)), [mbit * 125_000] * 8)
+            for mbit in (50, 200, 903, 941)
+        ]
+        expected = [("tcp-tx", 2), ("tcp-tx rate=200M", 1), ("tcp-tx rate=50M", 1)]
+        self.assertEqual(self.cells(log_of(*tests)), expected)
+
+
+class UdpLoss(Iperf3Test):
+    def test_the_bytes_overrule_what_iperf3_claims(self) -> None:
+        unreported = udp(10_000, 9_900, 0)
+        unreported["end"]["sum_received"]["packets"] = 10_000
+        for case, test, percent in [
+            ("they agree", udp(10_000, 9_000, 1_000), 10),
+            ("all arrived, but late", udp(10_000, 10_000, 2_500), 0),
+            ("it counts the warm-up too", udp(10_000, 6_000, 12_000, omit=5), 40),
+            ("it missed the gaps", unreported, 1),
+            ("the loss lasts to the end", udp(10_000, 5_000, 0), 50),
+            ("the last second of 100 is lost", udp(10_000, 9_900, 0, seconds=100), 1),
+            ("the last few are on their way", udp(10_000, 9_990, 0), 0),
+        ]:
+            with self.subTest(case):
+                self.assertAlmostEqual(self.medians(test)["loss_pct"], percent)
+
+    def test_an_old_receivers_intervals_overrule_it_too(self) -> None:
+        for lost, each_second, figures in (0, 5 * 10**6, [40, 60]), (9000, 12_500_000, [100, 0]):
+            only = {"seconds": 8, "bytes": 10**8, "packets": 10**5, "lost_packets": lost}
+            test = iperf3({"sum": only}, protocol="UDP", blksize=1000, reverse=1)
+            medians = self.medians(with_intervals(test, [each_second] * 8))
+            self.assertEqual([round(medians["rx_mbit"]), round(medians["loss_pct"])], figures)
+
+
 class Files(ReportTest):
     def test_saved_on_windows_reads_the_same(self) -> None:
         for made in result(runs("kernel", [500]), label="Küche"), iperf3(totals(510, 500)):
