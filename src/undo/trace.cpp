@@ -36,10 +36,10 @@ void revert(const TraceInstance& instance, Replay& replay) {
   // The path is TOP/instances/NAME/.
   const auto folder = std::filesystem::path(replay.files.locate(instance.path)).parent_path();
   std::string top = folder.parent_path().parent_path();
-  if (!replay.files.exists(instance.path)) return;
   // Left to find tracefs itself, the library would mount it.
   if (tracefs_set_tracing_dir(top.data()) != 0) throw_errno("cannot use " + top);
   remove_probes(probe_group(instance));
+  if (!replay.files.exists(instance.path)) return;
   const std::unique_ptr<tracefs_instance, void (*)(tracefs_instance*)> handle(
       tracefs_instance_alloc(top.c_str(), folder.filename().c_str()), tracefs_instance_free);
   if (!handle || tracefs_instance_destroy(handle.get()) != 0) {

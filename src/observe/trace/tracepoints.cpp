@@ -124,7 +124,9 @@ bool Tracepoints::enable(const Tracepoint& point, CpuEvent::Kind kind, const cha
     check(tracefs_event_filter_apply(instance_.get(), event, filter.c_str()),
           "filter " + point.name);
   }
-  check(tracefs_event_enable(instance_.get(), system, name), "enable " + point.name);
+  // tracefs_event_enable() takes patterns, and so would search every system for each event.
+  check(tracefs_event_file_write(instance_.get(), system, name, "enable", "1"),
+        "enable " + point.name);
   return true;
 }
 
