@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 #include <unistd.h>
 
+#include <cmath>
 #include <csignal>
 #include <memory>
 
@@ -38,6 +39,9 @@ std::string reading_as_json(const top::Reading& reading) {
                 {"frames", or_null(way.frames)},
                 {"urbs", or_null(way.urbs)}};
   };
+  const auto whole = [](std::optional<double> mbit) {
+    return mbit ? Json(std::lround(*mbit)) : Json();
+  };
   Json cpus = Json::array();
   for (const auto& cpu : reading.window.cpus) {
     cpus.push_back({{"cpu", cpu.cpu},
@@ -49,10 +53,17 @@ std::string reading_as_json(const top::Reading& reading) {
                     {"user_seconds", or_null(cpu.user_seconds)},
                     {"processes", cpu.processes}});
   }
-  const Json line{{"interface", reading.interface},    {"driver", or_null(reading.driver)},
-                  {"seconds", reading.window.seconds}, {"rx", traffic(reading.window.rx)},
-                  {"tx", traffic(reading.window.tx)},  {"urbs", or_null(reading.urbs())},
-                  {"drops", reading.window.drops},     {"cpus", cpus}};
+  const Json line{{"interface", reading.interface},
+                  {"driver", or_null(reading.driver)},
+                  {"seconds", reading.window.seconds},
+                  {"rx", traffic(reading.window.rx)},
+                  {"tx", traffic(reading.window.tx)},
+                  {"urbs", or_null(reading.urbs())},
+                  {"drops", reading.window.drops},
+                  {"cpus", cpus},
+                  {"link_mbit", whole(reading.speeds.link_mbit)},
+                  {"usb_mbit", whole(reading.speeds.usb_mbit)},
+                  {"limit", or_null(std::string(reading.limit.kind))}};
   return json_text(line, -1);
 }
 

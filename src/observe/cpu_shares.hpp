@@ -13,6 +13,10 @@ namespace usbeth::observe {
 inline constexpr std::array<std::string_view, 4> cpu_time_kinds{"irq", "softirq", "system", "user"};
 using CpuShares = std::array<std::optional<double>, cpu_time_kinds.size()>;
 
+inline double percent_busy(const CpuTime& cpu) {
+  return cpu.total_seconds > 0 ? 100 * cpu.busy_seconds / cpu.total_seconds : 0;
+}
+
 // In percent of the window. Busy time is exact and the kinds are sampled, so where they exceed it
 // they are scaled down. Where they fall short, the ticks have missed the rest.
 inline CpuShares shares_of(const CpuTime& cpu) {

@@ -97,6 +97,23 @@ std::vector<Target> list_adapter_targets() {
   return targets;
 }
 
+Speeds read_speeds(const Target& target, const host::SystemFiles& files) {
+  Speeds speeds;
+  if (const auto device = usb::find_device(target.usb_port, files);
+      device && device->speed_mbit > 0)
+    speeds.usb_mbit = device->speed_mbit;
+  if (target.usbeth) {
+    DriverStatus status = ask_driver(target.interface);
+    if (status.texts["link.up"] == "true") speeds.link_mbit = status.numbers["link.mbit"];
+    if (status.texts["adapter.emulated"] == "true")
+      speeds.usb_mbit = status.texts["adapter.usb_speed"] == name_of(UsbSpeed::super) ? 5000 : 480;
+  } else if (const std::string folder = "/sys/class/net/" + target.interface;
+             files.read(folder + "/carrier") == "1") {  // without it r8152 reports 10 Mbit/s
+    if (const auto mbit = files.read_number(folder + "/speed"); mbit > 0U) speeds.link_mbit = *mbit;
+  }
+  return speeds;
+}
+
 std::string usb_port_of(const Target& target) {
   if (!target.usb_port.empty()) return target.usb_port;
   if (!target.usbeth) throw Error(target.interface + " is not a USB adapter; see `usbeth list`");

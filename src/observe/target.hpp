@@ -34,6 +34,12 @@ std::vector<Target> list_adapter_targets();
 // Throws Error, with the reason, if it has none.
 std::string usb_port_of(const Target& target);
 
+struct Speeds {
+  std::optional<double> link_mbit;  // empty without a link
+  std::optional<double> usb_mbit;
+};
+Speeds read_speeds(const Target& target, const host::SystemFiles& files = {});
+
 // `usbeth stats --json` of a TAP, by names such as "rx.drops.tap_down".
 struct DriverStatus {
   std::map<std::string, std::uint64_t> numbers;  // the whole ones

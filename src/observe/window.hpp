@@ -37,6 +37,11 @@ struct Traffic {
   std::optional<Count> pause_frames;
 };
 
+// Wire frames where the driver tells, and otherwise the interface's packets.
+inline std::optional<Count> frames_of(const Traffic& traffic) {
+  return traffic.frames ? traffic.frames : traffic.packets;
+}
+
 // How far each counter rose between the end of the warm-up and the end of the run.
 struct Window {
   double seconds = 0;

@@ -25,16 +25,8 @@ std::optional<double> ratio(std::optional<Count> count, std::optional<Count> per
 
 }  // namespace
 
-std::optional<Count> frames_of(const observe::Traffic& traffic) {
-  return traffic.frames ? traffic.frames : traffic.packets;
-}
-
 std::optional<double> frames_per_urb(const observe::Traffic& traffic) {
   return ratio(frames_of(traffic), traffic.urbs);
-}
-
-double percent_busy(const observe::CpuTime& cpu) {
-  return cpu.total_seconds > 0 ? 100 * cpu.busy_seconds / cpu.total_seconds : 0;
 }
 
 std::optional<double> Reading::per_second(std::optional<Count> count) const {
@@ -103,7 +95,13 @@ Reading Sampler::next() {
     return {interface_};
   }
   observe::Sample now = meter_->start();
-  Reading reading{interface_, driver_, meter_->window(last_, now)};
+  Reading reading{interface_, driver_, meter_->window(last_, now), read_speeds(meter_->target())};
+  if (auto load = load_of(reading.window, reading.speeds)) {
+    const observe::HealthSample health = meter_->sample_health(0);
+    load->under_voltage = health.under_voltage == true;
+    load->hot = health.throttled == true;
+    reading.limit = find_limit(*load);
+  }
   last_ = std::move(now);
   return reading;
 }

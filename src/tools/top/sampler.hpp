@@ -4,6 +4,7 @@
 #include <optional>
 #include <string>
 
+#include "observe/limit.hpp"
 #include "observe/meter.hpp"
 
 namespace usbeth::top {
@@ -12,6 +13,8 @@ struct Reading {
   std::string interface;
   std::string driver;  // empty while the adapter has none, and the window is then empty too
   observe::Window window;
+  observe::Speeds speeds;
+  observe::Limit limit;  // empty while there is hardly any traffic
 
   // Each is empty where its counter is missing.
   std::optional<double> per_second(std::optional<observe::Count> count) const;
@@ -22,10 +25,7 @@ struct Reading {
   observe::Count drops() const;
 };
 
-// Wire frames where the driver tells, and otherwise the interface's packets.
-std::optional<observe::Count> frames_of(const observe::Traffic& traffic);
 std::optional<double> frames_per_urb(const observe::Traffic& traffic);
-double percent_busy(const observe::CpuTime& cpu);
 
 // Follows an adapter through takeovers and replugs.
 class Sampler {

@@ -9,6 +9,7 @@
 #include <sstream>
 
 #include "base/table.hpp"
+#include "base/wrap.hpp"
 #include "observe/cpu_shares.hpp"
 #include "usbeth/log.hpp"
 
@@ -30,6 +31,20 @@ std::optional<double> busiest_core(const Reading& reading) {
 void draw_table(Strings& lines, const table::Table& table) {
   std::istringstream text(format(table));
   for (std::string line; std::getline(text, line);) lines.push_back(line);
+}
+
+// The limit always gets two lines, so that what follows stays in place.
+void draw_limit(Strings& lines, const Reading& reading, std::size_t columns) {
+  const auto speed = [](std::optional<double> mbit) {
+    return mbit ? shown(mbit) + " Mbit/s" : "-";
+  };
+  lines.push_back(fmt::format("link {}, USB {}", speed(reading.speeds.link_mbit),
+                              speed(reading.speeds.usb_mbit)));
+  const std::string words =
+      reading.limit.kind.empty() ? "none, as it is idle" : reading.limit.words;
+  Strings limit = wrap("limit: " + printable(words), std::max<std::size_t>(columns, 20));
+  limit.resize(2);
+  append(lines, limit);
 }
 
 void draw_traffic(Strings& lines, const Reading& reading) {
@@ -125,6 +140,8 @@ table::Table plain_table() {
     table.columns.push_back({heading, true, 6});
   }
   table.columns.push_back({"busy%_by_core"});
+  for (const char* heading : {"link_Mbit", "USB_Mbit"}) table.columns.push_back({heading, true});
+  table.columns.push_back({"limit"});
   return table;
 }
 
@@ -144,14 +161,17 @@ std::string plain_line(const Reading& reading) {
              shown(reading.mbit(window.rx), 1), shown(reading.mbit(window.tx), 1),
              rate(frames_of(window.rx)), rate(frames_of(window.tx)), rate(reading.interrupts()),
              rate(reading.urbs()), shown(reading.frames_per_urb(), 1), rate(reading.drops()),
-             fmt::to_string(fmt::join(loads.empty() ? Strings{"-"} : loads, ","))});
+             fmt::to_string(fmt::join(loads.empty() ? Strings{"-"} : loads, ",")),
+             shown(reading.speeds.link_mbit), shown(reading.speeds.usb_mbit),
+             std::string(reading.limit.kind.empty() ? "-" : reading.limit.kind)});
   return format(table, {.headings = false});
 }
 
 std::vector<std::string> draw(const std::deque<Reading>& history, const Canvas& canvas) {
   const Reading& now = history.back();
   const std::string state = now.driver.empty() ? ": waiting" : " on " + now.driver;
-  Strings lines{printable(fmt::format("usbeth top: {}{}    (q quits)", now.interface, state)), ""};
+  Strings lines{printable(fmt::format("usbeth top: {}{}    (q quits)", now.interface, state))};
+  draw_limit(lines, now, canvas.columns);
   draw_traffic(lines, now);
   lines.emplace_back();
   draw_history(lines, history, canvas);
