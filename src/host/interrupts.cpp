@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <array>
 #include <numeric>
+#include <tuple>
 
 #include "host/fields.hpp"
 #include "usbeth/encoding.hpp"
@@ -23,11 +24,12 @@ std::string_view text_from(std::string_view whole, const char* start) {
 }
 
 std::vector<std::string> handlers_in(std::string_view description) {
-  const auto words = words_of(description.substr(0, description.find(',')));
+  const auto words = words_of(description.substr(0, description.find(", ")));
   if (words.empty()) return {};
-  const auto trigger = std::ranges::find_if(words, is_trigger);
+  // From the end, as a chip may be called "ARMCTRL-level".
+  const auto trigger = std::find_if(words.rbegin(), words.rend(), is_trigger);
   const char* start =
-      trigger != words.end() ? trigger->data() + trigger->size() : words.back().data();
+      trigger != words.rend() ? trigger->data() + trigger->size() : words.back().data();
   const auto names = split(text_from(description, start), ",");
   return {names.begin(), names.end()};
 }
@@ -94,6 +96,85 @@ std::optional<Interrupt> parse_interrupt_row(std::string_view line) {
   return row;
 }
 
+// A row or the heading, and the lines after it that are neither. They may be the rest of it.
+struct Paragraph {
+  std::string_view first;
+  std::optional<Interrupt> row;  // as the first line reads alone
+  std::vector<std::string_view> rest;
+
+  // A terminal wraps in the middle of a word, and a mail program in place of a space.
+  std::string joined(std::string_view separator) const {
+    std::string text(first);
+    for (const auto line : rest) text.append(separator).append(line);
+    return text;
+  }
+};
+
+// Unlike a prompt, a fence or an ellipsis.
+bool may_continue_row(std::string_view line) {
+  return line.find_first_of("$#`?") == line.npos && line.find("..") == line.npos;
+}
+
+std::vector<Paragraph> paragraphs_of(std::string_view text) {
+  std::vector<Paragraph> paragraphs;
+  bool open = false;
+  while (!text.empty()) {
+    std::string_view line = text.substr(0, text.find_first_of("\r\n"));
+    text.remove_prefix(line.size());
+    text.remove_prefix(text.starts_with("\r\n") ? 2 : std::min<std::size_t>(text.size(), 1));
+    auto row = parse_interrupt_row(line);
+    const bool is_heading = !heading_cpus(line).empty() && (!row || row->counts.empty());
+    // These look like rows: a heading after a line's number, and "xhci-hcd:" wrapped at its colon.
+    if (is_heading || (row && !row->number && line.ends_with(':'))) row.reset();
+    if (row || (is_heading && (!open || paragraphs.back().row))) {
+      paragraphs.push_back({line, std::move(row)});
+      open = true;
+    } else if (open && !line.empty() && may_continue_row(line)) {
+      if (line.starts_with("> ")) line.remove_prefix(2);
+      paragraphs.back().rest.push_back(line);
+    } else {
+      open = false;
+    }
+  }
+  return paragraphs;
+}
+
+std::vector<unsigned> read_heading(const Paragraph& heading) {
+  return std::ranges::max({heading_cpus(heading.joined("")), heading_cpus(heading.joined(" "))}, {},
+                          [](const auto& cpus) { return cpus.size(); });
+}
+
+// Higher is more like a whole row. `columns` is 0 if it is not known.
+auto wholeness(std::string_view text, const Interrupt& row, std::size_t columns) {
+  int whole_names = 0;
+  for (const std::string_view name : row.handlers) {
+    const std::size_t bus = name.find(":usb");
+    if (name.ends_with("_hcd")) whole_names += 1;
+    if (bus != name.npos && number_in(name.substr(bus + 4))) whole_names += 2;
+  }
+  return std::tuple(row.counts.size() == columns, std::ranges::count_if(words_of(text), is_trigger),
+                    !row.usb_host().empty(), whole_names);
+}
+
+Interrupt read_row(Paragraph& paragraph, std::size_t columns) {
+  Interrupt best = std::move(*paragraph.row);
+  if (paragraph.rest.empty()) return best;
+  auto to_beat = wholeness(paragraph.first, best, columns);
+  for (const char* separator : {"", " "}) {
+    const std::string text = paragraph.joined(separator);
+    auto row = parse_interrupt_row(text);
+    if (!row || row->label != best.label) continue;
+    const auto score = wholeness(text, *row, columns);
+    if (score > to_beat) {
+      best = std::move(*row);
+      to_beat = score;
+    } else if (score == to_beat && row->counts != best.counts) {
+      best.misaligned = true;  // the break is between digits, and no heading tells how to mend it
+    }
+  }
+  return best;
+}
+
 }  // namespace
 
 std::uint64_t Interrupt::total() const {
@@ -109,7 +190,7 @@ bool Interrupt::is_stuck() const {
 bool Interrupt::is_garbled() const {
   const bool number_for_chip =
       !chip.empty() && chip.find_first_not_of("0123456789,.'") == chip.npos;
-  return counts.empty() || number_for_chip;
+  return counts.empty() || misaligned || number_for_chip;
 }
 
 std::string_view Interrupt::usb_host() const {
@@ -137,14 +218,17 @@ std::optional<unsigned> InterruptTable::busiest_cpu(const Interrupt& row) const 
 InterruptTable parse_interrupts(std::string_view text) {
   InterruptTable table;
   const std::string plain = without_decoration(text);
-  for (const auto line : lines_of(plain)) {
-    auto row = parse_interrupt_row(line);
-    // A heading with a line's number before it looks like a row without counts.
-    if (table.cpus.empty() && (!row || row->counts.empty())) {
-      table.cpus = heading_cpus(line);
-      if (!table.cpus.empty()) continue;
+  for (Paragraph& paragraph : paragraphs_of(plain)) {
+    if (paragraph.row) {
+      table.rows.push_back(read_row(paragraph, table.cpus.size()));
+    } else if (table.cpus.empty()) {
+      table.cpus = read_heading(paragraph);
     }
-    if (row) table.rows.push_back(std::move(*row));
+  }
+  // If several rows disagree with the heading and none agrees, the fault is the heading's.
+  const auto fits = [&](const Interrupt& row) { return row.counts.size() == table.cpus.size(); };
+  if (!table.cpus.empty() && (table.rows.size() == 1 || std::ranges::any_of(table.rows, fits))) {
+    for (Interrupt& row : table.rows) row.misaligned |= !fits(row);
   }
   // Where the heading is lost or cut short, assume that the CPUs are numbered consecutively.
   for (const Interrupt& row : table.rows) {

@@ -17,11 +17,12 @@ struct Interrupt {
   std::vector<std::uint64_t> counts;  // by column; a row may have fewer than the table
   std::vector<std::string> handlers;  // such as "xhci-hcd:usb1"; only where it has a number
   std::string chip;                   // the first word of the interrupt controller's name
+  bool misaligned = false;            // its counts cannot be matched with the CPUs
 
   std::uint64_t total() const;
   // Its affinity cannot be changed, as on a Raspberry Pi.
   bool is_stuck() const;
-  // Its counts are missing, or one is no plain number, such as "123,456".
+  // Its counts are missing or misaligned, or one is no plain number, such as "123,456".
   bool is_garbled() const;
   // "xhci", "ehci", "ohci", "uhci", "dwc2" or "dwc_otg"; empty if it serves no USB host.
   std::string_view usb_host() const;
@@ -36,7 +37,8 @@ struct InterruptTable {
   std::optional<unsigned> busiest_cpu(const Interrupt& row) const;
 };
 
-// Reads a damaged or partial table as far as it goes, and a pasted one as if it were clean.
+// Reads a damaged or partial table as far as it goes, and a pasted or wrapped one as if it were
+// clean.
 InterruptTable parse_interrupts(std::string_view text);
 InterruptTable read_interrupts(const SystemFiles& files = {});
 
