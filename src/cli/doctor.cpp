@@ -26,28 +26,51 @@ struct DoctorArguments {
   bool json = false;
 };
 
+void print_paragraph(std::string label, std::size_t indent, const std::string& text) {
+  const auto width = terminal::columns();
+  const bool fits = !width || *width < indent + 20;
+  for (const auto& line : fits ? std::vector{text} : wrap(text, *width - indent)) {
+    fmt::print("{}{}\n", std::exchange(label, std::string(indent, ' ')), line);
+  }
+}
+
+void print_advice(const doctor::Finding& finding, std::size_t indent) {
+  if (finding.level == doctor::Level::ok) return;
+  const std::string margin(indent, ' ');
+  print_paragraph(margin + "effect: ", indent + 8, finding.effect);
+  const auto& [words, command] = finding.fix;
+  if (!words.empty())
+    print_paragraph(margin + "fix:    ", indent + 8, words + (command.empty() ? "" : ":"));
+  // In a line of its own, so that it can be pasted.
+  if (!command.empty()) fmt::print("{}{:<8}{}\n", margin, words.empty() ? "fix:" : "", command);
+}
+
+void print_likeliest_cause(const Findings& findings) {
+  const doctor::Finding* cause = doctor::likeliest_cause(findings);
+  if (cause == nullptr) {
+    return print_paragraph("", 0, "No cause found. Run usbeth doctor while the adapter is slow.");
+  }
+  const char* heading =
+      cause->level == doctor::Level::problem ? "Likeliest cause" : "Likeliest cause, if it is slow";
+  print_paragraph(
+      "", 0,
+      fmt::format("{}: {}: {}", hides_causes(*cause) ? "Cannot tell the cause" : heading,
+                  cause->subject, cause->fact));
+  print_advice(*cause, 2);
+}
+
 void print_findings(const Findings& findings) {
   using doctor::Level;
-  const auto width = terminal::columns();
-  const auto paragraph = [&](std::string label, std::size_t indent, const std::string& text) {
-    const bool fits = !width || *width < indent + 20;
-    for (const auto& line : fits ? std::vector{text} : wrap(text, *width - indent)) {
-      fmt::print("{}{}\n", std::exchange(label, std::string(indent, ' ')), line);
-    }
-  };
+  print_likeliest_cause(findings);
   std::string subject;
   for (const doctor::Finding& finding : findings) {
-    if (finding.subject != subject)
-      fmt::print("{}{}\n", subject.empty() ? "" : "\n", finding.subject);
+    if (finding.subject != subject) fmt::print("\n{}\n", finding.subject);
     subject = finding.subject;
     using enum terminal::Colour;
     const auto colour = std::array{green, yellow, red}.at(static_cast<std::size_t>(finding.level));
-    paragraph("  " + terminal::paint(fmt::format("{:<9}", name_of(finding.level)), colour), 11,
-              finding.fact);
-    if (finding.level == Level::ok) continue;
-    paragraph("           effect: ", 19, finding.effect);
-    // In one line, so that it can be pasted.
-    fmt::print("           fix:    {}\n", finding.fix);
+    print_paragraph("  " + terminal::paint(fmt::format("{:<9}", name_of(finding.level)), colour),
+                    11, finding.fact);
+    print_advice(finding, 11);
   }
   const auto count = [&](Level level) {
     const auto n = std::ranges::count(findings, level, &doctor::Finding::level);
@@ -56,16 +79,23 @@ void print_findings(const Findings& findings) {
   fmt::print("\n{}, {}\n", count(Level::problem), count(Level::note));
 }
 
+Json finding_as_json(const doctor::Finding& finding) {
+  return {{"subject", finding.subject},
+          {"topic", finding.topic},
+          {"level", name_of(finding.level)},
+          {"fact", finding.fact},
+          {"effect", or_null(finding.effect)},
+          {"fix", or_null(finding.fix.text())},
+          {"command", or_null(finding.fix.command)}};
+}
+
 void print_findings_as_json(const Findings& findings, const host::InterruptTable& table) {
-  Json document{{"findings", Json::array()}, {"usb_interrupts", Json::array()}};
-  for (const doctor::Finding& finding : findings) {
-    document["findings"].push_back({{"subject", finding.subject},
-                                    {"topic", finding.topic},
-                                    {"level", name_of(finding.level)},
-                                    {"fact", finding.fact},
-                                    {"effect", or_null(finding.effect)},
-                                    {"fix", or_null(finding.fix)}});
-  }
+  const doctor::Finding* cause = doctor::likeliest_cause(findings);
+  Json document{{"likeliest_cause", cause != nullptr ? finding_as_json(*cause) : Json()},
+                {"findings", Json::array()},
+                {"usb_interrupts", Json::array()}};
+  for (const doctor::Finding& each : findings)
+    document["findings"].push_back(finding_as_json(each));
   for (const host::Interrupt& row : table.rows) {
     if (!row.number || row.usb_host().empty() || row.is_garbled()) continue;
     Json counts = Json::array();
@@ -92,7 +122,7 @@ int examine_machine(const DoctorArguments& arguments) {
   const auto live = arguments.root ? doctor::load_live_facts(files) : doctor::gather_live_facts();
   host::SystemFiles::Uses uses;
   const Findings findings = doctor::examine(files.noting(uses), live, drivers::families());
-  if (findings.empty() && host::read_interrupts(files).rows.empty()) {
+  if (findings.empty()) {
     throw Error(fmt::format(
         "'{}' holds nothing to go by; it needs at least proc/interrupts, of at most 16 MiB",
         arguments.root.value_or("/")));

@@ -46,15 +46,19 @@ ThreadTimes read_thread_times(bool newest_first, const SystemFiles& files) {
 
 std::optional<ProcessStat> read_process_stat(const std::string& folder, const SystemFiles& files) {
   // Counted from the state, which follows the name. The name may hold spaces and brackets.
-  enum Column : std::size_t { session = 3, user = 11, system, threads = 17, cpu = 36 };
+  enum Column : std::size_t { session = 3, flags = 6, user = 11, system, threads = 17, cpu = 36 };
   const std::string text = files.read(folder + "/stat").value_or("");
   const std::size_t open = text.find('('), close = text.rfind(')');
   if (open == text.npos || close == text.npos || close < open) return std::nullopt;
   const auto words = words_of(std::string_view(text).substr(close + 1));
   if (words.size() <= cpu) return std::nullopt;
   const auto number = [&](Column column) { return number_in(words[column]).value_or(0); };
-  return ProcessStat{text.substr(open + 1, close - open - 1), number(session),
-                     number(user) + number(system), number(threads), number(cpu)};
+  return ProcessStat{text.substr(open + 1, close - open - 1),
+                     number(session),
+                     number(user) + number(system),
+                     number(threads),
+                     number(cpu),
+                     number(flags)};
 }
 
 std::map<unsigned, std::map<std::string, double>> process_times_between(const ThreadTimes& before,

@@ -23,6 +23,7 @@ struct ProcessStat {
   std::uint64_t ticks = 0;  // of CPU time
   std::uint64_t threads = 0;
   std::uint64_t cpu = 0;
+  std::uint64_t flags = 0;
 };
 std::optional<ProcessStat> read_process_stat(const std::string& folder,
                                              const SystemFiles& files = {});

@@ -5,6 +5,7 @@
 
 #include <cerrno>
 
+#include "host/fields.hpp"
 #include "host/thread_times.hpp"
 #include "usbeth/log.hpp"
 
@@ -40,6 +41,20 @@ std::optional<pid_t> find_process(std::string_view start_of_name) {
 
 std::optional<pid_t> find_kernel_thread(std::string_view start_of_name, const SystemFiles& files) {
   return find_task(start_of_name, true, files);
+}
+
+// setup_irq_thread() forbids it since Linux 6.19. A thread's own flag also shows a backport.
+bool may_pin_interrupt_threads(const SystemFiles& files) {
+  constexpr std::uint64_t no_setaffinity = 0x04000000;  // PF_NO_SETAFFINITY
+  if (const auto thread = find_kernel_thread("irq/", files)) {
+    if (const auto stat = read_process_stat(fmt::format("/proc/{}", *thread), files))
+      return (stat->flags & no_setaffinity) == 0;
+  }
+  const std::string release = files.read("/proc/sys/kernel/osrelease").value_or("");
+  const auto parts = split(release, ".-+");
+  return parts.size() < 2 ||
+         std::pair(number_in(parts[0]).value_or(0), number_in(parts[1]).value_or(0)) <
+             std::pair<std::uint64_t, std::uint64_t>(6, 19);
 }
 
 std::vector<unsigned> cores_of(pid_t thread) {

@@ -27,6 +27,9 @@ inline std::string interrupt_thread(unsigned number) {
 }
 inline std::string napi_thread(const std::string& interface) { return "napi/" + interface + "-"; }
 
+// Whether the kernel lets a user choose the cores of an interrupt's thread.
+bool may_pin_interrupt_threads(const SystemFiles& files = {});
+
 // A thread of 0 is the calling one.
 std::vector<unsigned> cores_of(pid_t thread);
 std::error_code set_cores(pid_t thread, const std::vector<unsigned>& cpus);

@@ -2,6 +2,7 @@
 
 import json
 import tempfile
+import textwrap
 import unittest
 from pathlib import Path
 from typing import Any
@@ -64,6 +65,51 @@ class Doctor(unittest.TestCase):
         cut = TABLE[: TABLE.index(" 50:") + 12].encode()
         for table in cut, b"$ cat /proc/interrupts\n" + cut, cut + b"\xff\0\x1b[2J" * 50:
             self.assertEqual(self.interrupts(table), {46: ("xhci", 0)})
+
+    def test_a_table_reads_the_same_however_it_is_wrapped(self) -> None:
+        whole = self.examine(TABLE.encode())["usb_interrupts"]
+        for width in range(24, 82):
+            lines = TABLE.splitlines()
+            by_terminal = [line[at : at + width] for line in lines for at in range(0, 99, width)]
+            by_mail = [
+                part
+                for line in lines
+                for part in textwrap.wrap(line, width, break_on_hyphens=False)
+            ]
+            for parts in by_terminal, by_mail:
+                text = "\n".join([*filter(None, parts), "pi@host:~ $"])
+                self.assertEqual(self.examine(text.encode())["usb_interrupts"], whole, text)
+
+    def test_a_chip_may_be_named_like_a_trigger(self) -> None:
+        report = self.examine(b"62: 139 0 ARMCTRL-level 64 Edge dwc_otg, dwc_otg_hcd:usb1")
+        self.assertEqual(report["usb_interrupts"][0]["handlers"], ["dwc_otg", "dwc_otg_hcd:usb1"])
+
+    def test_words_after_the_table_are_no_part_of_its_last_row(self) -> None:
+        whole = self.examine(TABLE.encode())["usb_interrupts"]
+        self.assertEqual(self.examine(f"{TABLE}Thanks".encode())["usb_interrupts"], whole)
+
+    def test_it_opens_by_saying_what_it_could_not_read(self) -> None:
+        heading, other, row, _ = TABLE.splitlines()
+        for last, words in [
+            (row.replace("5000", "668,625"), "'668,625' stands where a plain count should"),
+            (row.replace("5000", "668 625"), "its counts cannot be matched with the CPUs"),
+            (row.replace("  0  ", "1.2M "), "'1.2M' stands where"),
+            (row[:40], "none of the interrupts that could be read serves a USB controller"),
+        ]:
+            report = self.examine("\n".join([heading, other, last]).encode())
+            self.assertEqual(report["usb_interrupts"], [])
+            text = usbeth("doctor", "--root", self.root).stdout
+            self.assertRegex(text, rf"\ACannot tell the cause: .*{words}")
+            self.assertIn("\n1 problem,", text)
+
+    def test_it_opens_with_the_likeliest_cause(self) -> None:
+        zone = self.root / "sys/class/thermal/thermal_zone0"
+        zone.mkdir(parents=True)
+        (zone / "temp").write_text("85000\n")
+        self.assertEqual(self.examine(TABLE.encode())["likeliest_cause"]["topic"], "temperature")
+        first, _, fix, *_ = usbeth("doctor", "--root", self.root).stdout.splitlines()
+        self.assertEqual(first, "Likeliest cause: machine: the processor is at 85 C")
+        self.assertIn("fan", fix)
 
     def test_what_cannot_be_read_or_saved_is_named(self) -> None:
         self.assertIn("nothing to go by", usbeth("doctor", "--root", self.root).stderr)

@@ -1,1 +1,1 @@
-usbeth_unit_tests(doctor usbeth::doctor usbeth::drivers)
+usbeth_unit_tests(doctor usbeth::doctor usbeth::drivers usbeth::tune)

@@ -1,13 +1,8 @@
-#include <algorithm>
-
-#include "../host/boards.hpp"
 #include "doctor/snapshot.hpp"
-#include "drivers/families.hpp"
+#include "doctor_fixture.hpp"
 
 namespace usbeth::doctor {
 namespace {
-
-using ::testing::HasSubstr;
 
 struct Ailment {
   const char* topic;
@@ -23,7 +18,7 @@ std::vector<Ailment> ailments() {
       {"usb-speed", Level::problem, usb + "speed", "480", "USB 3 port"},
       {"link-power", Level::problem, usb + "power/usb3_hardware_lpm_u1", "enabled", "0bda:8153:k"},
       {"autosuspend", Level::note, usb + "power/control", "auto", "echo on | sudo tee"},
-      {"link", Level::note, net + "speed", "100", "eight wires"},
+      {"link", Level::problem, net + "speed", "100", "eight wires"},
       {"rps", Level::note, net + "queues/rx-0/rps_cpus", "0", "tune --interface eth1"},
       {"temperature", Level::problem, "/sys/class/thermal/thermal_zone0/temp", "84000", "fan"},
       {"usbfs-memory", Level::problem, "/sys/module/usbcore/parameters/usbfs_memory_mb", "1",
@@ -37,42 +32,23 @@ std::vector<Ailment> ailments() {
   };
 }
 
-class DoctorTest : public ::testing::Test {
- protected:
-  DoctorTest() {
-    testing::make_pi4(root);
-    root.file("/sys/bus/usb/devices/usb2/speed", "5000");
-    root.file("/sys/bus/usb/devices/2-1/2-1:1.0/net/eth1/ifindex", "3");
+void plant(const Ailment& ailment, const testing::FakeRoot& root, LiveFacts& live) {
+  if (ailment.path.starts_with('/')) {
+    root.file(ailment.path, ailment.content);
+  } else {
+    live[ailment.path] = ailment.content;
   }
-
-  void plant(const Ailment& ailment) {
-    if (ailment.path.starts_with('/')) {
-      root.file(ailment.path, ailment.content);
-    } else {
-      live[ailment.path] = ailment.content;
-    }
-  }
-
-  // An empty, harmless one if there is none.
-  Finding finding_on(const std::string& topic) const {
-    const auto findings = examine(root.files(), live, drivers::families());
-    const auto found = std::ranges::find(findings, topic, &Finding::topic);
-    return found != findings.end() ? *found : Finding{};
-  }
-
-  testing::FakeRoot root;
-  LiveFacts live{{"irq.46.rate", "20000"}};
-};
+}
 
 TEST_F(DoctorTest, EachAilmentIsFoundOnlyOnceItIsThereAndHasAnEffectAndAFix) {
   for (const Ailment& ailment : ailments()) {
     SCOPED_TRACE(ailment.topic);
     EXPECT_EQ(finding_on(ailment.topic).level, Level::ok);
-    plant(ailment);
+    plant(ailment, root, live);
     const Finding finding = finding_on(ailment.topic);
     EXPECT_EQ(finding.level, ailment.level);
     EXPECT_NE(finding.effect, "");
-    EXPECT_THAT(finding.fix, HasSubstr(ailment.in_fix));
+    EXPECT_THAT(finding.fix.text(), HasSubstr(ailment.in_fix));
   }
 }
 
@@ -123,12 +99,13 @@ TEST_F(DoctorTest, AnInterruptOnALittleCoreIsAProblem) {
 }
 
 TEST_F(DoctorTest, ASnapshotGivesTheSameFindingsAndHoldsNoSerialNumber) {
-  for (const Ailment& ailment : ailments()) plant(ailment);
+  for (const Ailment& ailment : ailments()) plant(ailment, root, live);
+  root.file(net + "carrier_up_count", "9");
   root.file("/sys/bus/usb/devices/2-1/serial", "00E04C680001");
   const auto facts_of = [](const host::SystemFiles& files, const LiveFacts& facts) {
     std::vector<std::string> lines;
     for (const Finding& each : examine(files, facts, drivers::families())) {
-      lines.push_back(each.subject + each.fact + each.fix);
+      lines.push_back(each.subject + each.fact + each.fix.text());
     }
     return lines;
   };
@@ -149,32 +126,29 @@ TEST_F(DoctorTest, NamesAnAdapterThatPosesAsADriverDisc) {
   ASSERT_FALSE(findings.empty());
   EXPECT_EQ(findings[0].level, Level::problem);
   EXPECT_THAT(findings[0].fact, HasSubstr("driver disc (0bda:8151)"));
-  EXPECT_THAT(findings[0].fix, HasSubstr("usb_modeswitch -v 0bda -p 8151"));
+  EXPECT_THAT(findings[0].fix.command,
+              ::testing::StartsWith("sudo usb_modeswitch -v 0bda -p 8151"));
   EXPECT_EQ(std::ranges::count(findings, "adapters", &Finding::topic), 0);
 }
 
 TEST_F(DoctorTest, ExpectsTwoAndAHalfGigabitOfAnRtl8156) {
-  const std::string usb = "/sys/bus/usb/devices/2-1/", net = "/sys/class/net/eth1/";
   root.file(usb + "idProduct", "8156");
   root.file(net + "speed", "2500");
   EXPECT_EQ(finding_on("link").level, Level::ok);
   root.file(net + "speed", "1000");
-  EXPECT_THAT(finding_on("link").fix, HasSubstr("a 2.5 Gbit/s port"));
+  EXPECT_THAT(fix_for("link"), HasSubstr("a 2.5 Gbit/s port"));
   live["2-1.link_restricted"] = "yes";
-  EXPECT_THAT(finding_on("link").fix, HasSubstr("advertise 0x80000000002f"));
-  root.file(usb + "speed", "480");
-  EXPECT_THAT(finding_on("link").fix, HasSubstr("USB 3 port"));
+  EXPECT_THAT(fix_for("link"), HasSubstr("advertise 0x80000000002f"));
   live["2-1.family"] = "r8153";  // the chip itself said so
   EXPECT_EQ(finding_on("link").level, Level::ok);
 }
 
 TEST_F(DoctorTest, TakesCdcNcmForSlowButNotForHalfDuplex) {
-  const std::string usb = "/sys/bus/usb/devices/2-1/", net = "/sys/class/net/eth1/";
   root.file(usb + "idProduct", "8156");
   root.link(usb + "2-1:0.0/driver", "cdc_ncm");
   root.file(net + "speed", "2500");
   root.file(net + "duplex", "half");
-  EXPECT_THAT(finding_on("chip").fix, HasSubstr("usbeth --chip r8156"));
+  EXPECT_EQ(finding_on("chip").level, Level::note);
   EXPECT_EQ(finding_on("link").level, Level::ok);
 }
 

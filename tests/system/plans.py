@@ -132,6 +132,11 @@ PLANS = {
     "care": in_lab(
         "--usb high --cpus 2 --serial-cpus --kernel-option threadirqs",
         kernel("test_care.Doctor", "test_care.Tune", "test_care.Top", "test_selftest.InTheLab"),
+        kernel("test_advice.Sample"),
+    ),
+    "advice": in_lab(
+        "--disk --cpus 2 --serial-cpus --kernel-option threadirqs --timeout 1800",
+        kernel("test_advice.Limits", "test_advice.Each"),
     ),
     "installed": in_lab("", kernel(*INSTALLED, USUAL_LEASE)),
     "units": in_lab("", kernel("test_units")),

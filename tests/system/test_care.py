@@ -54,7 +54,7 @@ class Doctor(BedTest):
         self.assertEqual(by_topic["permissions"]["level"], "note")
         again = ask("doctor", "--root", f"{folder}/copy")["findings"]
         for each in *findings, *again:
-            if each["topic"] == "interrupt":  # it goes on counting
+            if each["topic"] in ("interrupt", "carrier", "errors"):  # these go on counting
                 del each["fact"]
         self.assertEqual(again, findings)
 

@@ -18,20 +18,35 @@ constexpr std::string_view name_of(Level level) {
   return level == Level::note ? "note" : "problem";
 }
 
+// Either part may be empty. The words lead up to the command.
+struct Fix {
+  std::string words;
+  std::string command;  // for a shell
+
+  std::string text() const {
+    return words + (words.empty() || command.empty() ? "" : ": ") + command;
+  }
+};
+
 struct Finding {
   std::string subject;  // such as "eth1 (port 2-1)", "interrupt 46" or "machine"
   std::string topic;    // a fixed word, for scripts
   Level level = Level::ok;
   std::string fact;
   std::string effect;  // these two are empty if it is ok
-  std::string fix;
+  Fix fix;
 };
 
-// Facts that are in no file, by names such as "2-1.chip"; see live_facts.cpp.
+// Facts that are in no file, by names such as "2-1.chip"; see gathering.hpp.
 using LiveFacts = std::map<std::string, std::string>;
 
 // Says what it can, however many files are missing or damaged.
 std::vector<Finding> examine(const host::SystemFiles& files, const LiveFacts& live,
                              std::span<const ChipFamily> families);
+
+// The finding that best explains a slow adapter, or else why none can be named. It may be null.
+const Finding* likeliest_cause(const std::vector<Finding>& findings);
+// Whether it is the latter: doctor lacks what it needs.
+bool hides_causes(const Finding& finding);
 
 }  // namespace usbeth::doctor

@@ -3,13 +3,16 @@
 #include <algorithm>
 #include <set>
 
-#include "doctor/examination.hpp"
+#include "doctor/advice.hpp"
 #include "host/cpus.hpp"
 #include "host/fields.hpp"
 #include "host/interrupts.hpp"
+#include "host/threads.hpp"
 
 namespace usbeth::doctor {
 namespace {
+
+Fix copy_table_again() { return {"copy the file unchanged", "cat /proc/interrupts >interrupts"}; }
 
 class InterruptExam {
  public:
@@ -21,6 +24,7 @@ class InterruptExam {
         if (line.number != row.number) continue;
         controller_ = &*adapter.controller;
         line_ = &line;
+        adapters_.push_back(&adapter);
       }
     }
   }
@@ -32,10 +36,12 @@ class InterruptExam {
         fmt::format("{} controller ({})", row_.usb_host().empty() ? "USB" : row_.usb_host(),
                     fmt::join(row_.handlers, ", "));
     if (row_.is_garbled()) {
-      return exam_.add(Level::note, "interrupt",
-                       fmt::format("{}: '{}' stands where a plain count should", owner, row_.chip),
-                       "its load and its core are unknown",
-                       "copy the file unchanged: cat /proc/interrupts >interrupts");
+      const bool has_chip = row_.chip.find_first_of("0123456789") != 0 && !row_.counts.empty();
+      return exam_.add(
+          Level::problem, "interrupt",
+          has_chip ? owner + ": its counts cannot be matched with the CPUs"
+                   : fmt::format("{}: '{}' stands where a plain count should", owner, row_.chip),
+          "its load and its core are unknown", copy_table_again());
     }
     const auto busiest = table_.busiest_cpu(row_);
     if (!busiest) return exam_.ok("interrupt", owner + ": it has never fired");
@@ -69,31 +75,64 @@ class InterruptExam {
     if (rate.empty() || !busy) return;
     const std::string fact =
         fmt::format("now {} a second, and CPU{} is {}% busy", rate, cpu, *busy);
-    if (!exam_.is_overloaded(row_.number.value_or(0), cpu)) return exam_.ok("interrupt-load", fact);
-    exam_.add(Level::problem, "interrupt-load", fact,
-              "that core sets the limit, however idle the others are",
-              "sudo usbeth tune; or let usbeth drive: sudo usbeth --uplink");
+    for (const ExaminedAdapter* adapter : adapters_) {
+      if (adapter->interface.empty() || full_interrupt_core(*adapter) != cpu) continue;
+      return exam_.add(Level::problem, "interrupt-load", fact,
+                       "that core sets the limit, however idle the others are",
+                       relieve_core(*adapter));
+    }
+    exam_.ok("interrupt-load", fact);
+  }
+
+  // Without sysfs nothing is known of its adapters, so it may.
+  bool tune_may_spread() const {
+    return adapters_.empty() || std::ranges::any_of(adapters_, [](const auto* each) {
+             return tune_would_spread(*each);
+           });
   }
 
   void placement(unsigned cpu) {
     const auto cores = host::list_cores(exam_.files);
+    if (cores.size() == 1 || (cores.empty() && table_.cpus.size() == 1)) return;
+    // usbeth leaves the interrupt little to do, and tune leaves it in place.
+    const auto on_kernel = [](const auto* each) {
+      return !each->usbeth && !each->interface.empty();
+    };
+    if (!adapters_.empty() && std::ranges::none_of(adapters_, on_kernel)) return;
     const auto core = std::ranges::find(cores, cpu, &host::Core::cpu);
-    const std::string thread = exam_.fact(fmt::format("irq.{}.thread", row_.label));
-    if (row_.is_stuck() && !thread.empty()) {
-      const std::string fact = "it will not move, but its thread may, and runs on CPU " + thread;
-      if (std::ranges::count(host::parse_cpu_list(thread), cpu) == 0)
-        return exam_.ok("affinity", fact);
-      exam_.add(Level::note, "affinity", fact, "the packet work is still on the interrupt's core",
-                "sudo usbeth tune");
-    } else if (row_.is_stuck()) {
-      exam_.add(
-          Level::note, "affinity", fmt::format("it will not move from CPU{}", cpu),
-          "the kernel's drivers do the packet work of all its adapters on that core",
-          "add threadirqs to the kernel's command line (on a Pi, /boot/firmware/cmdline.txt), "
-          "reboot, and run: sudo usbeth tune");
+    if (row_.is_stuck() || exam_.fact(fmt::format("irq.{}.fixed", row_.label)) == "yes") {
+      stuck_on(cpu);
     } else if (core != cores.end() && core->kind == host::CoreKind::little) {
       exam_.add(Level::problem, "affinity", fmt::format("it lands on CPU{}, a little core", cpu),
-                "a big core handles about twice as many frames", "sudo usbeth tune");
+                "a big core handles about twice as many frames", {.command = "sudo usbeth tune"});
+    }
+  }
+
+  void stuck_on(unsigned cpu) {
+    const std::string thread = exam_.fact(fmt::format("irq.{}.thread", row_.label));
+    const std::string threads = exam_.fact("irq_threads");
+    const bool pinnable =
+        threads.empty() ? host::may_pin_interrupt_threads(exam_.files) : threads == "pinnable";
+    const std::string stuck = fmt::format("it will not move from CPU{}", cpu);
+    const char* effect = "the kernel's drivers do the packet work of all its adapters on that core";
+    if (pinnable && !thread.empty()) {
+      const std::string fact = "it will not move, but its thread may, and runs on CPU " + thread;
+      if (thread_is_elsewhere(exam_, row_.number.value_or(0), cpu))
+        return exam_.ok("affinity", fact);
+      exam_.add(Level::note, "affinity", fact, "the packet work is still on the interrupt's core",
+                {.command = "sudo usbeth tune"});
+    } else if (pinnable && exam_.fact("threadirqs") != "yes") {
+      exam_.add(
+          Level::note, "affinity", stuck,
+          tune_may_spread() ? effect : "the kernel's drivers still do their own part on that core",
+          {fmt::format("{}add threadirqs to the kernel's command line (on a Pi, "
+                       "/boot/firmware/cmdline.txt), reboot, and run",
+                       threads.empty() ? "if the kernel is older than 6.19, " : ""),
+           "sudo usbeth tune"});
+    } else if (tune_may_spread()) {
+      exam_.add(Level::note, "affinity", stuck, effect, {.command = "sudo usbeth tune"});
+    } else {
+      exam_.ok("affinity", stuck + ", but the packet work is spread over other cores");
     }
   }
 
@@ -111,9 +150,11 @@ class InterruptExam {
     if (on_it <= 1 && line_->shared_with.empty()) {
       return exam_.ok("sharing", "the adapter has it to itself");
     }
-    exam_.add(Level::note, "sharing", fmt::format("it is shared by: {}", fmt::join(others, ", ")),
-              "their work adds up on one core",
-              "move busy devices to another controller if there is one, or run: sudo usbeth tune");
+    const std::string fact = fmt::format("it is shared by: {}", fmt::join(others, ", "));
+    if (!tune_may_spread()) return exam_.ok("sharing", fact);
+    exam_.add(
+        Level::note, "sharing", fact, "their work adds up on one core",
+        {"move busy devices to another controller if there is one, or run", "sudo usbeth tune"});
   }
 
   void pcie() {
@@ -130,6 +171,7 @@ class InterruptExam {
   const host::Interrupt& row_;
   const host::Controller* controller_ = nullptr;  // if it carries an adapter
   const host::InterruptLine* line_ = nullptr;
+  std::vector<const ExaminedAdapter*> adapters_;
 };
 
 }  // namespace
@@ -144,6 +186,14 @@ void examine_interrupts(Examination& exam) {
     InterruptExam(exam, table, row).run();
     if (exam.findings.size() != before) seen.insert(*row.number);
   }
+  // A running kernel's table is not damaged, and a machine may have no USB.
+  if (!seen.empty() || exam.saw_machine() || (table.rows.empty() && exam.adapters.empty())) return;
+  exam.subject = "proc/interrupts";
+  exam.add(Level::problem, "interrupt",
+           table.rows.empty() ? "it is missing, or holds no table of interrupts"
+                              : "none of the interrupts that could be read serves a USB controller",
+           "the load and the core of the adapter's interrupt are unknown",
+           {"on the adapter's machine, " + copy_table_again().words, copy_table_again().command});
 }
 
 }  // namespace usbeth::doctor

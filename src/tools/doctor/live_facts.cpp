@@ -1,105 +1,118 @@
-// The names are a saved format: later releases must read today's snapshots.
+// The system, and half a second of its load. adapter_facts.cpp has the rest.
 #include "doctor/live_facts.hpp"
 
 #include <fmt/format.h>
-#include <unistd.h>
+#include <sys/stat.h>
+#include <sys/statvfs.h>
 
-#include "drivers/families.hpp"
+#include <algorithm>
+
+#include "base/strings.hpp"
+#include "doctor/gathering.hpp"
 #include "host/cpus.hpp"
 #include "host/fields.hpp"
 #include "host/interrupts.hpp"
 #include "host/process.hpp"
 #include "host/threads.hpp"
-#include "netlink/ethtool.hpp"
-#include "netlink/firewall_rules.hpp"
-#include "netlink/qdisc.hpp"
-#include "observe/target.hpp"
-#include "usb/selection.hpp"
+#include "observe/limit.hpp"
+#include "observe/meter.hpp"
+#include "usbeth/error.hpp"
 #include "usbeth/log.hpp"
 
 namespace usbeth::doctor {
 namespace {
 
-const char* yes_or_no(bool yes) { return yes ? "yes" : "no"; }
-bool may_open(const std::string& path) { return ::access(path.c_str(), R_OK | W_OK) == 0; }
-
-void gather_chips(LiveFacts& live) {
-  const auto devices = usb::list_devices();
-  for (const auto& device : devices) {
-    live[device.info.port + ".access"] = yes_or_no(may_open(device.node()));
-  }
-  for (const auto& adapter : usb::find_adapters(devices, drivers::families())) {
-    try {
-      const ChipIdentity chip = usb::identify(adapter);
-      live[adapter.device.info.port + ".chip"] =
-          fmt::format("{}, version {}", chip.name, chip.version);
-      if (!chip.family.empty()) live[adapter.device.info.port + ".family"] = chip.family;
-    } catch (const Error& error) {
-      log::debug(error.what());
-    }
-  }
+// Recent kernels make the file read-only for an interrupt that cannot be moved.
+bool is_read_only(const std::string& path) {
+  struct stat file{};
+  struct statvfs mount{};
+  return ::stat(path.c_str(), &file) == 0 && ::statvfs(path.c_str(), &mount) == 0 &&
+         ((file.st_mode & S_IWUSR) == 0 || (mount.f_flag & ST_RDONLY) != 0);
 }
 
-void gather_interface(LiveFacts& live, const observe::Target& target) {
-  const auto note = [&](const char* name, const std::string& value) {
-    if (!value.empty()) live[target.usb_port + "." + name] = value;
+void gather_interrupt(const Notes& note, unsigned number, double rate) {
+  note("rate", fmt::format("{:.0f}", rate));
+  if (is_read_only(fmt::format("/proc/irq/{}/smp_affinity_list", number))) note("fixed", "yes");
+  if (const auto thread = host::find_kernel_thread(host::interrupt_thread(number)))
+    note("thread", fmt::to_string(fmt::join(host::cores_of(*thread), ",")));
+}
+
+void gather_traffic(const Notes& note, const observe::Window& window,
+                    const observe::Speeds& speeds) {
+  const observe::Load load = load_of(window, speeds).value_or(observe::Load{});
+  Strings shares;
+  for (const auto& way : load.directions) shares.push_back(fmt::format("{:.0f}", way.wire_pct));
+  note("mbit", fmt::format("{:.0f}", load.mbit));
+  note("wire_pct", fmt::to_string(fmt::join(shares, " ")));
+}
+
+void gather_load(LiveFacts& live, const std::vector<observe::Meter>& meters) {
+  const auto read_traffic = [&] {
+    std::vector<observe::Sample> samples;
+    samples.reserve(meters.size());
+    for (const observe::Meter& meter : meters) samples.push_back(meter.traffic_only());
+    return samples;
   };
-  const auto modes = netlink::link_modes(target.interface);
-  if (modes && netlink::is_restricted(*modes)) note("link_restricted", "yes");
-  if (target.usbeth) {
-    auto status = observe::ask_driver(target.interface).texts;
-    note("tap", target.interface);
-    note("firmware", status["adapter.firmware"]);
-    note("rx_missed", status["chip.rx_missed"]);
-    const std::string& replaced = status["replaces.name"];
-    if (!replaced.empty() && replaced != target.interface &&
-        (!netlink::rules_that_name(replaced, target.interface).empty() ||
-         netlink::firewall_uses_index(status["replaces.index"]))) {
-      note("rules_name", replaced);
-    }
-    return;
-  }
-  note("firmware", netlink::driver_info(target.interface).value_or(netlink::DriverInfo{}).firmware);
-  if (const auto qdisc = netlink::root_qdisc(target.interface)) note("qdisc", qdisc->kind);
-  const auto statistics = netlink::driver_statistics(target.interface);
-  const auto pauses = netlink::pause_frames_in(statistics);
-  if (pauses.received) note("rx_pause", std::to_string(*pauses.received));
-  if (pauses.sent) note("tx_pause", std::to_string(*pauses.sent));
-  if (statistics.contains("rx_missed"))
-    note("rx_missed", std::to_string(statistics.at("rx_missed")));
-}
-
-void gather_load(LiveFacts& live) {
+  const auto traffic_before = read_traffic();
   const auto interrupts_before = host::read_interrupts();
   const auto before = host::read_cpu_times();
   host::pause(0.5);
   const auto after = host::read_cpu_times();
+  const auto interrupts_after = host::read_interrupts();
+  const auto traffic_after = read_traffic();
+
   const double seconds = std::chrono::duration<double>(after.at - before.at).count();
-  for (const host::Interrupt& row : host::read_interrupts().rows) {
+  for (const host::Interrupt& row : interrupts_after.rows) {
     const auto* earlier = row.number ? interrupts_before.find(*row.number) : nullptr;
     if (earlier == nullptr || row.usb_host().empty()) continue;
     const auto count = static_cast<double>(host::growth32(earlier->total(), row.total()));
-    live[fmt::format("irq.{}.rate", row.label)] = fmt::format("{:.0f}", count / seconds);
-    if (const auto thread = host::find_kernel_thread(host::interrupt_thread(*row.number))) {
-      live[fmt::format("irq.{}.thread", row.label)] =
-          fmt::to_string(fmt::join(host::cores_of(*thread), ","));
-    }
+    gather_interrupt({live, fmt::format("irq.{}.", row.label)}, *row.number, count / seconds);
   }
   for (const host::CpuLoad& load : host::load_between(before, after)) {
     live[fmt::format("cpu.{}.busy", load.cpu)] = std::to_string(100 * load.busy / load.total);
+  }
+  for (std::size_t i = 0; i < meters.size(); ++i) {
+    const observe::Target& target = meters[i].target();
+    gather_traffic({live, target.usb_port + "."},
+                   meters[i].window(traffic_before[i], traffic_after[i]), read_speeds(target));
+  }
+}
+
+// What decides which commands work here.
+void gather_system(const Notes& note) {
+  const host::SystemFiles files;
+  note("irqbalance", yes_or_no(host::find_process("irqbalance").has_value()));
+  note("tun", files.exists("/dev/net/tun") ? yes_or_no(may_open("/dev/net/tun")) : "absent");
+  note("systemd", yes_or_no(files.exists("/run/systemd/system")));
+  note("irq_threads", host::may_pin_interrupt_threads() ? "pinnable" : "fixed");
+  const std::string options = files.read("/proc/cmdline").value_or("");
+  note("threadirqs", yes_or_no(std::ranges::count(host::words_of(options), "threadirqs") != 0));
+  // Root may have no sudo, as on OpenWrt.
+  if (::geteuid() == 0 && !files.exists("/usr/bin/sudo")) note("sudo", "needless");
+  const std::string release = files.read("/etc/os-release").value_or("");
+  note("os", "other");
+  for (const auto line : host::lines_of(release)) {
+    const auto words = host::split(line, "=\"'");
+    if (words.size() == 2 && words[0] == "ID") note("os", std::string(words[1]));
   }
 }
 
 }  // namespace
 
 LiveFacts gather_live_facts() {
-  LiveFacts live{{"irqbalance", yes_or_no(host::find_process("irqbalance").has_value())},
-                 {"tun", yes_or_no(may_open("/dev/net/tun"))}};
-  gather_load(live);
-  gather_chips(live);
+  LiveFacts live;
+  gather_system({live, ""});
+  std::vector<observe::Meter> meters;
   for (const observe::Target& target : observe::list_adapter_targets()) {
-    if (!target.usb_port.empty()) gather_interface(live, target);
+    try {
+      if (!target.usb_port.empty()) meters.emplace_back(target.interface);
+    } catch (const Error& error) {
+      log::debug(error.what());  // it has just gone
+    }
   }
+  gather_load(live, meters);
+  gather_chips(live);
+  for (const observe::Meter& meter : meters) gather_interface(live, meter.target());
   return live;
 }
 

@@ -1,8 +1,9 @@
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <set>
 
-#include "doctor/examination.hpp"
+#include "doctor/advice.hpp"
 #include "host/cpus.hpp"
 #include "host/health.hpp"
 #include "tune/persistence.hpp"
@@ -34,6 +35,12 @@ void examine_cores(Examination& exam, const Cores& cores) {
 }
 
 void examine_clock(Examination& exam, const Cores& cores) {
+  // tune refuses to run without an adapter's interface.
+  const auto has_interface = [](const ExaminedAdapter& each) { return !each.interface.empty(); };
+  const bool may_tune = !exam.saw_machine() || std::ranges::any_of(exam.adapters, has_interface);
+  const char* when = may_tune ? "" : "once an adapter has an interface, run";
+  // Heat lowers the limit too, and no setting lifts that.
+  const bool throttled = host::read_health(exam.files).throttled == true;
   std::set<std::string> seen;
   for (const host::Core& core : cores) {
     const auto path = host::clock_folder(core.cpu);
@@ -45,13 +52,13 @@ void examine_clock(Examination& exam, const Cores& cores) {
     const std::string fact =
         fmt::format("CPU{} runs at {} of {} MHz, under the governor {}", core.cpu,
                     now ? std::to_string(*now / 1000) : "?", best / 1000, core.governor);
-    if (limit < best) {
+    if (limit < best && !throttled) {
       exam.add(Level::note, "clock", fmt::format("{}, and is held to {} MHz", fact, limit / 1000),
                "where a core is full, the rate falls with its clock",
-               "sudo usbeth tune --clock max");
+               {when, "sudo usbeth tune --clock max"});
     } else if (core.governor != "performance") {
       exam.add(Level::note, "clock", fact, "bursts meet a slow clock, and results vary",
-               "sudo usbeth tune");
+               {when, "sudo usbeth tune"});
     } else {
       exam.ok("clock", fact);
     }
@@ -68,13 +75,13 @@ void examine_health(Examination& exam) {
              starved ? "the supply voltage is too low"
                      : "the supply voltage has been too low since boot",
              "the processor slows down, and USB devices reset",
-             "use a stronger power supply and a shorter cable");
+             {"use a stronger power supply and a shorter cable"});
   }
   if ((health.throttled == true && !starved) || health.celsius >= 80) {
     const char* throttling =
         heat.empty() ? "the processor is being slowed" : ", and is being slowed";
     exam.add(Level::problem, "temperature", heat + (health.throttled == true ? throttling : ""),
-             "the clock falls under load, and the rate with it", "add a heat sink or a fan");
+             "the clock falls under load, and the rate with it", {"add a heat sink or a fan"});
   } else if (health.celsius) {
     exam.ok("temperature", heat);
   }
@@ -85,7 +92,9 @@ void examine_irqbalance(Examination& exam) {
   if (exam.fact("irqbalance") != "yes") return;
   exam.add(Level::note, "irqbalance", "irqbalance is running",
            "it moves interrupts every ten seconds, and so undoes tuning",
-           "sudo systemctl disable --now irqbalance");
+           exam.fact("systemd") == "no"
+               ? Fix{"stop its service, and disable it"}
+               : Fix{.command = "sudo systemctl disable --now irqbalance"});
 }
 
 void examine_usbfs(Examination& exam) {
@@ -97,7 +106,7 @@ void examine_usbfs(Examination& exam) {
       *limit == 0 ? "usbfs memory has no limit" : fmt::format("usbfs may use {} MiB", *limit);
   if (*limit == 0 || *limit >= enough) return exam.ok("usbfs-memory", fact);
   exam.add(Level::problem, "usbfs-memory", fact, "usbeth may find too little room for its URBs",
-           write_command("16", path));
+           {.command = write_command("16", path)});
 }
 
 }  // namespace
@@ -105,9 +114,9 @@ void examine_usbfs(Examination& exam) {
 void examine_machine(Examination& exam) {
   exam.subject = "machine";
   if (exam.adapters.empty() && std::ranges::none_of(exam.devices, usb::is_driver_disc) &&
-      !exam.fact("irqbalance").empty()) {
+      exam.saw_machine()) {
     exam.add(Level::note, "adapters", "no USB Ethernet adapter is plugged in",
-             "only the machine itself was examined", "plug one in, and run usbeth doctor again");
+             "only the machine itself was examined", {"plug one in, and run usbeth doctor again"});
   }
   const Cores cores = host::list_cores(exam.files);
   examine_cores(exam, cores);
@@ -118,7 +127,10 @@ void examine_machine(Examination& exam) {
   if (tune::is_persisting(exam.files)) exam.ok("tuning", "usbeth tune --persist is in force");
   if (exam.fact("tun") == "no") {
     exam.add(Level::note, "permissions", "this user cannot open /dev/net/tun",
-             "usbeth cannot make its TAP", "sudo modprobe tun, and run usbeth with sudo");
+             "usbeth cannot make its TAP", {"run usbeth with sudo"});
+  } else if (exam.fact("tun") == "absent") {
+    exam.add(Level::note, "permissions", "there is no /dev/net/tun", "usbeth cannot make its TAP",
+             {.command = "sudo modprobe tun"});
   }
 }
 

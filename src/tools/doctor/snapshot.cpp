@@ -7,6 +7,7 @@
 #include <fstream>
 
 #include "host/fields.hpp"
+#include "usbeth/encoding.hpp"
 #include "usbeth/log.hpp"
 
 namespace usbeth::doctor {
@@ -69,10 +70,10 @@ void save_snapshot(const std::string& folder, const host::SystemFiles& files,
 
 LiveFacts load_live_facts(const host::SystemFiles& snapshot) {
   LiveFacts live;
-  const std::string text = snapshot.read(live_facts_file).value_or("");
+  const std::string text = to_utf8(snapshot.read(live_facts_file).value_or(""));
   for (const auto line : host::lines_of(text)) {
-    const std::size_t space = line.find(' ');
-    if (space != line.npos) live.emplace(line.substr(0, space), line.substr(space + 1));
+    const std::size_t space = line.find_first_of(" \t");
+    if (space != line.npos) live.emplace(line.substr(0, space), host::trimmed(line.substr(space)));
   }
   return live;
 }

@@ -105,6 +105,7 @@ Outcome move_interrupt(undo::Journal& journal, const host::InterruptLine& line, 
 
 Outcome pin_interrupt_thread(undo::Journal& journal, unsigned number, unsigned cpu) {
   return attempt_step(fmt::format("the thread of interrupt {} on CPU {}", number, cpu), [&] {
+    if (!host::may_pin_interrupt_threads(journal.files())) throw Error("this kernel forbids it");
     const std::string thread = host::interrupt_thread(number);
     if (!host::find_kernel_thread(thread, journal.files())) {
       throw Error("it has none; add threadirqs to the kernel's command line, and reboot");
