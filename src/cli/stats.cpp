@@ -8,6 +8,7 @@
 #include "base/table.hpp"
 #include "cli/commands.hpp"
 #include "cli/option_types.hpp"
+#include "cli/prometheus.hpp"
 #include "control/client.hpp"
 #include "usbeth/error.hpp"
 #include "usbeth/log.hpp"
@@ -19,12 +20,14 @@ struct StatsArguments {
   std::string tap;
   std::string probes;
   bool json = false;
+  bool prometheus = false;
 };
 
-std::string only_driven_tap() {
-  const auto taps = control::list_running();
-  if (taps.size() == 1) return taps.front();
+Strings choose_taps(const StatsArguments& arguments) {
+  if (!arguments.tap.empty()) return {arguments.tap};
+  Strings taps = control::list_running();
   if (taps.empty()) throw Error("no usbeth runs in this network namespace; start one first");
+  if (taps.size() == 1 || arguments.prometheus) return taps;
   throw UsageError(fmt::format("several drivers run; add --tap {}", fmt::join(taps, " or --tap ")));
 }
 
@@ -132,15 +135,21 @@ Action add_stats(CLI::App& app) {
       ->check(one_of({"on", "off", "reset"}))
       ->type_name("on|off|reset");
   app.add_flag("--json", arguments->json, "Print JSON");
+  app.add_flag("--prometheus", arguments->prometheus,
+               "Print Prometheus's text format; without --tap, for every driver")
+      ->excludes("--json");
   app.footer("Example:\n  usbeth stats --tap eth1 --json");
   return [arguments] {
-    const std::string tap = arguments->tap.empty() ? only_driven_tap() : arguments->tap;
     const std::string request = arguments->probes.empty() ? "stats" : "probes " + arguments->probes;
-    const Json status = Json::parse(control::ask(tap, request));
-    if (arguments->json) {
-      fmt::print("{}", json_text(status));
+    std::vector<Json> statuses;
+    for (const std::string& tap : choose_taps(*arguments))
+      statuses.push_back(Json::parse(control::ask(tap, request)));
+    if (arguments->prometheus) {
+      fmt::print("{}", prometheus_text(statuses));
+    } else if (arguments->json) {
+      fmt::print("{}", json_text(statuses[0]));
     } else {
-      print_status(status);
+      print_status(statuses[0]);
     }
     return 0;
   };

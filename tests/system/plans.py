@@ -180,6 +180,7 @@ PLANS = {
             usbeth(TRAFFIC, FRAMES, SPEED, options="--usb high --link-speed 100"),
             usbeth(TRAFFIC, SPEED, options="--link-speed 10 --tx-frames 1"),
             usbeth(TRAFFIC, options="--busy-poll --no-io-uring --buffers staged"),
+            usbeth("test_prometheus"),
             usbeth("test_capture.Generated", "test_care.TopOnATerminal", "test_selftest.InProcess"),
             kernel("test_link.DeletedTap"),
         ),
