@@ -134,6 +134,11 @@ PLANS = {
     "care": in_lab(
         "--usb high --cpus 2 --serial-cpus --kernel-option threadirqs",
         kernel("test_care.Doctor", "test_care.Tune", "test_care.Top", "test_selftest.InTheLab"),
+        kernel("test_advice.Sample"),
+    ),
+    "advice": in_lab(
+        "--disk --cpus 2 --serial-cpus --kernel-option threadirqs --timeout 1800",
+        kernel("test_advice.Limits", "test_advice.Each"),
     ),
     "installed": in_lab("", kernel(*INSTALLED, USUAL_LEASE)),
     "units": in_lab("", kernel("test_units")),
@@ -177,6 +182,7 @@ PLANS = {
             usbeth(TRAFFIC, FRAMES, SPEED, options="--usb high --link-speed 100"),
             usbeth(TRAFFIC, SPEED, options="--link-speed 10 --tx-frames 1"),
             usbeth(TRAFFIC, options="--busy-poll --no-io-uring --buffers staged"),
+            usbeth("test_prometheus"),
             usbeth("test_capture.Generated", "test_care.TopOnATerminal", "test_selftest.InProcess"),
             kernel("test_link.DeletedTap"),
         ),

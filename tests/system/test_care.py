@@ -54,7 +54,7 @@ class Doctor(BedTest):
         self.assertEqual(by_topic["permissions"]["level"], "note")
         again = ask("doctor", "--root", f"{folder}/copy")["findings"]
         for each in *findings, *again:
-            if each["topic"] == "interrupt":  # it goes on counting
+            if each["topic"] in ("interrupt", "carrier", "errors"):  # these go on counting
                 del each["fact"]
         self.assertEqual(again, findings)
 
@@ -159,6 +159,7 @@ class TopOnATerminal(BedTest):
             wait_until("a bar", lambda: "█" in tmux.run("capture-pane", "-p"))
             screen = tmux.run("capture-pane", "-p")
         self.assertRegex(screen, r"\Ausbeth top: tap0 on usbeth")
+        self.assertRegex(screen, r"\nlink 1000 Mbit/s, USB 5000 Mbit/s\nlimit: \w")
         self.assertRegex(screen, r"\nreceived .* max +\d+\n")
         self.assertRegex(screen, r"busy +irq +softirq +system +user +processes\nCPU\d")
         self.assertRegex(screen, "(?i)sample")
@@ -169,4 +170,5 @@ class TopOnATerminal(BedTest):
         output = self.bed.near.run(USBETH, "top", self.bed.interface, "--count=2", "--interval=.1")
         heading, *lines = (line.split() for line in output.splitlines())
         self.assertEqual([line[:2] for line in lines], [["tap0", "usbeth"]] * 2)
-        self.assertEqual(len(lines[0]), len(heading))
+        row = dict(zip(heading, lines[0], strict=True))
+        self.assertEqual((row["link_Mbit"], row["USB_Mbit"]), ("1000", "5000"))
