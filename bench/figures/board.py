@@ -13,6 +13,7 @@ RESULTS = BUILD / "figures"
 BOTH_CHIPS = "--board pi4 --chip ax88179 --chip r8153"
 RTL8153B = "--board pi4 --chip r8153 --variant rtl8153b"
 WORKLOADS = {"tcp-tx": "TX", "tcp-rx": "RX", "tcp-duplex": "duplex"}
+BULK = f"--workload {','.join(WORKLOADS)}"
 DRIVERS = {"kernel": "Kernel", "kernel-tuned": "Kernel, tuned", "usbeth": "usbeth"}
 ALL_DRIVERS = f"{BOTH_CHIPS} --driver {','.join(DRIVERS)}"
 # TX and RX on a real Pi 4, from "Raspberry PI 4B USB Network Performance" on tomcore.io.
@@ -60,14 +61,14 @@ def require(findings: dict[str, bool]) -> None:
         sys.exit(1)
 
 
-def side_by_side(cells: dict[tuple[str, ...], Figures], titles: dict[str, str]) -> None:
+def side_by_side(cells: dict[tuple[str, ...], Figures], chips: list[str]) -> None:
     heading("Mbit/s", *DRIVERS.values(), "Instructions per byte", "Ratio", "CPU0 busy, %")
-    for chip, name in titles.items():
+    for chip in chips:
         for workload, title in WORKLOADS.items():
             each = [cells[chip, driver, workload] for driver in DRIVERS]
             costs = [figures["instructions_per_byte"] for figures in each]
             row(
-                f"{name} {title}",
+                f"{chip} {title}",
                 *(slashed(rates(figures)) for figures in each),
                 ", ".join(f"{cost:.2f}" for cost in costs),
                 f"{costs[-1] / costs[0]:.2f}",
@@ -76,19 +77,19 @@ def side_by_side(cells: dict[tuple[str, ...], Figures], titles: dict[str, str]) 
 
 
 def headline() -> None:
-    side_by_side(bench("headline", ALL_DRIVERS), {"AX88179": "AX88179", "RTL8153": "RTL8153A"})
+    side_by_side(bench("headline", ALL_DRIVERS), list(CHIPS.values()))
 
 
 def rtl8153b() -> None:
     cells = bench("rtl8153b", f"{RTL8153B} --driver {','.join(DRIVERS)}")
-    side_by_side(cells, {"RTL8153": "RTL8153B"})
+    side_by_side(cells, ["RTL8153B"])
 
 
 def rtl8156() -> None:
     cells = bench("rtl8156", f"--board pi4 --chip r8156 --driver {','.join(DRIVERS)}")
-    side_by_side(cells, {"RTL8156": "RTL8156B"})
+    side_by_side(cells, ["RTL8156B"])
     for workload, title in WORKLOADS.items():
-        ours, kernel = (cells["RTL8156", driver, workload] for driver in ("usbeth", "kernel"))
+        ours, kernel = (cells["RTL8156B", driver, workload] for driver in ("usbeth", "kernel"))
         keeps_up = all(a >= b for a, b in zip(rates(ours), rates(kernel), strict=True))
         require(
             {
@@ -104,7 +105,7 @@ def receive_timer() -> None:
     cells = bench("receive-timer", f"{RTL8153B} --driver usbeth {sweep}")
     heading("Timer, µs", "RX, Mbit/s", "Duplex", "Instructions per byte, RX", "Idle ping, ms")
     for timer in timers:
-        rx, duplex, idle = (cells["RTL8153", "usbeth", each, timer] for each in workloads)
+        rx, duplex, idle = (cells["RTL8153B", "usbeth", each, timer] for each in workloads)
         costs = f"{rx['instructions_per_byte']:.2f}", f"{idle['rtt_p50_ms']:.2f}"
         row(timer, slashed(rates(rx)), slashed(rates(duplex)), *costs)
 
@@ -184,7 +185,8 @@ def findings() -> None:
         driver = ARTICLES_DRIVER[chip]
         cells = bench(
             f"findings-{chip}-{mhz}-{rps}",
-            f"--board pi4 --board-mhz {mhz} --chip {chip} --driver {driver} --set rps-cpus={rps}",
+            f"--board pi4 --board-mhz {mhz} --chip {chip} --driver {driver} --set rps-cpus={rps} "
+            + BULK,
         )
         each = [cells[CHIPS[chip], driver, workload] for workload in WORKLOADS]
         row(
@@ -217,7 +219,7 @@ def small_frames() -> None:
         "--board rockpro64 --chip r8153 --driver kernel --workload mirror --set pps=1000000 "
         "--sweep irq-cpu=0,4",
     )
-    little, big = (cells["RTL8153", "kernel", "mirror", cpu]["packets_per_s"] for cpu in "04")
+    little, big = (cells["RTL8153A", "kernel", "mirror", cpu]["packets_per_s"] for cpu in "04")
     heading("60-byte frames a second", "Interrupt on a little core", "On a big core")
     row("Published", "310,000 to 340,000", "650,000")
     row("Model", f"{round(little, -3):,.0f}", f"{round(big, -3):,.0f}")
@@ -230,7 +232,7 @@ def repeatability() -> None:
         with contextlib.ExitStack() as stack:
             if boot in (2, 4):
                 stack.enter_context(Machine().background("sh", "-c", "while :; do :; done"))
-            boots.append(bench(f"boot-{boot}", BOTH_CHIPS))
+            boots.append(bench(f"boot-{boot}", f"{BOTH_CHIPS} {BULK} --driver kernel,usbeth"))
     heading("Highest of five boots over the lowest", "Rate", "Instructions per byte")
     worst = 0.0
     for key in boots[0]:

@@ -5,6 +5,7 @@ import sys
 
 import board
 import capture_cost
+import everyday
 import in_process
 import large_setup
 import late_acks
@@ -23,6 +24,7 @@ NATIVE = {
 # These boot the lab themselves.
 LAB = {
     "headline": board.headline,
+    "everyday": everyday.table,
     "rtl8153b": board.rtl8153b,
     "rtl8156": board.rtl8156,
     "receive-timer": board.receive_timer,

@@ -1,6 +1,6 @@
 """Markdown tables, printed row by row as the figures come."""
 
-CHIPS = {"ax88179": "AX88179", "r8153": "RTL8153"}
+CHIPS = {"ax88179": "AX88179", "r8153": "RTL8153A"}
 
 
 def row(*cells: str) -> None:

@@ -26,6 +26,7 @@ result::Settings parameters_of(const result::Run& run) {
     parameters["payload"] = std::to_string(*run.workload.payload_bytes);
   if (run.workload.ipv6) parameters["ip"] = "6";
   if (run.sweep) parameters.erase(run.sweep->parameter);
+  parameters.erase("server");  // it tells subjects apart, and not tests
   return parameters;
 }
 
@@ -94,6 +95,24 @@ Cell start_cell(std::string source, const Sample& sample) {
     cell.source = cell.device;
   return cell;
 }
+
+// Plain iperf3 tests to different servers are no repeats, but they can be compared.
+class ServerNames {
+ public:
+  void add(const Cell& cell) { servers_[cell.source].insert(server_of(cell.first)); }
+
+  void tell_apart(Cell& cell) const {
+    const std::string server = server_of(cell.first);
+    const auto& all = servers_.at(cell.source);
+    if (server.empty() || all.size() - all.count("") < 2) return;
+    const bool by_title = cell.device == cell.source;
+    cell.source += " to " + server;
+    if (by_title) cell.device = cell.source;
+  }
+
+ private:
+  std::map<std::string, std::set<std::string>> servers_;
+};
 
 std::string kind_of(const result::Result& result) {
   if (!result.board.empty()) return "model of " + board_of(result);
@@ -252,12 +271,18 @@ std::vector<Cell> pool(std::span<const Input> inputs) {
   std::map<std::array<std::size_t, 4>, Cell> ordered;
   std::set<Key> tests;
   std::set<std::string> named;
+  ServerNames servers;
+  for (std::size_t i = 0; i < inputs.size(); ++i) {
+    const result::Result& result = inputs[i].result;
+    for (const result::Run& run : result.runs) servers.add(start_cell(sources[i], {&result, &run}));
+  }
   for (std::size_t i = 0; i < inputs.size(); ++i) {
     const result::Result& result = inputs[i].result;
     if (inputs[i].label_is_name) named.insert(sources[i]);
     for (const result::Run& run : result.runs) {
       const Sample sample{&result, &run};
       Cell fresh = start_cell(sources[i], sample);
+      servers.tell_apart(fresh);
       // iperf3 may print one test twice, and both ends print it.
       const Key test{fresh.source, run.cookie, std::string(result::status_name(run.status))};
       if (!run.cookie.empty() && !tests.insert(test).second) continue;

@@ -17,10 +17,11 @@ void drop_empty_columns(Table& table) {
 }
 
 Table tabulate(const Analysis& analysis, std::string title, std::string note,
-               const std::vector<Field>& fields) {
+               const std::vector<Field>& fields, bool (*is_wanted)(const Cell&)) {
   Table table{std::move(title), std::move(note), {{"Adapter"}, {"Driver"}}};
   for (const Field& field : fields) table.columns.push_back(field.column);
   for (const Cell& cell : analysis.cells) {
+    if (is_wanted != nullptr && !is_wanted(cell)) continue;
     Row row{cell.test(), {{cell.subject}, {cell.label}}};
     for (const Field& field : fields) row.entries.push_back(field.fill(cell));
     if (std::any_of(row.entries.begin() + 2, row.entries.end(),

@@ -14,9 +14,9 @@ struct Field {
 };
 
 void drop_empty_columns(Table& table);
-// A row for each cell that fills any of the fields.
+// A row for each of the wanted cells that fills any of the fields.
 Table tabulate(const Analysis& analysis, std::string title, std::string note,
-               const std::vector<Field>& fields);
+               const std::vector<Field>& fields, bool (*is_wanted)(const Cell&) = nullptr);
 
 // Where the counters give no URB figure, a traced run may.
 std::optional<double> median_or_traced(const Cell& cell, const std::string& metric);

@@ -94,6 +94,10 @@ Strings steering_of(const Sample& sample, bool with_own) {
   return parts;
 }
 
+std::string server_of(const Sample& sample) {
+  return value_in(sample.run->workload.parameters, "server");
+}
+
 std::vector<Fact> facts_of(const Sample& sample) {
   const result::Result& result = *sample.result;
   const result::Run& run = *sample.run;
@@ -102,6 +106,7 @@ std::vector<Fact> facts_of(const Sample& sample) {
   add_machine(facts, result.machine);
   if (const auto* adapter = result::find_adapter(result, run.adapter)) add_adapter(facts, *adapter);
   if (const auto* setup = driver_setup_of(sample)) add_driver(facts, *setup);
+  facts.push_back({"server", server_of(sample)});
   facts.push_back({"run length", amount(run.workload.seconds, "s"), Scope::workload});
   add_settings(facts, run.placement, "placement of ", Scope::same_driver);
   std::erase_if(facts, [](const Fact& fact) { return fact.value.empty(); });

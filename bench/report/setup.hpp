@@ -20,6 +20,9 @@ struct Fact {
 
 const result::DriverSetup* driver_setup_of(const Sample& sample);
 
+// Of a test that was read from iperf3's own output; otherwise empty.
+std::string server_of(const Sample& sample);
+
 // What is known of the machine, adapter and driver that a run had.
 std::vector<Fact> facts_of(const Sample& sample);
 

@@ -36,7 +36,6 @@ Entry runs_entry(const Cell& cell) {
 }
 
 Entry wire_entry(const Cell& cell) {
-  if (cell.headline() == "requests_per_s") return {};
   Strings shares;
   for (const char* metric : {"tx_ceiling_pct", "rx_ceiling_pct"}) {
     if (const auto share = cell.median(metric)) shares.push_back(number(std::round(*share)));
@@ -56,12 +55,6 @@ Entry frames_per_urb_entry(const Cell& cell) {
   return {joined(figures, "/")};
 }
 
-// The work of a small request has little to do with its bytes.
-Entry work_entry(const Cell& cell) {
-  return cell.headline() == "requests_per_s" ? Entry()
-                                             : spread_entry(cell, "instructions_per_byte");
-}
-
 Field versus_field(const Analysis& analysis) {
   return {{against_reference(analysis)}, [&analysis](const Cell& cell) {
             Entry entry = ratio_entry(analysis.driver_pair(cell), cell.headline());
@@ -72,15 +65,17 @@ Field versus_field(const Analysis& analysis) {
 }
 
 Table request_table(const Analysis& analysis) {
-  std::vector<Field> fields{spread_field("Requests/s", "requests_per_s"),
-                            median_field("Median ms", "rtt_p50_ms"),
-                            median_field("p99 ms", "rtt_p99_ms"), versus_field(analysis)};
-  for (Field& field : fields) {
-    field.fill = [fill = field.fill](const Cell& cell) {
-      return cell.headline() == "requests_per_s" ? fill(cell) : Entry();
-    };
-  }
-  return tabulate(analysis, "Requests", "Each request waits for its answer.", fields);
+  return tabulate(analysis, "Requests",
+                  "Each request waits for its answer. These are medians of the runs.",
+                  {{{"Runs", true}, runs_entry},
+                   spread_field("Requests/s", "requests_per_s"),
+                   median_field("Median ms", "rtt_p50_ms"),
+                   median_field("p99 ms", "rtt_p99_ms"),
+                   versus_field(analysis)},
+                  [](const Cell& cell) {
+                    const auto& trips = cell.first.run->round_trips;
+                    return trips && !trips->times_ns.empty() && !cell.counted();
+                  });
 }
 
 Table main_table(const Analysis& analysis, bool brief) {
@@ -91,33 +86,31 @@ Table main_table(const Analysis& analysis, bool brief) {
   };
   const auto rate = [](std::string heading, std::string_view metric) -> Field {
     return {{std::move(heading), true}, [metric](const Cell& cell) {
-              const bool in_bits = !cell.headline().ends_with("_per_s");
-              const bool fits = in_bits ? !metric.ends_with("_per_s") : metric == cell.headline();
-              return fits ? spread_entry(cell, metric) : Entry();
+              const bool small_frames = cell.headline() == "packets_per_s";
+              return small_frames == (metric == "packets_per_s") ? spread_entry(cell, metric)
+                                                                 : Entry();
             }};
   };
   std::vector<Field> fields{{{"Runs", true}, runs_entry},
                             rate("TX Mbit/s", "tx_mbit"),
                             rate("RX Mbit/s", "rx_mbit"),
                             rate("Packets/s", "packets_per_s"),
-                            rate("Requests/s", "requests_per_s"),
-                            median_field("Median ms", "rtt_p50_ms"),
                             median_field("p99 ms", "rtt_p99_ms"),
-                            {{"Instr./byte", true}, work_entry},
+                            spread_field("Instr./byte", "instructions_per_byte"),
                             when_counted("IRQs/MiB", "interrupts_per_mib")};
   if (brief) {
     fields.push_back(median_field("Lost %", "loss_pct"));
     fields.push_back(median_field("IRQs/s", "interrupts_per_s"));
     fields.push_back({{"Frames per URB", true}, frames_per_urb_entry});
   } else {
-    fields.insert(fields.begin() + 5, {{"Wire %", true}, wire_entry});
+    fields.insert(fields.begin() + 4, {{"Wire %", true}, wire_entry});
   }
   fields.push_back(versus_field(analysis));
   return tabulate(
       analysis, "Results",
       "Medians ± half the range of the runs. Ratios are of the medians, both directions "
       "together, with 95% confidence intervals.",
-      fields);
+      fields, [](const Cell& cell) { return cell.headline() != "requests_per_s"; });
 }
 
 std::string with_unit(const Cell& cell, const Measure& measure) {
@@ -281,9 +274,6 @@ Tables make_tables(const Analysis& analysis, bool brief) {
       .ranking = {ranking_table(analysis.ranking)},
       .leading = {throughput_table(analysis), neighbour_table(analysis), baseline_table(analysis)},
       .results = {main_table(analysis, brief)}};
-  // Bulk traffic is never shown without the requests that were measured beside it.
-  if (!tables.leading.front().rows.empty())
-    tables.leading.insert(tables.leading.begin() + 1, request_table(analysis));
   if (!brief) {
     tables.results.push_back(pair_table("Adapter against adapter", analysis.adapters,
                                         [](const Pair& pair) { return pair.reference->subject; }));
@@ -299,6 +289,9 @@ Tables make_tables(const Analysis& analysis, bool brief) {
     tables.leading.push_back(std::move(tables.results.front()));
     tables.results.erase(tables.results.begin());
   }
+  // Bulk traffic is never shown without the requests that were measured beside it.
+  if (Table requests = request_table(analysis); !requests.rows.empty())
+    tables.leading.push_back(std::move(requests));
   return tables;
 }
 

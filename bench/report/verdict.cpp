@@ -15,7 +15,10 @@ namespace {
 constexpr double starved_share = 0.5;
 
 // The tables hold the drivers' variants in full; the verdict says less of them.
-bool is_variant(const Cell& cell) { return cell.role.find('-') != std::string::npos; }
+bool is_variant(const Cell& cell) {
+  return cell.role.starts_with("kernel-") || cell.role.starts_with("usbeth-") ||
+         cell.role.ends_with("-tuned");
+}
 
 // How one side of a comparison fared in one metric, test by test.
 class Outcomes {

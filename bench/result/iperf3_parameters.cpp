@@ -41,7 +41,7 @@ void set_address(Settings& settings, const Json& test, const std::string& role) 
   if (!address.empty()) settings[role] = address;
 }
 
-// Tests that differ in these are never pooled, nor compared.
+// Tests that differ in these are never pooled.
 Settings options_of(const Json& test, const Workload& workload) {
   const Json& start = member(test, "start");
   const Json& asked = asked_of(test);

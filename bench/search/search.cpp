@@ -160,19 +160,28 @@ class Search {
     const auto is_close = [&](const Tried* tried) {
       return merit(*tried) * (1 + 2 * least_gain) >= merit(*better.front());
     };
-    const Tried& favourite = **std::ranges::min_element(
-        better.begin(), std::ranges::partition_point(better, is_close), {},
-        [&](const Tried* tried) { return effort(tried->candidate); });
+    const auto simplest = [&](const std::vector<const Tried*>& among) -> const Tried& {
+      return *std::ranges::min(among, {},
+                               [&](const Tried* tried) { return effort(tried->candidate); });
+    };
+    better.erase(std::ranges::partition_point(better, is_close), better.end());
+    const Tried& favourite = simplest(better);
     outcome_.finalists.push_back({favourite.candidate});
 
-    const auto rival = std::ranges::find_if(better, [&](const Tried* tried) {
+    std::erase_if(better, [&](const Tried* tried) {
       const bool only_adds =
           tried->candidate.driver == favourite.candidate.driver &&
           std::ranges::includes(tried->candidate.settings, favourite.candidate.settings);
-      return !only_adds || looks_better(*tried, favourite);
+      return only_adds && !looks_better(*tried, favourite);
     });
-    if (rival != better.end() && is_close(*rival))
-      outcome_.finalists.push_back({(*rival)->candidate});
+    if (better.empty()) return;
+    // Without the settings that added nothing to it.
+    const Tried& strongest = *better.front();
+    std::erase_if(better, [&](const Tried* tried) {
+      return tried->candidate.driver != strongest.candidate.driver ||
+             looks_better(strongest, *tried);
+    });
+    outcome_.finalists.push_back({simplest(better).candidate});
   }
 
   void confirm() {

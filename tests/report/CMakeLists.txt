@@ -1,3 +1,3 @@
-foreach(topic analysis answer formats reading browser)
+foreach(topic analysis answer ranking formats reading browser)
   usbeth_python_test(report.${topic} system test_${topic}.py)
 endforeach()

@@ -30,6 +30,10 @@ def runs(driver: str, rates: Iterable[float], **more: object) -> list[Json]:
     ]
 
 
+def steady(driver: str, mbit: float, **more: object) -> list[Json]:
+    return runs(driver, [mbit * 0.999, mbit, mbit * 1.001], **more)
+
+
 def adapter(**more: object) -> Json:
     return {"name": "eth1", "chip": "AX88179", "usb_mbit": 5000, "link_mbit": 1000} | more
 
@@ -71,3 +75,10 @@ class ReportTest(unittest.TestCase):
     def medians(self, given: Input) -> dict[str, float]:
         (cell,) = self.report(given)["cells"]
         return {name: figure["median"] for name, figure in cell["metrics"].items()}
+
+
+class AnswerTest(ReportTest):
+    def answer(self, *given: Input | str) -> list[str]:
+        sentences = self.report(*given)["answer"]
+        self.assertLessEqual(len(sentences), 3)
+        return [sentence.replace("\u00d7", "x") for sentence in sentences]

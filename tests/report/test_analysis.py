@@ -4,7 +4,7 @@ import json
 import unittest
 
 import made_up
-from reporting import Json, ReportTest, adapter, flow, result, runs
+from reporting import FORMATS, Json, ReportTest, adapter, flow, result, runs
 
 
 def window(*loads: float, **more: object) -> Json:
@@ -142,6 +142,14 @@ class Statistics(ReportTest):
         wide = self.printed(self.compared([800, 900], [100, 500]), "--format=markdown")
         self.assertRegex(wide, r"inconclusive \\?\([\d.e-]+\u00d7 to [\d.]+\u00d7")
         self.assertNotIn("inconclusive", self.printed(self.compared([800, 810], [800, 805])))
+
+    def test_no_format_retells_that_as_no_clear_difference(self) -> None:
+        for form in FORMATS:
+            text = self.printed(self.compared([800, 900], [100, 500]), "--format", form)
+            words = " ".join(text.split())
+            self.assertIn("inconclusive", words, form)
+            self.assertNotIn("no clear difference", words.lower(), form)
+            self.assertNotIn("ties with", words, form)
 
     def test_a_difference_is_claimed_only_where_there_is_one(self) -> None:
         cases: list[tuple[list[float], list[float], str, str]] = [
@@ -325,8 +333,28 @@ class Baseline(ReportTest):
 
     def test_nothing_in_common_is_no_pass(self) -> None:
         done = self.attempt(result(runs("usbeth", [1])), "--baseline", result(runs("kernel", [1])))
-        self.assertEqual(done.returncode, 1)
+        self.assertEqual(done.returncode, 3)
         self.assertIn("the baseline has no good run with the same", done.stderr)
+
+    def test_a_driver_that_never_ran_is_no_pass(self) -> None:
+        kernel = runs("kernel", [700, 701])
+        before = result(kernel + runs("usbeth", [900, 901]))
+        for now, words in [
+            (result(kernel + runs("usbeth", [0], status="skipped", reason="no TAP")), "no TAP"),
+            (result(kernel + runs("usbeth", [0], status="interrupted")), "interrupted"),
+            (result(kernel, complete=False), "stopped early"),
+            (result(kernel), "not among the drivers"),
+        ]:
+            done = self.attempt(now, "--baseline", before)
+            self.assertEqual(done.returncode, 3, words)
+            self.assertRegex(done.stderr, f"not checked: AX88179, usbeth: tcp-tx .*{words}")
+            self.assertNotIn("No regression", done.stdout)
+
+    def test_a_file_that_cannot_be_read_is_no_regression(self) -> None:
+        good = result(runs("usbeth", [900]))
+        self.assertEqual(self.attempt(b"{", "--baseline", good).returncode, 3)
+        self.assertEqual(self.attempt(good, "--baseline", "/no/such/file").returncode, 3)
+        self.assertEqual(self.attempt(b"{").returncode, 1)
 
     def test_what_was_not_repeated_is_warned_of(self) -> None:
         both = result(runs("usbeth", [900]) + runs("kernel", [700]))

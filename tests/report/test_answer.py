@@ -9,11 +9,7 @@ from typing import Any
 
 import made_up
 from bed import BUILD
-from reporting import Json, ReportTest, adapter, flow, result, runs
-
-
-def steady(driver: str, mbit: float, **more: object) -> list[Json]:
-    return runs(driver, [mbit * 0.999, mbit, mbit * 1.001], **more)
+from reporting import AnswerTest, Json, ReportTest, adapter, flow, result, runs, steady
 
 
 def busy(share: float) -> Json:
@@ -25,13 +21,6 @@ def point(parameter: str, value: object) -> Json:
     return {"parameter": parameter, "value": str(value)}
 
 
-class AnswerTest(ReportTest):
-    def answer(self, *given: Json) -> list[str]:
-        sentences = self.report(*given)["answer"]
-        self.assertLessEqual(len(sentences), 3)
-        return [sentence.replace("\u00d7", "x") for sentence in sentences]
-
-
 class Answer(AnswerTest):
     def test_it_says_which_by_how_much_what_limits_and_what_to_run(self) -> None:
         given = result(steady("kernel", 600, window=busy(1)) + steady("usbeth", 941))
@@ -39,7 +28,8 @@ class Answer(AnswerTest):
             self.answer(given),
             [
                 "The AX88179 under usbeth is best: 941 Mbit/s in tcp-tx, "
-                "against 600 for kernel (1.57x).",
+                "against 600 for kernel (1.57x). "
+                "Requests that wait for an answer were not measured, and may be slower.",
                 "For usbeth, the wire is full; for kernel, the interrupt's core (CPU0) is full.",
                 "Run: sudo usbeth --chip ax88179",
             ],
@@ -58,7 +48,7 @@ class Answer(AnswerTest):
 
     def test_among_equals_nothing_changes(self) -> None:
         answer = self.answer(result(steady("kernel", 940) + steady("usbeth", 941)))
-        self.assertIn("There is no clear winner", answer[0])
+        self.assertIn("under kernel ties with usbeth", answer[0])
         self.assertEqual(answer[-1], "Keep what you have.")
 
     def test_of_two_equal_improvements_it_takes_the_smaller_change_unless_that_costs_more(
@@ -69,7 +59,7 @@ class Answer(AnswerTest):
                 "usbeth", 941, window=busy(load)
             )
             answer = self.answer(result(steady("kernel", 600) + both))
-            self.assertIn("; no clear difference from ", answer[0])
+            self.assertIn(" ties with ", answer[0])
             self.assertEqual(answer[-1], f"Run: sudo usbeth {command}")
 
     def test_where_usbeth_loses_it_says_so(self) -> None:
@@ -81,7 +71,7 @@ class Answer(AnswerTest):
         other = {"workload": {"name": "tcp6-tx"}}
         mixed = steady("kernel", 400) + steady("usbeth", 941)
         mixed += steady("kernel", 900, **other) + steady("usbeth", 800, **other)
-        self.assertIn("though it is worse in tcp6-tx", self.answer(result(mixed))[0])
+        self.assertIn("It is worse than kernel at tcp6-tx (0.89x).", self.answer(result(mixed))[0])
 
     def test_it_names_the_better_chip(self) -> None:
         given = result(
@@ -218,7 +208,7 @@ class Searches(AnswerTest):
         )
         self.assertEqual(
             self.answer(given)[0],
-            "The best set-up is usbeth busy-poll cpu=1: 1.50 ms against your 9 ms.",
+            "The set-up usbeth busy-poll cpu=1 is best: 1.50 ms against your 9 ms (0.17x).",
         )
         self.assertIn(f"Run:\n  {self.UNIT}\n", self.printed(given))
 
@@ -232,7 +222,8 @@ class Searches(AnswerTest):
             f"{chosen} changes less, and gives {gain} (13.1\u00d7).",
         ]:
             told, step = self.answer(self.searched(advice=[words, f"Run: {self.UNIT}"]))
-            self.assertRegex(told, f"^{words[:15]}.* {chosen}: {gain}.$")
+            claim = "is best" if words.startswith("The best") else "ties with another"
+            self.assertEqual(told, f"The set-up {chosen} {claim}: {gain} (13.1x).")
             self.assertEqual(step, f"Run: {self.UNIT}")
         kept = self.searched(
             advice=["Keep what you have. None of the 39 other set-ups was better."]
@@ -266,15 +257,27 @@ class Sweeps(AnswerTest):
 
     def test_a_better_point_becomes_the_advice(self) -> None:
         answer = self.answer(self.swept({2: 300, 64: 900}))
-        self.assertIn("rx-urbs=64 gives 900 Mbit/s against the default's 800", answer[0])
+        self.assertIn("rx-urbs=64 is best: 900 Mbit/s in tcp-tx, against 800", answer[0])
         self.assertEqual(answer[-1], "Run: sudo usbeth --chip ax88179 --rx-urbs=64")
 
     def test_a_point_counts_though_its_driver_loses_at_the_default(self) -> None:
         given = self.swept({64: 941})
         given["runs"] += steady("kernel", 850)
         answer = self.answer(given)
-        self.assertIn("usbeth is best: 941 Mbit/s in tcp-tx rx-urbs=64, against 850", answer[0])
+        self.assertIn("rx-urbs=64 is best: 941 Mbit/s in tcp-tx, against 850", answer[0])
         self.assertEqual(answer[-1], "Run: sudo usbeth --chip ax88179 --rx-urbs=64")
+
+    def test_a_point_is_judged_over_all_tests_and_its_loss_is_told(self) -> None:
+        def answer(other_mbit: float) -> str:
+            other: Json = {"workload": {"name": "tcp6-tx"}}
+            swept: Json = {"sweep": point("rx-urbs", 64), "driver_options": ["--rx-urbs=64"]}
+            given = self.swept({64: 940})
+            given["runs"] += steady("usbeth", 800, **other)
+            given["runs"] += steady("usbeth", other_mbit, **other | swept)
+            return " ".join(self.answer(given))
+
+        self.assertRegex(answer(750), r"worse than usbeth at tcp6-tx \(0.94x\).* --rx-urbs=64$")
+        self.assertNotIn("--rx-urbs", answer(400))
 
     def test_only_what_sets_the_machine_up_is_advised(self) -> None:
         def advice(name: str, value: str, **more: object) -> str:
@@ -307,7 +310,7 @@ class Sweeps(AnswerTest):
 
 class Names(ReportTest):
     def test_a_chip_is_named_by_its_silicon(self) -> None:
-        for version, name in ("RTL8156B (0x7410)", "RTL8156B"), ("RTL8153A (0x5c30)", "RTL8153"):
+        for version, name in ("RTL8156B (0x7410)", "RTL8156B"), ("RTL8153B (0x6010)", "RTL8153B"):
             given = result(
                 runs("kernel", [500]), adapters=[adapter(chip="RTL8153", chip_version=version)]
             )

@@ -104,7 +104,7 @@ class Formats(ReportTest):
         texts = ["\n".join(self.page(made, form).texts) for form in ("markdown", "html")]
         for text in [self.printed(made), *texts]:
             self.assertIn(f"The board is a model: {name}.", " ".join(text.split()))
-        self.assertEqual(list(self.rows(made_up.result())[0])[-1], "reason")
+        self.assertEqual(list(self.rows(made_up.result())[0])[-2:], ["reason", "driver_name"])
 
     def test_csv_has_a_failed_run_without_a_number(self) -> None:
         (row,) = (row for row in self.rows(made_up.result()) if row["status"] != "ok")

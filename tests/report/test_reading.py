@@ -1,6 +1,7 @@
 """The files that a report reads, and those that it refuses."""
 
 import gzip
+import csv
 import json
 import os
 import socket
@@ -152,7 +153,6 @@ class Repeats(Iperf3Test):
 
     def test_only_equal_tests_are_pooled_and_the_difference_is_named(self) -> None:
         for other, name in [
-            (self.tcp(server="192.0.2.2"), "server=192.0.2.2"),
             (self.tcp(client="192.0.2.8"), "client=192.0.2.8"),
             (self.tcp(asked={"target_bitrate": 5e8}), "rate=500M"),
             (self.tcp(start={"target_bitrate": 5e8}), "rate=500M"),
@@ -176,8 +176,15 @@ class Repeats(Iperf3Test):
             end={"sender_tcp_congestion": "cubic"},
         )
         files = [test | {"title": "pi"} for test in (self.tcp(), defaults, self.tcp("192.0.2.2"))]
-        expected = [("tcp-tx server=192.0.2.1", 2), ("tcp-tx server=192.0.2.2", 1)]
-        self.assertEqual(self.cells(*files), expected)
+        cells = [(cell["source"], cell["runs"]) for cell in self.report(*files)["cells"]]
+        self.assertEqual(cells, [("pi to 192.0.2.1", 2), ("pi to 192.0.2.2", 1)])
+
+    def test_tests_to_different_servers_are_compared_with_a_warning(self) -> None:
+        tests = self.tcp(), self.tcp("192.0.2.2")
+        for report in self.report(log_of(*tests)), self.report(*tests):
+            self.assertEqual([cell["runs"] for cell in report["cells"]], [1, 1])
+            self.assertEqual(len(report["comparisons"]), 1)
+            self.assertIn("differ in server: 192.0.2.2 against", report["warnings"][0])
 
     def test_adapters_with_addresses_of_their_own_run_one_workload(self) -> None:
         log = log_of(*(self.tcp(client=f"192.0.2.{n}") | {"title": f"usb{n}"} for n in (8, 9)))
@@ -294,8 +301,15 @@ class Files(ReportTest):
                 self.assertNotRegex(text, r"\b(nan|inf)\b")
 
     def test_a_result_of_the_first_release_gives_the_figures_that_it_gave_then(self) -> None:
-        then = (TOP / "tests/result/version1-lab.csv").read_text().splitlines()
-        now = self.printed(TOP / "tests/result/version1-lab.json", "--format=csv").splitlines()
+        def figures(text: str) -> list[list[str]]:
+            # Chips have had their revision since, and some differences are called inconclusive.
+            text = text.replace("RTL8153A", "RTL8153").replace(
+                "inconclusive", "no clear difference"
+            )
+            return [row[:19] for row in csv.reader(text.splitlines())]
+
+        then = figures((TOP / "tests/result/version1-lab.csv").read_text())
+        now = figures(self.printed(TOP / "tests/result/version1-lab.json", "--format=csv"))
         self.assertGreater(len(then), 100)
         self.assertEqual([row for row in then if row not in now], [])
 

@@ -25,12 +25,45 @@ Strings titles_of(Options options) {
   return titles;
 }
 
-TEST(Plan, TheDefaultTakesAboutTwoMinutes) {
-  EXPECT_NEAR(estimate_seconds(make_plan({})), 120, 20);
+TEST(Plan, TheDefaultTakesAboutFourMinutes) {
+  EXPECT_NEAR(estimate_seconds(make_plan({})), 220, 30);
+}
+
+TEST(Plan, TheDefaultHasTheTunedKernelAndRequestsThatNeedNoServer) {
+  EXPECT_THAT(titles_of({}), testing::Contains("kernel-tuned echo connections=32"));
+}
+
+TEST(Plan, EverydayTrafficHasShortWindowsOnTheBoardAndKeepsItsStreams) {
+  for (const Step& step : make_plan({.preset = "everyday", .on_board = true})) {
+    EXPECT_LT(step.load.seconds, 1) << describe(step);
+    EXPECT_EQ(step.load.streams == 200U, step.load.name == "many-streams-tx");
+  }
+}
+
+TEST(Plan, OfferedRatesFollowTheLinkUnlessTheyWereSet) {
+  const auto titles_at = [](double link_mbit, Options options) {
+    options.drivers = {"kernel"};
+    options.repeats = 1;
+    options.trace = false;
+    Strings titles;
+    for (const Step& planned : make_plan(options)) {
+      const Step step = at_link_speed(at_link_speed(planned, link_mbit), link_mbit);
+      titles.push_back(describe(step) + " at " + std::to_string(step.load.mbit.value()));
+    }
+    return titles;
+  };
+  EXPECT_EQ(titles_at(2500, {.workloads = {"udp-rx"}}).back(),
+            "kernel udp-rx offered-mbit=2375 at 2375");
+  EXPECT_EQ(titles_at(0, {.workloads = {"udp-rx"}}).back(),
+            "kernel udp-rx offered-mbit=950 at 950");
+  EXPECT_THAT(titles_at(100, {.workloads = {"quic-rx"}}), ElementsAre("kernel quic-rx at 94"));
+  EXPECT_THAT(
+      titles_at(100, {.workloads = {"quic-rx", "udp-tx"}, .settings = {"mbit=7"}}),
+      ElementsAre("kernel quic-rx offered-mbit=7 at 7", "kernel udp-tx offered-mbit=7 at 7"));
 }
 
 TEST(Plan, RepeatsAlternateBetweenDrivers) {
-  EXPECT_THAT(titles_of({.workloads = {"tcp-tx"}, .repeats = 2}),
+  EXPECT_THAT(titles_of({.preset = "quick", .workloads = {"tcp-tx"}, .repeats = 2}),
               ElementsAre("kernel tcp-tx", "usbeth tcp-tx", "usbeth tcp-tx", "kernel tcp-tx"));
 }
 
@@ -129,7 +162,9 @@ TEST(Plan, WrongUsageIsNamed) {
       {{.drivers = {"linux"}}, "unknown driver"},
       {{.sweeps = {"streams"}}, "NAME=V1,V2"},
       {{.sweeps = {"streams=1,,2"}}, "NAME=V1,V2"},
-      {{.sweeps = {"streams=0"}}, "from 1 to 128"},
+      {{.sweeps = {"streams=0"}}, "from 1 to 256"},
+      {{.workloads = {"tcp-duplex"}, .settings = {"streams=129"}}, "at most 128"},
+      {{.workloads = {"quic-tx"}, .settings = {"payload=65508"}}, "at most 65507"},
       {{.workloads = {"tcp-rx"}, .neighbour = "true"}, "neighbour-rx"},
       {{.sweeps = {"mtu=576"}}, "from 1280"},
       {{.sweeps = {"qdisc=htb"}}, "give fq_codel"},

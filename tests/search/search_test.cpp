@@ -179,13 +179,38 @@ TEST(Advice, TheUsersUnitAndTakeoverFlagsStay) {
               ElementsAre(HasSubstr("=--port 2-1 --no-adopt' "), HasSubstr(" usbeth-early@eth1")));
 }
 
+Truth with_requests(double kernel_mbit, double tuned_mbit, double usbeth_requests) {
+  return [=](const Candidate& c) {
+    const bool usbeth = c.driver == "usbeth";
+    const double mbit = usbeth ? 900 : c.driver == "kernel" ? kernel_mbit : tuned_mbit;
+    return Measurement{mbit, mbit, false, usbeth ? usbeth_requests : 1000};
+  };
+}
+
+TEST(Advice, ItSaysWhatItsChoiceIsWorseAt) {
+  const Site site{.kernel_driver = "r8152"};
+  const auto answer = [&](const Truth& truth, const Candidate& current) {
+    return advice_of(search_on(truth, {.noise = 0.001, .current = current}), throughput, site)
+        .at(0);
+  };
+  EXPECT_THAT(answer(with_requests(500, 600, 500), {"kernel"}),
+              ::testing::ContainsRegex("usbeth is best: .* worse than r8152 at echo .0.50"));
+  EXPECT_THAT(answer(with_requests(900, 900, 500), {"usbeth"}),
+              ::testing::ContainsRegex("^Keep .* worse than r8152 at echo .0.50.*in one run"));
+}
+
+TEST(Search, RequestsBreakATie) {
+  EXPECT_EQ(chosen_in(search_on(with_requests(500, 900, 2000), {.noise = 0.001})), "usbeth");
+  EXPECT_EQ(chosen_in(search_on(with_requests(500, 900, 500), {.noise = 0.001})), "kernel-tuned");
+}
+
 TEST(Advice, ItSaysWhatItDidNotTry) {
   const auto answer = [](const Truth& truth, double seconds) {
     return advice_of(search_on(truth, {.noise = 0.001, .seconds = seconds}), throughput, {}).at(0);
   };
   const auto equals = [](const Candidate&) { return rate(600); };
   EXPECT_THAT(answer(equals, 60), HasSubstr("Some settings were not tried"));
-  EXPECT_THAT(answer(equals, 900), ::testing::EndsWith("was 3% better."));
+  EXPECT_THAT(answer(equals, 900), ::testing::EndsWith("was clearly better."));
   const auto refused = [](const Candidate& c) {
     return c.driver == "usbeth" ? std::nullopt : std::optional(rate(600));
   };

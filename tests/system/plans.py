@@ -45,6 +45,7 @@ BENCH = (
     "test_bench.Counts",
     "test_bench_endings",
     "test_bench_settings",
+    "test_bench_everyday",
     "test_bench.TwoWaysToOneServer",
 )
 # In this order, as udev renames the interface for good.

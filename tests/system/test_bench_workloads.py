@@ -11,6 +11,7 @@ from namespaces import require_namespaces
 
 LAB = "--chip r8153 --chip ax88179 --wire-rate 10 --timeout 600"
 SHORT = "--repeats 1 --seconds 0.5 --warm-up 0 --no-trace --set streams=2 --set mbit=1 --set pps=60"
+SHORT += " --set connections=2 --set payload=200"
 
 # What each workload must have measured.
 TX, RX, BOTH = {"tx"}, {"rx"}, {"tx", "rx"}
@@ -31,6 +32,23 @@ MEASURES = {
     "lossless-rx": RX,
     "rtt-idle": {"round_trips"},
     "rtt-load": BOTH | {"round_trips"},
+    "echo": RX | {"round_trips", "requests"},
+    "request": RX | {"round_trips", "requests"},
+    "request-parallel": RX | {"round_trips", "requests"},
+    "fetch": RX | {"round_trips", "requests"},
+    "fetch-parallel": RX | {"round_trips", "requests"},
+    "store": TX | {"round_trips", "requests"},
+    "connect": RX | {"round_trips", "requests"},
+    "request-load": BOTH | {"round_trips"},
+    "quic-rx": RX,
+    "quic-rx-gro": RX,
+    "quic-tx": TX,
+    "quic-tx-gso": TX,
+    "quic-tx-gso-paced": TX,
+    "tunnel-tx": TX,
+    "tunnel-rx": RX,
+    "container-tx": TX,
+    "many-streams-tx": TX,
     "neighbour-tx": TX | {"neighbour"},
     "neighbour-rx": RX | {"neighbour"},
     "mirror": RX,
@@ -63,18 +81,20 @@ class Workloads(unittest.TestCase):
             workload = run["workload"]
             with self.subTest(workload["name"]):
                 self.assertEqual(run["status"], "ok", run.get("reason"))
-                measured = {"tx", "rx", "round_trips", "neighbour"} & run.keys()
+                measured = {"tx", "rx", "round_trips", "requests", "neighbour"} & run.keys()
                 self.assertEqual(measured, MEASURES[workload["name"]])
                 self.assertGreaterEqual(run["window"]["seconds"], workload["seconds"])
                 self.assertGreater(run["window"]["cpus"][0]["total_seconds"], 0)
                 for flow in (run[way] for way in measured & BOTH):
-                    if workload["protocol"] == "tcp":
+                    if "requests" in run:
+                        self.assertEqual(flow["bytes"], run["requests"]["answered"] * 200)
+                    elif workload["protocol"] == "tcp":
                         self.assertEqual(len(flow["stream_bits_per_second"]), 2)
                     else:
                         self.assertEqual(flow["bytes"], flow["packets"] * workload["payload_bytes"])
                         self.assertLessEqual(flow["packets"], flow["offered_packets"])
-                if "round_trips" in run:
-                    self.assertTrue(run["round_trips"]["samples_ms"])
+                if trips := run.get("round_trips"):
+                    self.assertTrue(trips.get("samples_ms") or trips["times_ns"])
                 else:
                     self.assertGreater(sum(run[way]["bytes"] for way in measured & BOTH), 0)
                 if neighbour := run.get("neighbour"):

@@ -40,7 +40,7 @@ std::optional<Fix> try_usbeth(const ExaminedAdapter& adapter) {
       "usbeth may carry bulk TCP faster, but it is slower at requests, short connections, incoming "
       "UDP and tunnels. To decide, start iperf3 -s and iperf3 -s -p 5202 at the far end, and run "
       "this with its address",
-      fmt::format("sudo usbeth bench --adapter {} --uplink --server ADDRESS",
+      fmt::format("sudo usbeth bench --preset everyday --adapter {} --uplink --server ADDRESS",
                   host::quote(adapter.device.info.port))};
 }
 
