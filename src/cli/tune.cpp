@@ -36,7 +36,8 @@ struct TuneArguments {
 constexpr const char* tune_footer =
     R"(The steps: irq gives the controller's interrupt, or else its thread, a big core; napi turns threaded
 NAPI on, and gives that thread another; rps spreads received packets over the rest; xps and qdisc (a
-fair queue) set the interface; cpu sets the governor or the clock.
+fair queue) set the interface; ncm gives cdc_ncm larger transfers and a shorter timer; cpu sets the
+governor or the clock.
 A step that is refused is reported, and the rest still run.
 --persist works through udev, OpenWrt's hotplug.d, OpenRC's local.d or mdev, or prints what to add.
 `usbeth restore` undoes everything, --persist included.

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <ranges>
 
 #include "host/system_files.hpp"
 
@@ -33,7 +34,8 @@ DriverTuning read_driver_tuning(const std::string& interface) {
     if (!value.empty()) tuning.settings.push_back({name, std::move(value)});
   }
   for (const char* file : {"queues/rx-0/rps_cpus", "queues/rx-0/rps_flow_cnt", "threaded",
-                           "gro_flush_timeout", "napi_defer_hard_irqs"}) {
+                           "gro_flush_timeout", "napi_defer_hard_irqs", "cdc_ncm/rx_max",
+                           "cdc_ncm/tx_max", "cdc_ncm/tx_timer_usecs", "cdc_ncm/min_tx_pkt"}) {
     const auto value = host::SystemFiles().read(sysfs_path(interface, file));
     if (value) tuning.files[file] = *value;
   }
@@ -57,7 +59,8 @@ Strings apply_driver_tuning(const DriverTuning& tuning, const std::string& inter
     check("the " + name, write_driver_setting(interface, value));
   }
   const host::SystemFiles files;
-  for (const auto& [file, value] : tuning.files) {
+  // Backwards through the alphabet, as cdc_ncm resets min_tx_pkt when rx_max or tx_max is set.
+  for (const auto& [file, value] : std::views::reverse(tuning.files)) {
     const std::string path = sysfs_path(interface, file);
     if (files.read(path) != value) check(file, files.write(path, value + "\n"));
   }

@@ -114,6 +114,11 @@ struct ManualAddresses {
   netlink::NetworkState network;
 };
 
+// An interface is taken down for a moment, which costs it its routes and more.
+struct LoweredLink {
+  netlink::NetworkState network;
+};
+
 // Another usbeth is started as a child process. It keeps journals of its own.
 struct ChildDriver {
   std::string port;
@@ -126,9 +131,9 @@ struct TraceInstance {
 };
 
 // A Setting here has the value from before the change.
-using Change =
-    std::variant<Setting, TakenAdapter, AttachedTap, ConfiguredTap, TemporaryProfile,
-                 ManualAddresses, ChildDriver, TraceInstance, ParkedPrograms, TemporaryNetwork>;
+using Change = std::variant<Setting, TakenAdapter, AttachedTap, ConfiguredTap, TemporaryProfile,
+                            ManualAddresses, ChildDriver, TraceInstance, ParkedPrograms,
+                            TemporaryNetwork, LoweredLink>;
 
 struct Entry {
   std::int64_t time = 0;     // in nanoseconds on the monotonic clock

@@ -9,6 +9,7 @@
 #include "netlink/identity.hpp"
 #include "netlink/ifupdown.hpp"
 #include "netlink/network_manager.hpp"
+#include "undo/lowered_link.hpp"
 #include "usbeth/log.hpp"
 
 namespace usbeth::undo {
@@ -50,25 +51,6 @@ int restore_index(const netlink::Link& found, int index, Report& report) {
   return index;
 }
 
-// A driver that has just started may lose carrier once more, and the nexthops with it.
-Strings restore_carrier_state(const netlink::NetworkState& state, int index) {
-  constexpr double settling = 1.5, spanning_tree = 35;
-  Strings problems;
-  for (int tries = 0; tries < 3 && state.needs_carrier(); ++tries) {
-    const auto count = [&] { return netlink::carrier_count(state, index); };
-    if (host::wait_until(carrier_wait, [&] { return link_now(index).carrier; })) {
-      host::wait_until(spanning_tree, [&] { return count().has_value(); }, 0.1);
-    }
-    const auto before = count();
-    // The kernel itself acts on new carrier up to a second later.
-    netlink::add_carrier_state(state, index);
-    host::pause(settling);
-    problems = netlink::add_carrier_state(state, index);
-    if (count() == before) break;
-  }
-  return problems;
-}
-
 // NetworkManager takes an interface that has addresses for somebody else's, and runs no DHCP on it.
 void reconnect(const std::string& profile, int index) {
   host::wait_until(carrier_wait, [&] { return link_now(index).carrier; });
@@ -94,7 +76,38 @@ Strings resume_leases(const TakenAdapter& taken, netlink::Lease::Keeper keeper) 
   return problems;
 }
 
+// While the new interface is still down. Returns the rest of the tuning.
+netlink::DriverTuning restore_receive_size(netlink::DriverTuning tuning, int index,
+                                           Report& report) {
+  const auto size = tuning.files.extract(std::string(ncm_receive_size));
+  try {
+    if (size) write_while_down(link_now(index).name, ncm_receive_size, size.mapped());
+  } catch (const Error& error) {
+    report.failed.push_back(fmt::format("cannot set {}: {}", ncm_receive_size, error.what()));
+  }
+  return tuning;
+}
+
 }  // namespace
+
+// A driver that has just started may lose carrier once more, and the nexthops with it.
+Strings restore_carrier_state(const netlink::NetworkState& state, int index) {
+  constexpr double settling = 1.5, spanning_tree = 35;
+  Strings problems;
+  for (int tries = 0; tries < 3 && state.needs_carrier(); ++tries) {
+    const auto count = [&] { return netlink::carrier_count(state, index); };
+    if (host::wait_until(carrier_wait, [&] { return link_now(index).carrier; })) {
+      host::wait_until(spanning_tree, [&] { return count().has_value(); }, 0.1);
+    }
+    const auto before = count();
+    // The kernel itself acts on new carrier up to a second later.
+    netlink::add_carrier_state(state, index);
+    host::pause(settling);
+    problems = netlink::add_carrier_state(state, index);
+    if (count() == before) break;
+  }
+  return problems;
+}
 
 void check_firewall(const netlink::NetworkState& state, int index, Report& report) {
   const netlink::Link &found = state.base.link, now = link_now(index);
@@ -121,6 +134,7 @@ void restore_interface(const TakenAdapter& taken, int index, Report& report) {
   // After a kill, the TAP lasts a moment longer, with the names of the VLANs.
   if (link_now(state.base.link.index).kind == "tun") netlink::await_gone(state.base.link.index);
   index = restore_index(state.base.link, index, report);
+  const netlink::DriverTuning tuning = restore_receive_size(taken.tuning, index, report);
   using Keeper = netlink::Lease::Keeper;
   const std::string& name = state.base.link.name;
   const bool by_ifup =
@@ -130,7 +144,7 @@ void restore_interface(const TakenAdapter& taken, int index, Report& report) {
   append(report.failed,
          netlink::apply_beside_networkd(ours, index, netlink::Role::original, taken.leases));
   // Once it is up, as a driver may reset its chip then.
-  append(report.failed, netlink::apply_driver_tuning(taken.tuning, link_now(index).name));
+  append(report.failed, netlink::apply_driver_tuning(tuning, link_now(index).name));
   if (link_now(index).index == 0) throw Error(name + " has gone again");
   append(report.failed, restore_carrier_state(ours, index));
   for (const auto& each : netlink::compare_network_state(ours, index, netlink::Role::original)) {

@@ -29,6 +29,7 @@ std::map<std::string, std::int64_t> list_taken_interfaces(const host::SystemFile
 void revert(const Setting& before, Replay& replay);
 void revert(const TakenAdapter& taken, Replay& replay);
 void revert(const ManualAddresses& manual, Replay& replay);
+void revert(const LoweredLink& lowered, Replay& replay);
 void revert(const AttachedTap& tap, Replay& replay);
 void revert(const ConfiguredTap& tap, Replay& replay);
 void revert(const TemporaryProfile& profile, Replay& replay);

@@ -13,6 +13,7 @@
 #include "netlink/network_manager.hpp"
 #include "netlink/nftables.hpp"
 #include "netlink/qdisc.hpp"
+#include "undo/lowered_link.hpp"
 #include "undo/revert.hpp"
 
 namespace usbeth::undo {
@@ -50,6 +51,8 @@ std::string read(const FileValue& file, const Files& files) {
 }
 
 void write(const FileValue& file, const Files& files) {
+  if (file.path.ends_with(ncm_receive_size) && files.locate("").empty())
+    return write_while_down(interface_of(file), ncm_receive_size, file.value);
   throw_if_failed(files.write(file.path, file.value + "\n"));
 }
 

@@ -164,10 +164,10 @@ TEST(Advice, TheCommandsSetWhatWasMeasuredAndNothingElse) {
   EXPECT_THAT(commands_for({"kernel-tuned"}, {"usbeth"}, site),
               ElementsAre("sudo systemctl disable --now usbeth@eth1", tune));
   EXPECT_THAT(commands_for({"kernel", {{"qdisc", "cake"}, {"irq-cpu", "5"}}}, {"kernel"}, site),
-              ElementsAre(tune + " --skip napi,rps,xps,cpu --irq-cpu 5 --qdisc cake"));
+              ElementsAre(tune + " --skip napi,rps,xps,ncm,cpu --irq-cpu 5 --qdisc cake"));
   EXPECT_THAT(commands_for({"usbeth", {{"cpu", "1"}, {"busy-poll", ""}, {"rps-cpus", "2-3"}}},
                            {"kernel"}, site),
-              ElementsAre(tune + " --skip irq,napi,xps,qdisc,cpu --rps-cpus 2-3",
+              ElementsAre(tune + " --skip irq,napi,xps,qdisc,ncm,cpu --rps-cpus 2-3",
                           "echo 'USBETH_OPTIONS=--port 2-1 --wait --uplink --busy-poll --cpu=1' | "
                           "sudo install -D -b -m 644 /dev/stdin /etc/usbeth/eth1.conf",
                           "sudo systemctl enable --now usbeth@eth1"));

@@ -76,6 +76,26 @@ TEST_F(TunerTest, TheNapiThreadGetsACoreOfItsOwnIfRpsStillHasOne) {
   EXPECT_FALSE(tune_eth1(true, {"irq", "cpu"}).back().outcome.applied());
 }
 
+TEST_F(TunerTest, CdcNcmGetsTheDevicesLargestTransfersUpTo32KiBUntilRestore) {
+  const std::map<std::string, std::string> before{
+      {"rx_max", "16384"}, {"tx_max", "16385"}, {"tx_timer_usecs", "400"}};
+  const std::string folder = "/sys/class/net/eth1/cdc_ncm/";
+  for (const auto& [name, value] : before) root.file(folder + name, value);
+  root.file(folder + "dwNtbInMaxSize", "20480");
+  root.file(folder + "dwNtbOutMaxSize", "65536");
+  tune_eth1(false, {"napi", "ncm"});
+  EXPECT_EQ(read_ncm_settings("eth1", files), before);
+  tune_eth1(false);
+  using ::testing::Pair;
+  EXPECT_THAT(read_ncm_settings("eth1", files),
+              ::testing::ElementsAre(Pair("rx_max", "20480"), Pair("tx_max", "32767"),
+                                     Pair("tx_timer_usecs", "50")));
+  for (const auto& step : tune_eth1(false)) EXPECT_FALSE(step.changed) << step.outcome.what;
+  undo::Report report;
+  undo::Journal::undo_abandoned(report, [](const auto&) { return true; }, files);
+  EXPECT_EQ(read_ncm_settings("eth1", files), before);
+}
+
 TEST(TuningRule, TrustsNoProgramUnderAFolderThatOthersMayWrite) {
   const testing::FakeRoot root;  // in the folder for temporary files
   root.file("/usbeth", "");

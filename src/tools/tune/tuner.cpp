@@ -29,6 +29,7 @@ class Tuner {
     }
     for (const Target& target : targets) place_napi(target);
     for (const Target& target : targets) tune_queues(target);
+    for (const Target& target : targets) tune_ncm(target.interface);
     step("cpu", [this] {
       if (!options_.khz) return set_governor(journal_, options_.governor);
       return fix_cpu_clock(journal_, options_.khz == 0U ? std::nullopt : options_.khz);
@@ -116,6 +117,12 @@ class Tuner {
       if (target.usbeth) return Outcome{"usbeth's own fair queue on " + name, ""};
       return set_fair_queue(journal_, name);
     });
+  }
+
+  void tune_ncm(const std::string& interface) {
+    if (read_ncm_settings(interface, journal_.files()).empty()) return;
+    step("ncm", [&] { return set_ncm_sizes(journal_, interface); });
+    step("ncm", [&] { return set_ncm_timer(journal_, interface); });
   }
 
   undo::Journal& journal_;

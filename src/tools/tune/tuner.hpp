@@ -10,8 +10,8 @@
 
 namespace usbeth::tune {
 
-inline constexpr std::array<std::string_view, 6> tuning_steps{"irq", "napi",  "rps",
-                                                              "xps", "qdisc", "cpu"};
+inline constexpr std::array<std::string_view, 7> tuning_steps{"irq",   "napi", "rps", "xps",
+                                                              "qdisc", "ncm",  "cpu"};
 
 struct TuneOptions {
   std::set<std::string> skipped;  // of tuning_steps

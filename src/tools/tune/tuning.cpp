@@ -33,6 +33,10 @@ void change_file(undo::Journal& journal, const std::string& path, const std::str
   undo::change(journal, undo::FileValue{path, value});
 }
 
+std::string ncm_folder(const std::string& interface) {
+  return fmt::format("/sys/class/net/{}/cdc_ncm/", interface);
+}
+
 const char* on_or_off(bool on) { return on ? "on" : "off"; }
 
 std::vector<std::string> features_called(const std::string& name) {
@@ -179,6 +183,47 @@ Outcome set_threaded_napi(undo::Journal& journal, const std::string& interface) 
     outcome.refusal = no_napi;
   }
   return outcome;
+}
+
+std::map<std::string, std::string> read_ncm_settings(const std::string& interface,
+                                                     const host::SystemFiles& files) {
+  std::map<std::string, std::string> settings;
+  for (const char* name : {"rx_max", "tx_max", "tx_timer_usecs"}) {
+    if (const auto value = files.read(ncm_folder(interface) + name)) settings[name] = *value;
+  }
+  return settings;
+}
+
+Outcome set_ncm_sizes(undo::Journal& journal, const std::string& interface) {
+  // The kernel allocates each transfer in one piece without waiting, which fails more often above
+  // this.
+  constexpr std::uint64_t largest = 32768;
+  const std::string folder = ncm_folder(interface);
+  const auto number = [&](const char* name) {
+    return journal.files().read_number(folder + name).value_or(0);
+  };
+  const std::uint64_t rx = std::min(number("dwNtbInMaxSize"), largest);
+  // Below the device's limit, cdc_ncm would add a byte to a whole number of USB packets.
+  const std::uint64_t tx =
+      number("dwNtbOutMaxSize") > largest ? largest - 1 : number("dwNtbOutMaxSize");
+  return attempt_step(
+      fmt::format("NCM transfers of {} bytes in and {} out on {}", rx, tx, interface), [&] {
+        if (number("rx_max") == rx && number("tx_max") == tx) return;
+        undo::remember(journal, undo::FileValue{folder + "min_tx_pkt"});  // either size resets it
+        change_file(journal, folder + "rx_max", std::to_string(rx));
+        change_file(journal, folder + "tx_max", std::to_string(tx));
+      });
+}
+
+Outcome set_ncm_timer(undo::Journal& journal, const std::string& interface) {
+  // A part-filled transfer waits three ticks. At gigabit, 150 us still gather more frames than the
+  // default transfer holds. With 0, every frame would take a transfer of its own.
+  constexpr unsigned microseconds = 50;
+  return attempt_step(fmt::format("NCM transmit timer of {} us on {}", microseconds, interface),
+                      [&] {
+                        change_file(journal, ncm_folder(interface) + "tx_timer_usecs",
+                                    std::to_string(microseconds));
+                      });
 }
 
 Outcome set_feature(undo::Journal& journal, const std::string& interface, const std::string& name,

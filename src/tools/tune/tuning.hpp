@@ -3,6 +3,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -35,6 +36,14 @@ Outcome spread_transmit_queues(undo::Journal& journal, const std::string& interf
 Outcome set_threaded_napi(undo::Journal& journal, const std::string& interface);
 // Only where it has one receive queue, and so one thread.
 Outcome pin_napi_thread(undo::Journal& journal, const std::string& interface, unsigned cpu);
+
+// What the next two set, by cdc_ncm's names. Empty under any other driver.
+std::map<std::string, std::string> read_ncm_settings(const std::string& interface,
+                                                     const host::SystemFiles& files = {});
+// The largest transfers that the device takes, up to 32 KiB. The interface goes down for a moment.
+Outcome set_ncm_sizes(undo::Journal& journal, const std::string& interface);
+// Shortens the wait of a frame that does not fill a transfer.
+Outcome set_ncm_timer(undo::Journal& journal, const std::string& interface);
 
 // `name` is "tso", "gso", "gro", "sg", or the kernel's name for any feature.
 Outcome set_feature(undo::Journal& journal, const std::string& interface, const std::string& name,
