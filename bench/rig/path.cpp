@@ -13,6 +13,7 @@
 #include "rig/options.hpp"
 #include "rig/text.hpp"
 #include "rig/traffic.hpp"
+#include "takeover/restore.hpp"
 #include "tune/tuning.hpp"
 #include "usbeth/log.hpp"
 
@@ -42,7 +43,7 @@ void set_or_warn(undo::Journal& journal, const undo::Setting& wanted) {
 void keep_network_manager_away(undo::Journal& journal, const Subject& subject) {
   const std::string& name = subject.interface;
   const bool by_hand = !subject.addresses.empty() || !address_of(name, AF_INET).empty();
-  if (!by_hand || !subject.master.empty()) return;
+  if (!by_hand || !subject.upper.empty()) return;
   if (!netlink::network_manager::is_running() || is_managed(name)) return;
   const netlink::Link link = require_link(name);
   const undo::ManualAddresses manual{netlink::save_network_state(link.index)};
@@ -130,9 +131,12 @@ std::string interface_toward(const std::string& ipv4, const host::CommandPrefix*
 
 void open_path(undo::Journal& journal, const Subject& subject, double patience) {
   const std::string &name = subject.interface, &addressed_one = subject.ip_interface();
+  // A killed bench may have left the adapter on a driver that would pass for its own.
+  if (!subject.usb_port.empty()) takeover::restore_before_start(subject.usb_port);
   keep_network_manager_away(journal, subject);
   const bool was_up = require_link(name).up;
   require(tune::set(journal, undo::LinkFlag{name, IFF_UP, true}));
+  require(tune::set(journal, undo::LinkFlag{addressed_one, IFF_UP, true}));
   if (!was_up) pause(stale_carrier_seconds);
   for (const auto& text : subject.addresses) {
     require(tune::set(journal, undo::HasAddress{addressed_one, read_address(text), true}));

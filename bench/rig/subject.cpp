@@ -102,11 +102,14 @@ Subject make_subject(const Candidate& chosen, const Options& options,
       .route_to = address_of(single(options.route_targets, "--route-to"), AF_INET),
       .addresses = values_for(chosen, options.addresses, candidates),
       .far_prefix = split_words(single(options.far_prefixes, "--far")),
-      .driven = chosen.driven,
-      .master = chosen.master};
+      .driven = chosen.driven};
   const bool ipv6_alone = server6.empty() && !subject.server6.empty();
   subject.server = ipv6_alone ? resolve(server, AF_INET) : address_of(server, AF_INET);
   for (const auto& address : subject.addresses) read_address(address);
+  const std::string sender = choose_ip_interface(
+      chosen.ip_interfaces, subject.server.empty() ? subject.server6 : subject.server,
+      !subject.addresses.empty());
+  if (sender != subject.interface) subject.upper = sender;
   return subject;
 }
 
@@ -120,8 +123,8 @@ Candidates list_candidates() {
     names.emplace_back(family->name);
     candidates.push_back({device.network_interface, device.info.port, names});
   }
-  netlink::Netlink netlink;
-  for (const auto& link : netlink::list_links(netlink)) {
+  const Topology topology = Topology::read();
+  for (const auto& link : topology.links) {
     if (link.name != "lo" &&
         std::ranges::count(candidates, link.name, &Candidate::interface) == 0) {
       candidates.push_back(
@@ -129,11 +132,9 @@ Candidates list_candidates() {
     }
   }
   for (Candidate& candidate : candidates) {
-    const auto link = netlink::find_link(netlink, candidate.interface);
-    const auto master =
-        link && link->master != 0 ? netlink::find_link(netlink, link->master) : std::nullopt;
-    if (master && (master->kind == "bridge" || master->kind == "bond"))
-      candidate.master = master->name;
+    const auto link = std::ranges::find(topology.links, candidate.interface, &netlink::Link::name);
+    if (link != topology.links.end())
+      candidate.ip_interfaces = topology.ip_interfaces_on(link->index);
   }
   return candidates;
 }

@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "rig/ip_interface.hpp"
 #include "rig/options.hpp"
 
 namespace usbeth::rig {
@@ -14,7 +15,7 @@ struct Candidate {
   std::string usb_port;   // set only if usbeth knows the adapter
   Strings chip_names;
   bool driven = false;
-  std::string master;  // its bridge or bond
+  std::vector<IpInterface> ip_interfaces;
 };
 
 struct Subject {
@@ -26,10 +27,10 @@ struct Subject {
   Strings addresses;  // ADDRESS/LENGTH, to give the interface while it is measured
   Argv far_prefix;
   bool driven = false;  // the TAP of a usbeth that was running already
-  std::string master;   // its bridge or bond
+  std::string upper;    // the interface above it that has the addresses, if any
 
   // The one that has the addresses, and to which clients are bound.
-  const std::string& ip_interface() const { return master.empty() ? interface : master; }
+  const std::string& ip_interface() const { return upper.empty() ? interface : upper; }
 };
 
 std::vector<Candidate> list_candidates();
