@@ -4,11 +4,14 @@
 #include <sys/socket.h>
 
 #include <algorithm>
+#include <ranges>
 
+#include "drivers/families.hpp"
 #include "host/cpus.hpp"
 #include "host/fields.hpp"
 #include "host/own_program.hpp"
 #include "host/threads.hpp"
+#include "netlink/ethtool.hpp"
 #include "observe/target.hpp"
 #include "rig/clients.hpp"
 #include "rig/path.hpp"
@@ -37,7 +40,44 @@ void require_path_mtu(const Subject& subject, unsigned mtu) {
   }
 }
 
+void set_mtu(undo::Journal& journal, const Subject& subject, const std::string& mtu) {
+  const auto setting = [&](const std::string& name) {
+    return undo::FileValue{"/sys/class/net/" + name + "/mtu", mtu};
+  };
+  // The kernel lowers the MTU of a VLAN or macvlan with its parent's, but never raises it.
+  const auto links = state_of(subject.interface).links();
+  for (const auto& link : std::views::reverse(links)) undo::remember(journal, setting(link.name));
+  for (const auto& link : links) {
+    if (link.name == subject.interface || link.name == subject.ip_interface())
+      require(tune::set(journal, setting(link.name)));
+  }
+}
+
+bool has_driver(const std::string& interface, const takeover::KernelDriver& driver) {
+  return host::SystemFiles().link_name("/sys/class/net/" + interface + "/device/driver") ==
+         driver.name;
+}
+
 }  // namespace
+
+takeover::Consent consent_of(const Options& options) {
+  return {.uplink = options.uplink, .force = options.force};
+}
+
+std::string switch_obstacle(const Subject& subject, const takeover::KernelDriver& driver,
+                            const Options& options) {
+  if (has_driver(subject.interface, driver)) return {};
+  if (subject.usb_port.empty())
+    return "it has another driver, and bench switches only AX88179, RTL8153 and RTL8156 adapters";
+  try {
+    takeover::plan_switch(
+        usb::select_adapter(usb::list_devices(), drivers::families(), {.port = subject.usb_port}),
+        driver, consent_of(options));
+    return {};
+  } catch (const Error& error) {
+    return error.what();
+  }
+}
 
 Strings DriverTurn::differences() const {
   Strings all = differences_before_tuning_;
@@ -50,6 +90,7 @@ void DriverTurn::ready(bool ipv6) {
   try {
     if (!std::exchange(started_, true)) start();
     check();
+    if (switch_) switch_->note_leases();
     if (reached_by_.insert(ipv6 ? AF_INET6 : AF_INET).second) preflight_.await_server(ipv6);
   } catch (const Error&) {
     failure_ = std::current_exception();
@@ -61,7 +102,10 @@ void DriverTurn::start() {
   if (subject_.driven) return;
   const bool on_tap = step_.driver.usbeth && !step_.runs_usbeth_capture();
   const bool managed = on_tap && is_managed(interface_);
+  const auto speed_before = netlink::link_speed(interface_);
   if (on_tap) start_usbeth();
+  if (const auto* named = step_.driver.named; named != nullptr && !has_driver(interface_, *named))
+    switch_kernel_driver(*named);
   if (step_.driver.no_tso) require(tune::set_feature(journal_, interface_, "tso", false));
   if (step_.driver.tuned) {
     differences_before_tuning_ = differences();
@@ -78,6 +122,24 @@ void DriverTurn::start() {
   }
   // While NetworkManager takes the TAP over, its addresses are away for a moment.
   if (managed) wait_until(carrier_seconds, [&] { return is_managed(interface_); }, 0.5);
+  // A speed that was set with ethtool stays behind with the first driver.
+  const auto speed = netlink::link_speed(interface_);
+  if (switch_ && speed && speed_before && speed->mbit != speed_before->mbit) {
+    preflight_.warn(fmt::format("{} links at {} Mbit/s under {}, and at {} under its own driver",
+                                interface_, speed->mbit, step_.driver.named->name,
+                                speed_before->mbit));
+  }
+}
+
+void DriverTurn::switch_kernel_driver(const takeover::KernelDriver& driver) {
+  try {
+    const Strings warnings =
+        switch_.emplace(subject_.usb_port).start(drivers::families(), driver, consent_of(options_));
+    for (const auto& each : warnings) preflight_.warn(each);
+  } catch (const Error& error) {
+    preflight_.rule_out(driver, error.what());
+    throw Skipped(error.what());
+  }
 }
 
 void DriverTurn::start_usbeth() {
@@ -95,7 +157,7 @@ void DriverTurn::tune_kernel() {
   Strings refusals;
   for (const auto& [name, outcome, changed] :
        tune::tune(journal_, {observe::find_target(interface_)})) {
-    if (name != "napi" && name != "rps" && !(name == "irq" && changed)) continue;
+    if (name != "napi" && name != "rps" && name != "ncm" && !(name == "irq" && changed)) continue;
     if (outcome.applied()) return;
     refusals.push_back(fmt::format("{} ({})", outcome.what, outcome.refusal));
   }
@@ -121,7 +183,11 @@ bool DriverTurn::finish() {
     }
   }
   if (failed) log::warning("usbeth did not end cleanly");
-  return journal_.undo() && !failed;
+  // The tuning first, while its interface is still there.
+  const bool untuned = journal_.undo();
+  const bool switched_back = !switch_ || switch_->hand_back();
+  switch_.reset();
+  return untuned && switched_back && !failed;
 }
 
 Step with_iperf_cores(Step step) {
@@ -172,8 +238,7 @@ result::Settings place(undo::Journal& journal, const Step& step, const Subject& 
   }
   if (mtu) {
     placed["mtu"] = std::to_string(*mtu);
-    require(
-        tune::set(journal, undo::FileValue{"/sys/class/net/" + interface + "/mtu", placed["mtu"]}));
+    set_mtu(journal, subject, placed["mtu"]);
     require_path_mtu(subject, *mtu);
   }
   for (const auto& option : step.usbeth_options) {

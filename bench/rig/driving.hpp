@@ -10,11 +10,18 @@
 #include "rig/plan.hpp"
 #include "rig/preflight.hpp"
 #include "rig/subject.hpp"
+#include "takeover/driver_switch.hpp"
 #include "undo/journal.hpp"
 
 namespace usbeth::rig {
 
-// One driver's turn. It ends with the adapter back on the kernel's driver, set up as before.
+takeover::Consent consent_of(const Options& options);
+
+// Why the adapter cannot have that driver; empty if nothing is known against it.
+std::string switch_obstacle(const Subject& subject, const takeover::KernelDriver& driver,
+                            const Options& options);
+
+// One driver's turn. It ends with the adapter back on the driver that it had, set up as before.
 class DriverTurn {
  public:
   // Changes nothing. `step` is the turn's first.
@@ -43,6 +50,7 @@ class DriverTurn {
  private:
   void start();
   void start_usbeth();
+  void switch_kernel_driver(const takeover::KernelDriver& driver);
   void tune_kernel();
 
   const Subject& subject_;
@@ -55,6 +63,7 @@ class DriverTurn {
   bool started_ = false;
   std::set<int> reached_by_;  // address families
   std::exception_ptr failure_;
+  std::optional<takeover::DriverSwitch> switch_;
   undo::Journal journal_{undo::unique_journal("bench")};
   std::optional<Child> usbeth_;
 };

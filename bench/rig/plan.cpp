@@ -317,7 +317,9 @@ void add_traced(Plan& plan, Step step) {
 Plan make_plan(const Options& options) {
   const Preset preset = choose(presets(), {options.preset}, "preset").front();
   auto order = choose(
-      drivers(), options.drivers.empty() ? split(preset.drivers, ',') : options.drivers, "driver");
+      drivers(),
+      expand_all_drivers(options.drivers.empty() ? split(preset.drivers, ',') : options.drivers),
+      "driver");
   const bool has_usbeth = std::ranges::any_of(order, &Driver::usbeth);
   Strings named = options.sweeps;
   append(named, options.settings);
@@ -391,7 +393,8 @@ double estimate_seconds(const Plan& plan, std::size_t first, std::size_t end) {
                                              : load.warm_up + trials * load.seconds;
     total += plan[i].on_board ? board_slowdown * traffic : traffic;
     if (i == 0 || same_driver(plan[i - 1], plan[i])) continue;
-    if (plan[i - 1].driver.usbeth || plan[i].driver.usbeth) total += seconds_to_switch;
+    if (plan[i - 1].driver.takes_adapter() || plan[i].driver.takes_adapter())
+      total += seconds_to_switch;
   }
   return total;
 }

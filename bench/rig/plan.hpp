@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "result/result.hpp"
+#include "rig/drivers.hpp"
 #include "rig/options.hpp"
 #include "rig/workloads.hpp"
 

@@ -9,6 +9,7 @@
 #include "netlink/link.hpp"
 #include "rig/clients.hpp"
 #include "rig/container.hpp"
+#include "rig/driving.hpp"
 #include "rig/path.hpp"
 #include "rig/text.hpp"
 #include "takeover/inspection.hpp"
@@ -60,6 +61,10 @@ std::string check_local_iperf3() {
 }
 
 std::string Preflight::driver_obstacle(const Step& step) {
+  if (const auto* named = step.driver.named; named != nullptr && !subject_.driven) {
+    if (!unfit_.contains(named)) rule_out(*named, switch_obstacle(subject_, *named, options_));
+    return unfit_.at(named);
+  }
   if (!subject_.driven) return step.driver.usbeth ? why_missing(Need::usbeth) : "";
   if (step.driver.usbeth && step.usbeth_options.empty() && !step.runs_usbeth_capture()) return {};
   return "a running usbeth has it; stop that to try other drivers and options";
@@ -166,8 +171,8 @@ std::string Preflight::check_usbeth() {
   const auto link = netlink::find_link(netlink, subject_.interface);
   if (!link) return {};
   takeover::check_mtu(*link, identity.name, identity.max_mtu);
-  const takeover::Consent consent{.uplink = options_.uplink, .force = options_.force};
-  for (const auto& each : takeover::inspect(*link, link->name, true, consent).warnings) warn(each);
+  for (const auto& each : takeover::inspect(*link, link->name, true, consent_of(options_)).warnings)
+    warn(each);
   return {};
 }
 

@@ -48,6 +48,9 @@ class Preflight {
   std::string driver_obstacle(const Step& step);
   // Makes it an obstacle to later steps.
   void rule_out(Need need, const std::string& reason) { missing_[need] = reason; }
+  void rule_out(const takeover::KernelDriver& driver, const std::string& reason) {
+    unfit_[&driver] = reason;
+  }
 
   // After a change of driver: waits until the server answers as it did before. Throws Error.
   void await_server(bool ipv6) const;
@@ -75,6 +78,7 @@ class Preflight {
   const Subject& subject_;
   const Options& options_;
   std::map<Need, std::string> missing_;
+  std::map<const takeover::KernelDriver*, std::string> unfit_;
   std::optional<host::CommandPrefix> far_;
   std::string server_version_;
   std::set<std::string> warnings_;

@@ -14,6 +14,7 @@
 #include "netlink/qdisc.hpp"
 #include "observe/target.hpp"
 #include "result/metrics.hpp"
+#include "tune/tuning.hpp"
 #include "usb/discovery.hpp"
 #include "usb/selection.hpp"
 #include "usbeth/log.hpp"
@@ -174,6 +175,10 @@ result::DriverSetup describe_driver(const result::AdapterSetup& adapter, const s
   } else if (const auto info = netlink::driver_info(interface)) {
     setup.firmware = info->firmware;
     note_detail(setup.details, "version", info->version);
+    if (const auto device = usb::find_device(target.usb_port, files))
+      setup.details["usb_configuration"] = std::to_string(device->configuration);
+    for (const auto& [name, value] : tune::read_ncm_settings(interface))
+      setup.details["ncm_" + name] = value;
   }
 
   const std::string folder = "/sys/class/net/" + interface;

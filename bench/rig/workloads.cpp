@@ -88,14 +88,6 @@ constexpr auto all_workloads = std::to_array<Load>({
 });
 // clang-format on
 
-constexpr auto all_drivers = std::to_array<Driver>({
-    {.name = "kernel"},
-    {.name = "kernel-tuned", .tuned = true},
-    {.name = "kernel-no-tso", .no_tso = true},
-    {.name = "usbeth", .usbeth = true},
-    {.name = "usbeth-single", .usbeth = true, .one_frame = true},
-});
-
 constexpr auto all_presets = std::to_array<Preset>({
     {"default", "kernel,kernel-tuned,usbeth", "tcp-tx,tcp-rx,tcp-duplex,echo", 3, 3.5, 1},
     {.name = "everyday",
@@ -116,7 +108,6 @@ constexpr auto all_presets = std::to_array<Preset>({
 }  // namespace
 
 std::span<const Load> workloads() { return all_workloads; }
-std::span<const Driver> drivers() { return all_drivers; }
 std::span<const Preset> presets() { return all_presets; }
 
 std::string_view mbit_name(const Load& load) {

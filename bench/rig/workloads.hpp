@@ -1,4 +1,4 @@
-// The workloads, drivers and presets that can be named.
+// The workloads and presets that can be named.
 #pragma once
 
 #include <optional>
@@ -59,16 +59,6 @@ std::span<const Load> workloads();
 // What a result calls the load's `mbit`.
 std::string_view mbit_name(const Load& load);
 result::Workload describe(const Load& load);
-
-struct Driver {
-  std::string_view name;
-  bool usbeth = false;
-  bool tuned = false;
-  bool no_tso = false;
-  bool one_frame = false;
-};
-
-std::span<const Driver> drivers();
 
 struct Preset {
   std::string_view name;

@@ -44,7 +44,7 @@ void add_what_to_run(CLI::App& app, rig::Options& options) {
       ->check(one_of(rig::names_of(rig::presets())))
       ->type_name("NAME");
   add_repeatable(app, "--driver", options.drivers, "LIST",
-                 "all, or any of:\n" + choices(rig::names_of(rig::drivers())))
+                 "all (the first five), or any of:\n" + choices(rig::names_of(rig::drivers())))
       ->delimiter(',');
   add_repeatable(app, "--workload", options.workloads, "LIST",
                  "all, or any of:\n" + choices(rig::names_of(rig::workloads())))

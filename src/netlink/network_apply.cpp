@@ -261,8 +261,8 @@ class StateWriter {
       set(now, "state", {.up = false});
     }
     if (now.mac != saved.mac) set(now, "MAC address", {.mac = saved.mac});
-    // A stacked interface follows its parent in this.
-    if (saved.parent == 0 && now.gso_max_size != saved.gso_max_size) {
+    // A stacked interface follows its parent in this. A limit of 0 leaves the driver's own.
+    if (saved.parent == 0 && saved.gso_max_size != 0 && now.gso_max_size != saved.gso_max_size) {
       set(now, "segmentation limit", {.gso_max_size = saved.gso_max_size});
     }
     if (now.name != saved.name) {

@@ -11,6 +11,7 @@
 #include "netlink/firewall_rules.hpp"
 #include "netlink/identity.hpp"
 #include "netlink/masquerade.hpp"
+#include "netlink/namespaces.hpp"
 #include "netlink/program_ties.hpp"
 #include "usbeth/log.hpp"
 
@@ -137,11 +138,21 @@ Inspection survey(const netlink::Link& link, const std::string& tap) {
 
 }  // namespace
 
-void check_mtu(const netlink::Link& link, const std::string& chip, unsigned max_mtu) {
+undo::TakenAdapter Inspection::journal_entry(const usb::Device& device) const {
+  return {device,
+          network,
+          netlink::this_network_namespace(),
+          profile ? profile->uuid : "",
+          tuning,
+          netlink::still_kept(leases)};
+}
+
+void check_mtu(const netlink::Link& link, std::string_view chip, unsigned max_mtu,
+               std::string_view driver) {
   if (link.mtu <= max_mtu) return;
   throw Error(fmt::format(
-      "{0} has MTU {1}, and usbeth can do {2} on the {3}; run `ip link set {0} mtu {2}` first",
-      link.name, link.mtu, max_mtu, chip));
+      "{0} has MTU {1}, and {4} can do {2} on the {3}; run `ip link set {0} mtu {2}` first",
+      link.name, link.mtu, max_mtu, chip, driver));
 }
 
 Inspection inspect(const netlink::Link& link, const std::string& tap, bool adopts,

@@ -5,7 +5,6 @@
 
 #include <utility>
 
-#include "netlink/namespaces.hpp"
 #include "takeover/helper.hpp"
 #include "takeover/restore.hpp"
 #include "usb/control_pipe.hpp"
@@ -125,12 +124,11 @@ std::vector<netlink::NeighbourAddress> Takeover::first_hops() const {
 
 undo::TakenAdapter Takeover::journal_entry(std::optional<netlink::NetworkState> network,
                                            netlink::DriverTuning tuning) const {
-  return {device(),
-          std::move(network),
-          netlink::this_network_namespace(),
-          found_ && found_->profile ? found_->profile->uuid : "",
-          std::move(tuning),
-          found_ ? netlink::still_kept(found_->leases) : std::vector<netlink::Lease>{}};
+  undo::TakenAdapter entry =
+      found_ ? found_->journal_entry(device()) : Inspection{}.journal_entry(device());
+  entry.network = std::move(network);
+  entry.tuning = std::move(tuning);
+  return entry;
 }
 
 void Takeover::write_journal() {

@@ -8,6 +8,7 @@
 #include "netlink/namespaces.hpp"
 #include "undo/format.hpp"
 #include "undo/interface.hpp"
+#include "undo/programs.hpp"
 #include "undo/revert.hpp"
 #include "usb/adapter_source.hpp"
 #include "usbeth/log.hpp"
@@ -92,15 +93,23 @@ void hand_back(const TakenAdapter& taken, const usb::Device& now, Replay& replay
   replay.mark_half_undone();
   // A driver that was killed may have left the chip hung.
   if (!replay.by_owner) usb::reset_if_unused(now);
-  std::optional<Fence> fence;
-  if (taken.network) fence.emplace(*taken.network, now.network_index);
-  usb::restore_adapter(found);
-  if (taken.network) restore_interface(taken, wait_for_interface(now), replay.report);
+  hand_to_driver(taken, now, replay.report);
   replay.report.restored.push_back(taken.network ? what + " as " + taken.network->base.link.name
                                                  : what);
 }
 
 }  // namespace
+
+void hand_to_driver(const TakenAdapter& wanted, const usb::Device& now, Report& report) {
+  if (!wanted.network) return usb::restore_adapter(wanted.device);
+  const Fence fence(*wanted.network, now.network_index);
+  std::optional<ProgramCarrier> programs;
+  if (now.network_index != 0 && now.configuration != wanted.device.configuration)
+    programs.emplace(now, wanted.network->base.link.name, report);
+  usb::restore_adapter(wanted.device);
+  restore_interface(wanted, wait_for_interface(now), report);
+  if (programs) programs->mend(report);
+}
 
 void revert(const TakenAdapter& taken, Replay& replay) {
   const UsbDeviceInfo& adapter = taken.device.info;
@@ -146,17 +155,6 @@ void revert(const ChildDriver& child, Replay& replay) {
     replay.report.running.erase(describe_journal(name));
   }
   Journal::undo_abandoned(replay.report, [&](const auto& name) { return names.contains(name); });
-}
-
-void revert(const ParkedPrograms& parked, Replay& replay) {
-  const bool any = !parked.ties.sockets.empty() || !parked.ties.paused.empty();
-  if (any && list_taken_interfaces(replay.files).contains(parked.interface)) {
-    netlink::mend_shared(parked.ties);
-    throw Error(fmt::format("the programs on {} wait until that is back", parked.interface));
-  }
-  netlink::Netlink netlink;
-  const auto indexes = netlink::indexes_of(netlink::list_links(netlink));
-  append(replay.report.failed, netlink::mend(parked.ties, indexes));
 }
 
 Strings add_again(const ManualAddresses& manual) {

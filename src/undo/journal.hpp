@@ -126,6 +126,10 @@ void remember_tap(Journal& journal, std::string_view name);
 // Once NetworkManager has cleared the interface. Returns a line for each failure.
 Strings add_again(const ManualAddresses& manual);
 
+// Gives the adapter, which is `now`, the configuration, the driver and the settings of `wanted`.
+// Record the way back first. Throws Error if no interface comes; lesser failures are in the report.
+void hand_to_driver(const TakenAdapter& wanted, const usb::Device& now, Report& report);
+
 // Gives an adapter that has no driver to the kernel, with no network settings.
 void rescue_adapter(const usb::Device& device, Report& report);
 

@@ -10,11 +10,6 @@
 namespace usbeth::usb {
 namespace {
 
-struct VendorInterface {
-  int configuration;
-  int number;
-};
-
 Device locate_adapter(const UsbDeviceInfo& adapter) {
   auto device = find_again(adapter);
   if (!device) {
@@ -24,20 +19,47 @@ Device locate_adapter(const UsbDeviceInfo& adapter) {
   return *device;
 }
 
-// Found by its class, as it is not the first configuration on every product.
-VendorInterface find_vendor_interface(const Connection& connection) {
+bool is_of_kind(const libusb_interface_descriptor& interface, InterfaceKind kind) {
+  constexpr std::uint8_t ecm_subclass = 6, ncm_subclass = 13;
+  if (kind == InterfaceKind::vendor) return interface.bInterfaceClass == LIBUSB_CLASS_VENDOR_SPEC;
+  return interface.bInterfaceClass == LIBUSB_CLASS_COMM &&
+         interface.bInterfaceSubClass == (kind == InterfaceKind::ncm ? ncm_subclass : ecm_subclass);
+}
+
+// From wMaxSegmentSize in the Ethernet descriptor, which counts the header.
+std::optional<unsigned> max_mtu_of(const libusb_interface_descriptor& interface) {
+  constexpr std::uint8_t class_descriptor = 0x24, ethernet = 0x0f, length = 13;
+  constexpr unsigned header = 14;
+  Bytes rest(interface.extra, static_cast<std::size_t>(interface.extra_length));
+  for (; rest.size() >= length && rest[0] != 0 && rest[0] <= rest.size();
+       rest = rest.subspan(rest[0])) {
+    if (rest[1] != class_descriptor || rest[2] != ethernet) continue;
+    // Linux takes a smaller figure for a mistake.
+    return std::max(rest[8] + 256U * rest[9], 1500 + header) - header;
+  }
+  return std::nullopt;
+}
+
+// Found by its class, as products number their configurations differently.
+std::optional<ConfiguredInterface> find_interface(const Connection& connection,
+                                                  InterfaceKind kind) {
   libusb_device* device = libusb_get_device(connection.handle());
   libusb_config_descriptor* raw = nullptr;
   for (std::uint8_t i = 0; libusb_get_config_descriptor(device, i, &raw) == 0; ++i) {
     const std::unique_ptr<libusb_config_descriptor, void (*)(libusb_config_descriptor*)> config(
         raw, libusb_free_config_descriptor);
     for (const auto& interface : std::span(config->interface, config->bNumInterfaces)) {
-      if (interface.num_altsetting > 0 &&
-          interface.altsetting->bInterfaceClass == LIBUSB_CLASS_VENDOR_SPEC) {
-        return {config->bConfigurationValue, interface.altsetting->bInterfaceNumber};
-      }
+      if (interface.num_altsetting == 0 || !is_of_kind(*interface.altsetting, kind)) continue;
+      return ConfiguredInterface{config->bConfigurationValue,
+                                 interface.altsetting->bInterfaceNumber,
+                                 max_mtu_of(*interface.altsetting)};
     }
   }
+  return std::nullopt;
+}
+
+ConfiguredInterface find_vendor_interface(const Connection& connection) {
+  if (const auto found = find_interface(connection, InterfaceKind::vendor)) return *found;
   throw Error(
       fmt::format("the adapter on port {} has no vendor configuration; leave it to the "
                   "kernel's driver",
@@ -64,6 +86,15 @@ bool has_driver(const Device& device, int number) {
 }
 
 }  // namespace
+
+std::optional<ConfiguredInterface> find_interface(const Device& device, InterfaceKind kind) {
+  return find_interface(Connection(device), kind);
+}
+
+void detach_drivers(const Device& device) {
+  const Connection connection(device);
+  for (const auto& interface : device.interfaces) detach_driver(connection, interface.number);
+}
 
 void restore_adapter(const Device& as_found) {
   const Connection connection(locate_adapter(as_found.info));
@@ -92,7 +123,7 @@ std::unique_ptr<Transport> LibusbSource::open(EventLoop& loop) {
   // Opening waits for the kernel to finish with a new arrival, so only now is sysfs settled.
   const Device now = locate_adapter(found_.info);
   if (now.claimed()) connection->check(LIBUSB_ERROR_BUSY, "take it");
-  const VendorInterface vendor = find_vendor_interface(*connection);
+  const ConfiguredInterface vendor = find_vendor_interface(*connection);
 
   if (now.configuration != vendor.configuration) {
     switch_configuration(*connection, now, vendor.configuration);

@@ -2,12 +2,27 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <utility>
 
 #include "usb/discovery.hpp"
 #include "usbeth/transport.hpp"
 
 namespace usbeth::usb {
+
+enum class InterfaceKind { vendor, ncm, ecm };
+
+struct ConfiguredInterface {
+  int configuration = 0;  // its bConfigurationValue
+  int number = 0;
+  std::optional<unsigned> max_mtu;  // if a CDC descriptor tells it
+};
+
+// The first of that kind, in any of the device's configurations. Throws Error.
+std::optional<ConfiguredInterface> find_interface(const Device& device, InterfaceKind kind);
+
+// Takes every interface from the kernel's drivers. Throws Error.
+void detach_drivers(const Device& device);
 
 // Gives an adapter the configuration and the kernel driver that it had when it was found. It may
 // have been replugged since. Throws Error.

@@ -1,5 +1,5 @@
 // Preloaded into one process. It appends each call that changes the machine to the file STEP_LOG,
-// and before the one numbered KILL_AT_STEP it kills the process.
+// and before the one numbered KILL_AT_STEP it sends the process the signal STEP_SIGNAL.
 #include <dlfcn.h>
 #include <fcntl.h>
 #include <linux/ethtool.h>
@@ -35,7 +35,7 @@ void step(const std::string& what) {
   static long steps = 0;
   if (::gettid() != process) return;
   if (const char* at = std::getenv("KILL_AT_STEP"); std::strtol(at, nullptr, 10) == ++steps) {
-    std::raise(SIGKILL);
+    std::raise(static_cast<int>(std::strtol(std::getenv("STEP_SIGNAL"), nullptr, 10)));
   }
   FILE* log = std::fopen(std::getenv("STEP_LOG"), "ae");
   std::fprintf(log, "%s\n", what.c_str());

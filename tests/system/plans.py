@@ -45,6 +45,7 @@ BENCH = (
     "test_bench.Counts",
     "test_bench_endings",
     "test_bench_settings",
+    "test_bench_stacks",
     "test_bench.TwoWaysToOneServer",
 )
 # In this order, as udev renames the interface for good.
@@ -63,6 +64,10 @@ PROGRAMS = (
     "test_owners_settings",
     "test_hand_back",
     "test_guard",
+)
+DRIVERS = tuple(
+    f"test_bench_drivers.{name}"
+    for name in ("Rtl8156", "Programs", "OtherStarts", "Leases", "PersistentTuning")
 )
 VARIANTS = "test_variants.Variants"
 THREE_CORES = "--cpus 3 --serial-cpus"  # for the interrupt, the NAPI thread and RPS
@@ -90,7 +95,7 @@ PLANS = {
     ),
     "rtl8156": in_lab(
         "--kernel 6.12",
-        kernel(TRAFFIC, SPEED, "test_refusals.Rtl8156"),
+        kernel(TRAFFIC, SPEED, DRIVERS[0], "test_refusals.Rtl8156"),
         usbeth(TRAFFIC, FRAMES, JUMBO, SPEED),
     ),
     "makers": in_lab("", kernel("test_makers")),
@@ -128,6 +133,12 @@ PLANS = {
         f"{THREE_CORES} --timeout 850", kernel("test_kills.Sample", "test_kills.Cures")
     ),
     "all-kills": in_lab(f"{THREE_CORES} --timeout 7200", kernel("test_kills.EveryStep")),
+    "driver-kills": in_lab(
+        f"{THREE_CORES} --timeout 14400",
+        kernel("test_kills.BetweenDrivers", "test_kills.CtrlCBetweenDrivers"),
+    ),
+    "drivers-6.12": in_lab("--kernel 6.12 --timeout 1200", kernel(*DRIVERS)),
+    "drivers-6.1": in_lab("--kernel 6.1 --timeout 1200", kernel(*DRIVERS)),
     "variants": in_lab("--chip ax88179", kernel(f"{VARIANTS}.test_those_on_sale")),
     "all-variants": in_lab("--chip ax88179", kernel(f"{VARIANTS}.test_each")),
     "bench": in_lab("--chip ax88179 --wire-rate 20", kernel(*BENCH)),

@@ -1,9 +1,11 @@
 """Whichever step a command is killed at, `usbeth restore` puts the machine back as it was.
 
 kill_at_step.cpp numbers the calls that change the machine. Each command runs once to list them,
-and then again for each, killed just before it. The lab has an RTL8153 and three cores.
+and then again for each, killed just before it. The lab has three cores, and an RTL8153 or
+for BetweenDrivers an RTL8156.
 """
 
+import json
 import os
 import re
 import shutil
@@ -30,6 +32,7 @@ ip route show table all | sed -E '/fe80:|ff00:/d; s/ linkdown//' | sort
 tc qdisc show dev eth0; ethtool -k eth0; ethtool -k tap0 | cut -d' ' -f1,2; ethtool tap0
 cd /sys/class/net/eth0 && grep . threaded queues/rx-0/rps_cpus
 grep -rs . /proc/sys/net/ipv4/conf/all /proc/sys/net/ipv4/conf/eth0 /proc/irq/*/smp_affinity_list
+cat /sys/bus/usb/devices/2-1/bConfigurationValue
 cat /sys/bus/usb/devices/usb2/*/usb2-port1/usb3_lpm_permit
 find /run/usbeth /etc/udev /lib/udev -type f
 """
@@ -58,6 +61,15 @@ class KillTest(BedTest):
             f"ethtool -K eth0 gro on; echo 0 >{NET}/queues/rx-0/rps_cpus",
         )
 
+    def configure_a_router(self) -> None:
+        self.change(
+            "ip link set eth0 mtu 1400; ip link add v5 link eth0 up type vlan id 5; "
+            "ip address add 10.5.0.1/24 dev v5; ip route add 10.60.0.0/16 via 10.5.0.2; "
+            f"ip route add default via {FAR_IPV4}; tc qdisc add dev eth0 root handle 1: sfq",
+            "ip link del v5; ip route del default; ip link set eth0 mtu 1500; "
+            "tc qdisc del dev eth0 root",
+        )
+
     def state(self) -> list[str]:
         return self.bed.near.attempt("sh", "-c", STATE).stdout.splitlines()
 
@@ -65,7 +77,9 @@ class KillTest(BedTest):
         self.bed.near.run(USBETH, "restore")
 
 
-class EveryStep(KillTest):
+class StepTest(KillTest):
+    ending: signal.Signals = signal.SIGKILL
+
     def choose(self, steps: list[str]) -> list[int]:
         return list(range(len(steps)))
 
@@ -75,6 +89,7 @@ class EveryStep(KillTest):
         log.write_text("")
         preload = BUILD / "tests/system/libkill_at_step.so"
         variables = {"LD_PRELOAD": str(preload), "KILL_AT_STEP": str(kill_at), "STEP_LOG": str(log)}
+        variables["STEP_SIGNAL"] = str(self.ending.value)
         with subprocess.Popen(
             command,
             env=os.environ | variables,
@@ -98,23 +113,20 @@ class EveryStep(KillTest):
         chosen, killed = self.choose(steps), 0
         for index in chosen:
             prepare()
-            status, _ = self.run_until(index + 1, command)
-            killed += status == -signal.SIGKILL
-            self.restore()
+            status, taken = self.run_until(index + 1, command)
+            if self.ending == signal.SIGKILL:
+                killed += status == -signal.SIGKILL
+                self.restore()
+            else:
+                killed += len(taken) > index
             self.assertCountEqual(self.state(), before, f"killed at {index + 1}: {steps[index]}")
+            print(f"step {index + 1} of {len(steps)} is undone", file=sys.stderr)
         print(f"killed at {killed} of {len(steps)} steps", file=sys.stderr)
         # A run can be a step or two shorter than the first, as when a ping needs no second try.
         self.assertGreaterEqual(killed, max(len(chosen) - 2, 1))
 
-    def configure_a_router(self) -> None:
-        self.change(
-            "ip link set eth0 mtu 1400; ip link add v5 link eth0 up type vlan id 5; "
-            "ip address add 10.5.0.1/24 dev v5; ip route add 10.60.0.0/16 via 10.5.0.2; "
-            f"ip route add default via {FAR_IPV4}; tc qdisc add dev eth0 root handle 1: sfq",
-            "ip link del v5; ip route del default; ip link set eth0 mtu 1500; "
-            "tc qdisc del dev eth0 root",
-        )
 
+class EveryStep(StepTest):
     def test_the_driver_on_a_persistent_tap(self) -> None:
         self.configure_a_router()
         self.change(
@@ -148,6 +160,27 @@ class EveryStep(KillTest):
     def test_tune(self) -> None:
         self.tune_by_hand()
         self.check([shutil.copy(USBETH, self.folder), "tune", "--persist", "--qdisc", "sfq"])
+
+
+class BetweenDrivers(StepTest):
+    def choose(self, steps: list[str]) -> list[int]:
+        runs = json.loads((self.folder / "result.json").read_text())["runs"]
+        self.assertEqual([run["status"] for run in runs], ["ok"] * 3, "a driver was skipped")
+        self.assertEqual(steps.count("USBDEVFS_SETCONFIGURATION"), 2)
+        return super().choose(steps)
+
+    def test_bench(self) -> None:
+        self.tune_by_hand()
+        self.configure_a_router()
+        options = f"--server {FAR_IPV4} --uplink --driver r8152,cdc_ncm-tuned,usbeth --no-trace"
+        options += f" --workload rtt-idle --seconds 0.1 --output {self.folder}/result.json"
+        self.check([USBETH, "bench", *BRIEF, *options.split()])
+
+
+class CtrlCBetweenDrivers(BetweenDrivers):
+    """bench itself must put everything back."""
+
+    ending = signal.SIGINT
 
 
 class Sample(EveryStep):

@@ -96,7 +96,7 @@ class ProgramTest(PortTest):
         self.assertIn(f"{GROUP} users 2\n", groups)
 
 
-class Daemons(ProgramTest):
+class DaemonTest(ProgramTest):
     def output_of(self, *command: str) -> Path:
         """Runs it until the test ends."""
         output = Path(self.folder, f"{len(os.listdir(self.folder))}.log")
@@ -147,6 +147,8 @@ class Daemons(ProgramTest):
         size = output.stat().st_size
         wait_until(what, lambda: output.stat().st_size > size, 60)
 
+
+class Daemons(DaemonTest):
     def test_they_last_through_a_takeover_a_bench_run_and_a_kill(self) -> None:
         self.start_daemons()
         self.check("before")
