@@ -30,7 +30,7 @@ class Everyday(unittest.TestCase):
         before = far_counters()
         options = f"{ON_KERNEL} --workload connect,quic-tx-gso,many-streams-tx --set mbit=2"
         connect, quic, streams = bench(f"{options} --set streams=130 --set payload=500")["runs"]
-        seen = {name: count - before[name] for name, count in far_counters().items()}
+        seen = {name: count - before.get(name, 0) for name, count in far_counters().items()}
         self.assertGreater(seen["Tcp:PassiveOpens"], connect["requests"]["answered"] + 130)
         self.assertGreater(seen["Udp:InDatagrams"], 0.9 * quic["tx"]["packets"])
         self.assertEqual(quic["tx"]["target_bits_per_second"], 2e6)
