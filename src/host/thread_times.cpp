@@ -37,7 +37,10 @@ ThreadTimes read_thread_times(bool newest_first, const SystemFiles& files) {
     if (process->threads == 1) continue;
     for (const auto& task : files.list(tasks)) {
       if (const auto thread = read_process_stat(tasks + task, files)) {
-        times[number_in<pid_t>(task).value_or(0)] = time_of(*thread, name);
+        // The rig's own client is part of what is measured.
+        const bool is_client = pid == ::getpid() && thread->name != process->name;
+        times[number_in<pid_t>(task).value_or(0)] =
+            time_of(*thread, is_client ? thread->name : name);
       }
     }
   }
