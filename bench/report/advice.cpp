@@ -16,6 +16,18 @@ namespace {
 // Single runs prove nothing, but so large a loss in them is not kept from the user.
 constexpr double least_loss_in_one_run = 0.1;
 
+// A conclusion may come from a stranger, whose text must not pass for advice.
+result::Conclusion in_known_words(result::Conclusion found) {
+  result::Caveats& caveats = found.caveats;
+  for (Strings* names : {&found.missing_drivers, &caveats.ties, &caveats.inconclusive})
+    std::ranges::transform(*names, names->begin(), known_setup);
+  for (result::Loss& loss : caveats.losses) {
+    loss.against = known_setup(loss.against);
+    if (loss.test != "echo" && loss.test != "throughput") loss.test = "another test";
+  }
+  return found;
+}
+
 std::string why_keep(const result::Conclusion& found) {
   const result::Caveats& caveats = found.caveats;
   if (!caveats.inconclusive.empty()) {
@@ -39,7 +51,7 @@ std::string what_was_left_out(const result::Conclusion& found) {
 
 void CaveatFinder::add_standing(const Comparison& comparison, const std::string& rival) {
   const Standing standing = comparison.standing();
-  if (standing == Standing::better) return;
+  if (standing == Standing::better || standing == Standing::worse) return;
   (standing == Standing::tie ? found_.ties : found_.inconclusive).push_back(rival);
 }
 
@@ -99,7 +111,8 @@ std::string name_of(const std::string& driver, const result::Settings& settings,
   return joined({real_name(driver, module), joined(words_of(settings, ""), " ")}, " ");
 }
 
-std::string tell_conclusion(const result::Conclusion& conclusion, const std::string& module) {
+std::string tell_conclusion(const result::Conclusion& saved, const std::string& module) {
+  const result::Conclusion conclusion = in_known_words(saved);
   const std::string left_out = what_was_left_out(conclusion);
   if (conclusion.verdict == "out-of-time") {
     return "The time ran out before anything could be confirmed. Give it more, with --time.";
@@ -130,8 +143,11 @@ std::string tell_conclusion(const result::Conclusion& conclusion, const std::str
     caveats.ties = {"another"};
   }
   const auto settings = known_settings(conclusion.settings).value_or(result::Settings{});
-  const std::string name = "the set-up " + name_of(conclusion.driver, settings, module);
-  return joined({tell_choice(name, figures, caveats), left_out}, " ");
+  const std::string name =
+      "the set-up " + known_setup(name_of(conclusion.driver, settings, module));
+  const bool untested = conclusion.driver == "usbeth" && !conclusion.requests_compared;
+  return joined({tell_choice(name, figures, caveats), untested ? requests_untested : "", left_out},
+                " ");
 }
 
 }  // namespace usbeth::report

@@ -5,6 +5,14 @@
 
 namespace usbeth::report {
 
+// Bulk traffic alone flatters a driver that works in batches.
+inline constexpr const char* requests_untested =
+    "Requests that wait for an answer were not measured, and may be slower.";
+// Of a switch between the kernel's drivers.
+inline constexpr const char* switch_effect =
+    "Writing bConfigurationValue makes a new interface without addresses, and lasts until the next "
+    "replug.";
+
 // What is to be said against a choice.
 class CaveatFinder {
  public:
@@ -32,7 +40,7 @@ std::string list_losses(const result::Caveats& caveats);
 
 // What a search concluded. Nothing if the conclusion is none
 // that a search would draw. `module` is the kernel's driver, if that is known.
-std::string tell_conclusion(const result::Conclusion& conclusion, const std::string& module);
+std::string tell_conclusion(const result::Conclusion& saved, const std::string& module);
 // "r8152-tuned rps-cpus=1-3"
 std::string name_of(const std::string& driver, const result::Settings& settings,
                     const std::string& module);

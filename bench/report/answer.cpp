@@ -9,6 +9,7 @@
 #include "report/analysis.hpp"
 #include "report/bottleneck.hpp"
 #include "report/commands.hpp"
+#include "report/drivers.hpp"
 #include "report/known_words.hpp"
 #include "report/sweeps.hpp"
 
@@ -68,14 +69,16 @@ std::string next_step(const Cell& cell, bool is_change, bool tried_others) {
   const auto known = commands_for(cell);
   if (!known) return no_command;
   const std::string& commands = *known;
-  if (is_change && !commands.empty()) return "Run: " + commands;
+  const std::string effect = is_other_kernel_driver(cell.role) ? switch_effect : "";
+  if (is_change && !commands.empty()) return joined({effect, "Run: " + commands}, " ");
   if (limit.ends_with("core") || (limit.empty() && !tried_others)) {
     return "To look for better settings, run: " + search_command(cell);
   }
   if (limit.empty() || limit == "wire" || limit == "offered" || limit == "round-trip") {
     // Without a kernel driver, the adapter was measured under the user's own usbeth.
     const bool was_undone = !commands.empty() && !adapter->kernel_driver.empty();
-    return was_undone ? "To have this set-up, run: " + commands : "Keep what you have.";
+    return was_undone ? joined({effect, "To have this set-up, run: " + commands}, " ")
+                      : "Keep what you have.";
   }
   return "To find the cause, run this under load: usbeth doctor";
 }
@@ -101,7 +104,8 @@ class AnswerWriter {
     if (const auto& regressions = analysis_.regressions; !regressions.empty()) {
       limits_ = fmt::format("Figures that are worse than the baseline's: {}.", regressions.size());
     }
-    Strings sentences{joined({claim_, untested()}, " "), limits_, follow_up()};
+    Strings sentences{joined({claim_, failures(), untested(), left_out()}, " "), limits_,
+                      follow_up()};
     std::erase(sentences, "");
     return {sentences, figure_};
   }
@@ -130,7 +134,7 @@ class AnswerWriter {
   }
 
   void tell_against(const Candidate& rival) {
-    const Comparison comparison(best_.figures, rival.figures);
+    const Comparison comparison = ranking_.compare(best_, rival);
     const Comparison::Test& test = telling_test(comparison);
     figure_ = test.mine->cell;
     standing_ = comparison.standing();
@@ -161,9 +165,9 @@ class AnswerWriter {
       if (&other != &best_) finder.add_losses({best_.figures, other.figures}, other.name);
     }
     for (const RankedAdapter& other : std::span(ranking_.adapters).subspan(1)) {
-      const Comparison comparison(best_.figures, other.best().figures);
-      if (other.rank == 1) finder.add_standing(comparison, full_name(other.best()));
-      finder.add_losses(comparison, full_name(other.best()));
+      const Candidate& rival = other.best();
+      if (other.rank == 1) finder.add_standing(ranking_.compare(best_, rival), full_name(rival));
+      finder.add_losses({best_.figures, rival.figures}, full_name(rival));
     }
     return finder.caveats();
   }
@@ -176,8 +180,9 @@ class AnswerWriter {
     CaveatFinder finder;
     for (const RankedAdapter& other : ranking_.adapters) {
       if (&other == best) continue;
-      finder.add_standing({best->as_found()->figures, other.as_found()->figures},
-                          "the " + other.subject);
+      const Candidate &mine = *best->as_found(), &theirs = *other.as_found();
+      finder.add_standing(ranking_.compare(mine, theirs), "the " + other.subject);
+      finder.add_losses({mine.figures, theirs.figures}, "the " + other.subject);
     }
     const auto needs_no_change = [](const RankedAdapter& each) { return each.chosen == 0; };
     if (std::ranges::all_of(ranking_.adapters, needs_no_change)) return "";
@@ -205,7 +210,27 @@ class AnswerWriter {
     tell_own_limit();
   }
 
-  // Bulk traffic alone flatters a driver that works in batches.
+  std::string failures() const {
+    Strings sentences;
+    if (!best_.failed.empty())
+      sentences.push_back(
+          fmt::format("{} failed {}.", capitalised(full_name(best_)), listed(best_.failed)));
+    for (const RankedAdapter& adapter : ranking_.adapters) {
+      for (const Candidate& each : adapter.ruled_out) {
+        if (each.name != cell_of(each).label) continue;  // its settings go with it
+        sentences.push_back(fmt::format("{} is ruled out, as it failed {}.",
+                                        capitalised(full_name(each)), listed(each.failed)));
+      }
+    }
+    return joined(sentences, " ");
+  }
+
+  std::string left_out() const {
+    if (!ranking_.is_contest() || ranking_.left_out.empty()) return "";
+    return fmt::format("The ranking leaves out {}, for which not every adapter has figures.",
+                       listed_or_counted(ranking_.left_out, "test"));
+  }
+
   std::string untested() const {
     const auto waits = [](const auto& each) { return each.second.cell->find("requests_per_s"); };
     if (first_.chosen == 0 || cell_of(best_).driver != "usbeth" ||
@@ -213,7 +238,7 @@ class AnswerWriter {
         std::ranges::any_of(best_.figures, waits)) {
       return "";
     }
-    return "Requests that wait for an answer were not measured, and may be slower.";
+    return requests_untested;
   }
 
   std::string follow_up() const {
@@ -229,13 +254,22 @@ class AnswerWriter {
       const Pair* winner = curve.reference == &cell && !is_change ? curve.winner() : nullptr;
       if (winner == nullptr) continue;
       const auto& [parameter, value] = winner->cell->sweep.value();
-      if (parameter == "mtu" || parameter == "cpu-mhz") {
-        return fmt::format("Set {}={}.", parameter, value == "max" ? value : known_number(value));
-      }
+      if (parameter != "mtu" && parameter != "cpu-mhz") continue;
+      const auto [with_it, without] = figures_at(*winner->cell, analysis_.points);
+      const Comparison comparison(with_it, without);
+      if (comparison.standing() != Standing::better) continue;
+      CaveatFinder finder;
+      finder.add_losses(comparison, "the default");
+      return joined(
+          {fmt::format("Set {}={}.", parameter, value == "max" ? value : known_number(value)),
+           tell_losses(finder.caveats())},
+          " ");
     }
-    const bool tried_others = std::ranges::any_of(first_.candidates, [&](const Candidate& other) {
+    const auto is_other = [&](const Candidate& other) {
       return cell_of(other).label != cell.label;
-    });
+    };
+    const bool tried_others =
+        !first_.ruled_out.empty() || std::ranges::any_of(first_.candidates, is_other);
     return next_step(cell, is_change, tried_others);
   }
 

@@ -5,12 +5,19 @@
 #include <set>
 
 #include "report/groups.hpp"
+#include "report/setup.hpp"
 #include "report/wording.hpp"
 
 namespace usbeth::report {
 namespace {
 
 Strings test_key(const Cell& cell) { return {cell.device, cell.role, cell.series, cell.point()}; }
+
+Strings key_with_server(const Cell& cell) {
+  Strings key = test_key(cell);
+  key.push_back(server_of(cell.first));
+  return key;
+}
 
 // Few or scattered runs give an interval that says little, so for a figure that is usually steady
 // it is enough that even the best run is worse than the baseline's worst.
@@ -28,17 +35,46 @@ bool is_regression(const Change& change, double tolerance_pct) {
                                                              : now.least / before.most);
 }
 
+std::string why_not_run(const Cell& cell) {
+  return joined({std::string(cell.status()), cell.bad.front().run->reason}, ": ");
+}
+
+// usbeth is what a check is for, and a dead adapter is no pass, whatever the baseline has.
+Strings find_never_compared(const std::vector<Cell>& cells, const std::vector<Cell>& baseline,
+                            std::set<std::string> told) {
+  std::set<std::string> known_devices, working_devices;
+  for (const Cell& cell : baseline) known_devices.insert(cell.device);
+  for (const Cell& cell : cells) {
+    if (!cell.good.empty()) working_devices.insert(cell.device);
+  }
+  for (const Pair& pair : pair_with_baseline(cells, baseline)) told.insert(pair.cell->who());
+  Strings sentences;
+  for (const Cell& cell : cells) {
+    const bool expected = !working_devices.contains(cell.device) ||
+                          (cell.driver == "usbeth" && known_devices.contains(cell.device));
+    if (!expected || !told.insert(cell.who()).second) continue;
+    const std::string why = cell.good.empty() && !cell.bad.empty()
+                                ? why_not_run(cell)
+                                : "the baseline has no good run of the same test and set-up";
+    sentences.push_back(fmt::format("{}: nothing was compared ({}).", cell.who(), why));
+  }
+  return sentences;
+}
+
 }  // namespace
 
 std::vector<Pair> pair_with_baseline(const std::vector<Cell>& cells,
                                      const std::vector<Cell>& baseline) {
   std::map<Strings, const Cell*> index;
   for (const Cell& cell : baseline) {
-    if (!cell.good.empty()) index.emplace(test_key(cell), &cell);
+    if (cell.good.empty()) continue;
+    index.emplace(test_key(cell), &cell);
+    index.emplace(key_with_server(cell), &cell);
   }
   std::vector<Pair> pairs;
   for (const Cell& cell : cells) {
-    const auto found = index.find(test_key(cell));
+    auto found = index.find(key_with_server(cell));
+    if (found == index.end()) found = index.find(test_key(cell));
     if (found != index.end() && cell.counted() == found->second->counted())
       pairs.push_back({&cell, found->second});
   }
@@ -89,7 +125,7 @@ Strings find_unchecked(const std::vector<Cell>& cells, const std::vector<Cell>& 
     if (const auto found = now.find(test_key(before)); found != now.end()) {
       const Cell& cell = *found->second;
       if (cell.good.empty() && !cell.bad.empty() && cell.status() != "failed")
-        why = joined({std::string(cell.status()), cell.bad.front().run->reason}, ": ");
+        why = why_not_run(cell);
     } else if (!complete) {
       why = "the benchmark stopped early";
     } else if (before.driver == "usbeth" && devices.contains(before.device) &&
@@ -99,10 +135,13 @@ Strings find_unchecked(const std::vector<Cell>& cells, const std::vector<Cell>& 
     if (!why.empty()) tests[{before.who(), why}].push_back(before.test());
   }
   Strings sentences;
+  std::set<std::string> told;
   for (const auto& [cause, names] : tests) {
     sentences.push_back(fmt::format("{}: {} ran in the baseline, and not now ({}).", cause.first,
                                     listed(names), cause.second));
+    told.insert(cause.first);
   }
+  append(sentences, find_never_compared(cells, baseline, told));
   return sentences;
 }
 

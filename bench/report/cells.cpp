@@ -59,15 +59,6 @@ std::string module_of(const Sample& sample) {
   return adapter != nullptr ? adapter->kernel_driver : "";
 }
 
-std::string label_of(const Sample& sample) {
-  const std::string& driver = sample.run->driver;
-  const std::string module = module_of(sample), name = real_name(driver, module);
-  // A sweep of the steering has its own column.
-  const bool tuned =
-      role_of(driver, module) == "kernel" && !steering_of(sample, !sample.run->sweep).empty();
-  return tuned ? name + " (tuned)" : name;
-}
-
 // `kernel` and `r8152` may both have been measured.
 void tell_labels_apart(std::vector<Cell>& cells) {
   std::map<Key, std::set<std::string>> drivers;
@@ -84,10 +75,13 @@ Cell start_cell(std::string source, const Sample& sample) {
             .device = device_of(*sample.result, run.adapter),
             .driver = run.driver,
             .role = role_of(run.driver, module_of(sample)),
-            .label = label_of(sample),
+            .label = real_name(run.driver, module_of(sample)),
             .series = run.workload.name,
             .sweep = run.sweep,
             .first = sample};
+  // A sweep of the steering has its own column.
+  cell.was_tuned = cell.role == "kernel" && !steering_of(sample, !run.sweep).empty();
+  if (cell.was_tuned) cell.label += " (tuned)";
   for (const auto& [name, value] : parameters_of(run))
     cell.series += fmt::format(" {}={}", name, value);
   // Plain iperf3 tests with one --title are repeats, whichever files they are in.
@@ -96,22 +90,33 @@ Cell start_cell(std::string source, const Sample& sample) {
   return cell;
 }
 
-// Plain iperf3 tests to different servers are no repeats, but they can be compared.
-class ServerNames {
+// Runs with one label are no repeats if they went to different servers of plain iperf3, or if the
+// adapter had different drivers of its own. But they can be compared.
+class SourceSplitter {
  public:
-  void add(const Cell& cell) { servers_[cell.source].insert(server_of(cell.first)); }
+  void add(const Cell& cell) { marks_[group_of(cell)].insert(mark_of(cell)); }
 
   void tell_apart(Cell& cell) const {
-    const std::string server = server_of(cell.first);
-    const auto& all = servers_.at(cell.source);
-    if (server.empty() || all.size() - all.count("") < 2) return;
+    const std::string mark = mark_of(cell);
+    const auto& all = marks_.at(group_of(cell));
+    if (mark.empty() || all.size() - all.count("") < 2) return;
     const bool by_title = cell.device == cell.source;
-    cell.source += " to " + server;
+    cell.source += mark;
     if (by_title) cell.device = cell.source;
   }
 
  private:
-  std::map<std::string, std::set<std::string>> servers_;
+  static Key group_of(const Cell& cell) {
+    return {cell.source, cell.adapter() != nullptr ? cell.device : ""};
+  }
+
+  static std::string mark_of(const Cell& cell) {
+    const std::string server = server_of(cell.first), module = module_of(cell.first);
+    if (!server.empty()) return " to " + server;
+    return module.empty() ? "" : fmt::format(" (found on {})", module);
+  }
+
+  std::map<Key, std::set<std::string>> marks_;
 };
 
 std::string kind_of(const result::Result& result) {
@@ -271,10 +276,11 @@ std::vector<Cell> pool(std::span<const Input> inputs) {
   std::map<std::array<std::size_t, 4>, Cell> ordered;
   std::set<Key> tests;
   std::set<std::string> named;
-  ServerNames servers;
+  SourceSplitter splitter;
   for (std::size_t i = 0; i < inputs.size(); ++i) {
     const result::Result& result = inputs[i].result;
-    for (const result::Run& run : result.runs) servers.add(start_cell(sources[i], {&result, &run}));
+    for (const result::Run& run : result.runs)
+      splitter.add(start_cell(sources[i], {&result, &run}));
   }
   for (std::size_t i = 0; i < inputs.size(); ++i) {
     const result::Result& result = inputs[i].result;
@@ -282,7 +288,7 @@ std::vector<Cell> pool(std::span<const Input> inputs) {
     for (const result::Run& run : result.runs) {
       const Sample sample{&result, &run};
       Cell fresh = start_cell(sources[i], sample);
-      servers.tell_apart(fresh);
+      splitter.tell_apart(fresh);
       // iperf3 may print one test twice, and both ends print it.
       const Key test{fresh.source, run.cookie, std::string(result::status_name(run.status))};
       if (!run.cookie.empty() && !tests.insert(test).second) continue;

@@ -19,14 +19,15 @@ struct Sample {
 
 // It points into the inputs, which must outlive it.
 struct Cell {
-  std::string source;    // the result's label, or its file
-  std::string device;    // the chip, or else the interface
-  std::string subject;   // the device, and as much of the source as tells it from the others
-  std::string driver;    // as `bench --driver` named it
-  std::string role;      // the same, but "kernel" for the adapter's own driver by any name
-  std::string label;     // the same for people: "r8152", or "r8152 (tuned)" if it was already
-  std::string series;    // the workload with every parameter but the swept one
-  std::string workload;  // the workload with the parameters that tell it from the others
+  std::string source;      // the result's label, or its file
+  std::string device;      // the chip, or else the interface
+  std::string subject;     // the device, and as much of the source as tells it from the others
+  std::string driver;      // as `bench --driver` named it
+  std::string role;        // the same, but "kernel" for the adapter's own driver by any name
+  std::string label;       // the same for people: "r8152", or "r8152 (tuned)" if it was already
+  bool was_tuned = false;  // the adapter's own driver, on a machine that had been tuned before
+  std::string series;      // the workload with every parameter but the swept one
+  std::string workload;    // the workload with the parameters that tell it from the others
   std::optional<result::SweepPoint> sweep;
   Sample first;                // of any kind, for the set-up
   std::vector<Sample> good;    // ok and not traced

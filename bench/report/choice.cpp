@@ -16,6 +16,11 @@ std::string_view standing_name(Standing standing) {
   return standing == Standing::too_few_runs ? "too few runs" : "inconclusive";
 }
 
+Figure figure_of(const Cell& cell, std::string_view metric, std::string test) {
+  return {std::move(test), &measure_of(metric), *cell.find(metric), cell.shown(metric).value_or(0),
+          &cell};
+}
+
 Comparison::Comparison(const Figures& mine, const Figures& theirs) {
   for (const auto& [key, figure] : mine) {
     const auto found = theirs.find(key);

@@ -24,6 +24,9 @@ struct Figure {
   const Cell* cell = nullptr;  // none in a search
 };
 
+// The cell must have that metric.
+Figure figure_of(const Cell& cell, std::string_view metric, std::string test);
+
 // Figures with the same key are compared.
 using Figures = std::map<Strings, Figure>;
 
@@ -31,6 +34,7 @@ struct Candidate {
   std::string name;
   Figures figures;
   Figures tie_breakers;
+  Strings failed;  // the tests of which it failed every run
 };
 
 enum class Standing { better, worse, tie, inconclusive, too_few_runs, no_common_test };

@@ -3,7 +3,12 @@
 #include <arpa/inet.h>
 
 #include <regex>
+#include <span>
 
+#include "host/fields.hpp"
+#include "report/commands.hpp"
+#include "report/drivers.hpp"
+#include "report/wording.hpp"
 #include "usb/discovery.hpp"
 #include "usbeth/mac_address.hpp"
 
@@ -70,6 +75,20 @@ std::optional<result::Settings> known_settings(result::Settings settings) {
     }
   }
   return settings;
+}
+
+std::string known_setup(const std::string& name) {
+  const auto words = host::words_of(name);
+  if (words.empty()) return "another";
+  const std::string driver(words.front());
+  result::Settings settings;
+  for (const std::string_view word : std::span(words).subspan(1)) {
+    const std::size_t equals = word.find('=');
+    settings.emplace(word.substr(0, equals), equals != word.npos ? word.substr(equals + 1) : "");
+  }
+  const auto known = known_settings(settings);
+  if (!known || !effort_of(driver)) return "another";
+  return joined({driver, joined(words_of(*known, ""), " ")}, " ");
 }
 
 }  // namespace usbeth::report

@@ -20,5 +20,7 @@ std::string known_number(const std::string& number);
 // Of the driver's options and `usbeth tune`'s, by name without the dashes. Nothing if any is
 // unknown.
 std::optional<result::Settings> known_settings(result::Settings settings);
+// Such as "r8152-tuned rps-cpus=1-3", or else "another".
+std::string known_setup(const std::string& name);
 
 }  // namespace usbeth::report

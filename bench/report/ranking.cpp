@@ -16,10 +16,18 @@ namespace {
 
 // `usual` is the cell at the driver's defaults, which names the test.
 void add_figure(Figures& figures, const Cell& cell, const Cell& usual, std::string_view metric) {
-  const Summary* runs = cell.find(metric);
-  if (runs == nullptr) return;
-  figures[{usual.series, usual.point(), std::string(metric)}] = {
-      usual.test(), &measure_of(metric), *runs, cell.shown(metric).value_or(0), &cell};
+  if (cell.find(metric) == nullptr) return;
+  // Offered rates follow the link, so adapters are compared by the most that each delivered.
+  const bool offered = usual.sweep && usual.sweep->parameter == "offered-mbit";
+  const Figure figure = figure_of(cell, metric, offered ? usual.workload : usual.test());
+  Figure& kept = figures[{usual.series, offered ? "" : usual.point(), std::string(metric)}];
+  if (kept.cell == nullptr || !offered || cell.shown("total_mbit") > kept.cell->shown("total_mbit"))
+    kept = figure;
+}
+
+bool has_test(const Candidate& candidate, const std::string& test) {
+  return std::ranges::any_of(candidate.figures,
+                             [&](const auto& each) { return each.second.test == test; });
 }
 
 // Sorts as the candidates are to be: by effort, driver and sweep point.
@@ -49,6 +57,14 @@ std::map<std::string, std::map<CandidateKey, Candidate>> candidates_by_subject(
     add_figure(candidate.tie_breakers, cell, usual, "cores_per_gbit");
   }
   for (const auto& [subject, key] : lossy) all.at(subject).erase(key);
+  for (const Cell& cell : cells) {
+    if (cell.status() != "failed" || cell.sweep || !all.contains(cell.subject)) continue;
+    for (auto& [key, candidate] : all.at(cell.subject)) {
+      const bool at_defaults = std::get<2>(key).empty();
+      if (std::get<1>(key) == cell.label && (at_defaults || !has_test(candidate, cell.test())))
+        candidate.failed.push_back(cell.test());
+    }
+  }
   return all;
 }
 
@@ -56,8 +72,12 @@ RankedAdapter choose_for(const std::string& subject,
                          const std::map<CandidateKey, Candidate>& candidates) {
   RankedAdapter adapter{subject};
   for (const auto& [key, candidate] : candidates) {
-    if (std::get<0>(key) != only_explains || adapter.candidates.empty())
-      adapter.candidates.push_back(candidate);
+    if (std::get<0>(key) == only_explains && !adapter.candidates.empty()) continue;
+    const auto worked_before = [&](const std::string& test) {
+      return !adapter.candidates.empty() && has_test(adapter.candidates.front(), test);
+    };
+    (std::ranges::any_of(candidate.failed, worked_before) ? adapter.ruled_out : adapter.candidates)
+        .push_back(candidate);
   }
   const Candidate& best = choose(adapter.candidates);
   adapter.chosen = static_cast<std::size_t>(&best - adapter.candidates.data());
@@ -89,28 +109,34 @@ const Candidate& starting_point(const RankedAdapter& adapter, const Reference& r
 const Candidate& find_reference(const Ranking& ranking, const Reference& reference,
                                 const Figures& common) {
   const auto key = [&](const RankedAdapter& adapter) {
-    return std::pair(!reference.is_adapter_of(cell_of(adapter.best())),
-                     Comparison(starting_point(adapter, reference).figures, common).factor());
+    const Candidate& start = starting_point(adapter, reference);
+    return std::tuple(!reference.is_adapter_of(cell_of(start)),
+                      !reference.is_driver_of(cell_of(start)),
+                      Comparison(start.figures, common).factor());
   };
   return starting_point(*std::ranges::min_element(ranking.adapters, {}, key), reference);
 }
 
-// An adapter shares the rank of the best one that does not beat it. Among those, the one that is
-// better out of the box comes first.
-void give_ranks(std::vector<RankedAdapter>& adapters, const Figures& common) {
+void note_shared_rank(RankedAdapter& adapter, Standing standing) {
+  if (!adapter.shares_rank || standing != Standing::tie) adapter.shares_rank = standing;
+}
+
+// An adapter shares the rank of those just before it, unless one of them beats it. Within a rank,
+// the one that is better out of the box comes first.
+void give_ranks(Ranking& ranking) {
+  auto& adapters = ranking.adapters;
   std::ranges::stable_sort(adapters, std::greater(), &RankedAdapter::best_score);
-  RankedAdapter* leader = &adapters.front();
-  for (RankedAdapter& adapter : std::span(adapters).subspan(1)) {
-    const Figures leading = only_tests_of(leader->best().figures, common);
-    const Standing standing = Comparison(leading, adapter.best().figures).standing();
-    if (standing == Standing::better) {
-      adapter.rank = 1 + static_cast<unsigned>(&adapter - adapters.data());
-      leader = &adapter;
-      continue;
+  std::size_t leader = 0;
+  for (std::size_t next = 1; next < adapters.size(); ++next) {
+    std::vector<Standing> standings;
+    for (std::size_t i = leader; i < next; ++i)
+      standings.push_back(ranking.compare(adapters[i].best(), adapters[next].best()).standing());
+    if (std::ranges::count(standings, Standing::better) != 0) leader = next;
+    adapters[next].rank = static_cast<unsigned>(leader) + 1;
+    for (std::size_t i = leader; i < next; ++i) {
+      note_shared_rank(adapters[i], standings[i - leader]);
+      note_shared_rank(adapters[next], standings[i - leader]);
     }
-    adapter.rank = leader->rank;
-    adapter.shares_rank = standing;
-    if (!leader->shares_rank || standing != Standing::tie) leader->shares_rank = standing;
   }
   std::ranges::stable_sort(adapters, {}, [](const RankedAdapter& adapter) {
     return std::pair(adapter.rank, -adapter.score_as_found.value_or(0));
@@ -128,10 +154,20 @@ std::string full_name(const Candidate& candidate) {
 }
 
 const Candidate* RankedAdapter::as_found() const {
-  return cell_of(candidates.front()).role == "kernel" ? &candidates.front() : nullptr;
+  const Cell& first = cell_of(candidates.front());
+  return first.role == "kernel" && !first.was_tuned ? &candidates.front() : nullptr;
 }
 
 bool Ranking::is_contest() const { return adapters.size() > 1 && !tests.empty(); }
+
+Comparison Ranking::compare(const Candidate& one, const Candidate& other) const {
+  Comparison comparison(one.figures, other.figures);
+  if (!is_contest()) return comparison;
+  std::erase_if(comparison.tests, [&](const Comparison::Test& test) {
+    return std::ranges::count(tests, test.mine->test) == 0;
+  });
+  return comparison;
+}
 
 Ranking rank(const std::vector<Cell>& cells, const std::vector<Pair>& points,
              const Reference& reference) {
@@ -149,6 +185,15 @@ Ranking rank(const std::vector<Cell>& cells, const std::vector<Pair>& points,
   }
   if (common.empty()) return ranking;
   for (const auto& [key, figure] : common) ranking.tests.push_back(figure.test);
+  std::set<std::string> left_out;
+  for (const RankedAdapter& adapter : ranking.adapters) {
+    for (const Candidate* shown : {&adapter.best(), &adapter.candidates.front()}) {
+      for (const auto& [key, figure] : shown->figures) {
+        if (!common.contains(key)) left_out.insert(figure.test);
+      }
+    }
+  }
+  ranking.left_out.assign(left_out.begin(), left_out.end());
 
   const Candidate& unit = find_reference(ranking, reference, common);
   ranking.reference = full_name(unit);
@@ -158,7 +203,7 @@ Ranking rank(const std::vector<Cell>& cells, const std::vector<Pair>& points,
     if (const Candidate* found = adapter.as_found())
       adapter.score_as_found = Comparison(found->figures, common).factor();
   }
-  give_ranks(ranking.adapters, common);
+  give_ranks(ranking);
   return ranking;
 }
 

@@ -13,6 +13,7 @@ struct RankedAdapter {
   std::string subject;
   // Its drivers, and the settings of their sweeps that a command can give. The least change first.
   std::vector<Candidate> candidates;
+  std::vector<Candidate> ruled_out;  // each failed a test that the first of those passed
   std::size_t chosen = 0;
   result::Caveats caveats;  // of that one, against the other candidates
 
@@ -23,17 +24,20 @@ struct RankedAdapter {
   double best_score = 1;
 
   const Candidate& best() const { return candidates.at(chosen); }
-  // Under the kernel's driver that it had, if that was measured.
+  // Under the kernel's driver that it had, if that was measured and not tuned.
   const Candidate* as_found() const;
 };
 
 struct Ranking {
   std::vector<RankedAdapter> adapters;  // the best first
   Strings tests;                        // that all of them ran; with none they are not ranked
+  Strings left_out;                     // the tests for which only some have figures
   std::string reference;                // "the AX88179 under ax88179_178a"
 
   // Whether there are several adapters, and they can be compared.
   bool is_contest() const;
+  // In the tests that decide the ranks, if there are ranks.
+  Comparison compare(const Candidate& one, const Candidate& other) const;
 };
 
 Ranking rank(const std::vector<Cell>& cells, const std::vector<Pair>& points,

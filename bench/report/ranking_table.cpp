@@ -1,9 +1,12 @@
 // The ranking of several adapters, as a table and as a chart.
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "report/advice.hpp"
 #include "report/charts.hpp"
 #include "report/commands.hpp"
+#include "report/drivers.hpp"
 #include "report/fields.hpp"
 
 namespace usbeth::report {
@@ -26,7 +29,18 @@ std::string way_there(const RankedAdapter& adapter) {
   const Cell& cell = cell_of(adapter.best());
   if (cell.adapter() == nullptr) return "";
   const auto commands = commands_for(cell);
-  return commands == "" ? "Plug it in" : commands.value_or("");
+  if (commands != "") return commands.value_or("");
+  return cell.was_tuned ? "Tune as this machine was" : "Plug it in";
+}
+
+std::string ranking_note(const Ranking& ranking) {
+  const bool switches = std::ranges::any_of(ranking.adapters, [](const RankedAdapter& adapter) {
+    return is_other_kernel_driver(cell_of(adapter.best()).role);
+  });
+  return joined({fmt::format("A score is the geometric mean of {}, where {} has 1.",
+                             listed_or_counted(ranking.tests, "test"), ranking.reference),
+                 switches ? switch_effect : ""},
+                " ");
 }
 
 }  // namespace
@@ -34,10 +48,7 @@ std::string way_there(const RankedAdapter& adapter) {
 Table ranking_table(const Ranking& ranking) {
   if (!is_shown(ranking)) return {};
   Table table{"Ranking",
-              fmt::format("A score is the geometric mean of {}, where {} has 1.",
-                          ranking.tests.size() > 5 ? counted(ranking.tests.size(), "test")
-                                                   : listed(ranking.tests),
-                          ranking.reference),
+              ranking_note(ranking),
               {{"Rank"},
                {"Adapter"},
                {"Link, Mbit/s", true},

@@ -20,18 +20,20 @@ double merit_of(const Cell* cell, const Measure& measure) {
   return cell->shown(measure.metric).value_or(0) * (measure.higher_is_better ? 1 : -1);
 }
 
-std::string figure_of(const Cell& cell, const Measure& measure) {
+std::string figure_text(const Cell& cell, const Measure& measure) {
   return fmt::format("{} {}", number(cell.shown(measure.metric).value_or(0)), measure.unit);
 }
 
-// Of those that lose no more packets than the default, and for which `wanted` holds.
-template <typename Wanted>
-const Pair* best_point(const Curve& curve, Wanted wanted) {
+void add_headline(Figures& figures, const Cell& cell, const Cell& usual) {
+  figures[{usual.series}] = figure_of(cell, usual.headline(), usual.test());
+}
+
+// Of those with too few runs to tell, the one that looks best, if better than the default.
+const Pair* best_guess(const Curve& curve) {
   const Measure& measure = measure_of(curve.reference->headline());
   const Pair* best = nullptr;
   for (const Pair& pair : curve.points) {
-    const auto ratio = pair.ratio(measure.metric);
-    if (!ratio || !wanted(*ratio)) continue;
+    if (pair.ratio(measure.metric).value().difference != Difference::too_few_runs) continue;
     if (loses_more_packets(*pair.cell, *curve.reference)) continue;
     const Cell* so_far = best != nullptr ? best->cell : curve.reference;
     if (merit_of(pair.cell, measure) > merit_of(so_far, measure)) best = &pair;
@@ -41,11 +43,9 @@ const Pair* best_point(const Curve& curve, Wanted wanted) {
 
 std::string against_the_default(const Curve& curve) {
   const Measure& measure = measure_of(curve.reference->headline());
-  const std::string usual = figure_of(*curve.reference, measure);
+  const std::string usual = figure_text(*curve.reference, measure);
   const Pair* winner = curve.winner();
-  const Pair* best = winner != nullptr ? winner : best_point(curve, [](const Ratio& ratio) {
-    return ratio.difference == Difference::too_few_runs;
-  });
+  const Pair* best = winner != nullptr ? winner : best_guess(curve);
   if (best == nullptr) {
     const bool in_doubt = std::ranges::any_of(curve.points, [&](const Pair& pair) {
       return pair.ratio(measure.metric).value().difference == Difference::inconclusive;
@@ -55,7 +55,7 @@ std::string against_the_default(const Curve& curve) {
                        in_doubt ? ", though some are inconclusive" : "");
   }
   return fmt::format("{} gives {} against the default's {} ({}){}", best->cell->point(),
-                     figure_of(*best->cell, measure), usual,
+                     figure_text(*best->cell, measure), usual,
                      times(best->ratio(measure.metric).value()),
                      winner != nullptr ? "" : ", in too few runs to tell");
 }
@@ -67,7 +67,7 @@ std::string over_the_points(const Curve& curve) {
   for (const Pair& pair : curve.points) all.push_back(pair.cell);
   const auto merit = [&](const Cell* cell) { return merit_of(cell, measure); };
   const auto at = [&](const Cell* cell) {
-    return figure_of(*cell, measure) + " at " + cell->point();
+    return figure_text(*cell, measure) + " at " + cell->point();
   };
   const auto [worst, best] = std::ranges::minmax(all, {}, merit);
   if (loss_of(*best) <= tolerable_loss_pct)
@@ -87,8 +87,27 @@ bool loses_more_packets(const Cell& point, const Cell& usual) {
 
 const Pair* Curve::winner() const {
   if (!has_default()) return nullptr;
-  return best_point(
-      *this, [&](const Ratio& ratio) { return measure_of(reference->headline()).improves(ratio); });
+  std::vector<const Pair*> pairs{nullptr};
+  for (const Pair& pair : points) {
+    if (!loses_more_packets(*pair.cell, *reference)) pairs.push_back(&pair);
+  }
+  std::vector<Candidate> candidates;
+  for (const Pair* pair : pairs)
+    add_headline(candidates.emplace_back().figures, pair != nullptr ? *pair->cell : *reference,
+                 *reference);
+  return pairs[static_cast<std::size_t>(&choose(candidates) - candidates.data())];
+}
+
+std::pair<Figures, Figures> figures_at(const Cell& point, const std::vector<Pair>& points) {
+  std::pair<Figures, Figures> figures;
+  for (const Pair& pair : points) {
+    const Cell &cell = *pair.cell, &usual = *pair.reference;
+    if (cell.who() != point.who() || cell.point() != point.point()) continue;
+    if (!pair.against_default() || !pair.ratio(usual.headline())) continue;
+    add_headline(figures.first, cell, usual);
+    add_headline(figures.second, usual, usual);
+  }
+  return figures;
 }
 
 std::string Curve::sentence() const {

@@ -11,7 +11,7 @@ struct Curve {
   std::vector<Pair> points;
 
   bool has_default() const { return points.front().against_default(); }
-  // The best that is clearly better than the default, and loses no more packets. Or null.
+  // The one to choose in this test alone, or null for the default.
   const Pair* winner() const;
   // Without a full stop.
   std::string sentence() const;
@@ -19,6 +19,9 @@ struct Curve {
 
 // By more than a percentage point, which rules a setting out.
 bool loses_more_packets(const Cell& point, const Cell& usual);
+
+// That set-up's figures in every test that has the same point, and then those at the default.
+std::pair<Figures, Figures> figures_at(const Cell& point, const std::vector<Pair>& points);
 
 std::vector<Curve> curves_of(const Analysis& analysis);
 

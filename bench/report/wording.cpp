@@ -58,6 +58,10 @@ std::string capitalised(std::string text) {
   return text;
 }
 
+std::string listed_or_counted(const Strings& parts, std::string_view thing) {
+  return parts.size() > 5 ? counted(parts.size(), thing) : listed(parts);
+}
+
 std::string counted(std::size_t count, std::string_view thing) {
   return fmt::format("{} {}{}", count, thing, count == 1 ? "" : "s");
 }

@@ -17,6 +17,8 @@ std::string listed(const Strings& parts);
 std::string capitalised(std::string text);
 // "1 run", "3 runs"
 std::string counted(std::size_t count, std::string_view thing);
+// Their number, if they are too many to list.
+std::string listed_or_counted(const Strings& parts, std::string_view thing);
 
 // Three significant digits, or the whole part: "0.125", "73.6", "17536".
 std::string number(double value);

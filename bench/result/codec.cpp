@@ -54,7 +54,8 @@ USBETH_FIELDS(Run, adapter, driver, workload, sweep, repeat, status, reason, tx,
 USBETH_FIELDS(Loss, test, against, ratio, one_run)
 USBETH_FIELDS(Caveats, ties, inconclusive, losses)
 USBETH_FIELDS(Conclusion, verdict, driver, settings, metric, value, current_value, cut_short,
-              replaces_usbeth, early, takeover_flags, others_tried, missing_drivers, caveats)
+              replaces_usbeth, early, takeover_flags, others_tried, missing_drivers, caveats,
+              requests_compared)
 USBETH_FIELDS(Result, usbeth_version, label, started, command, complete, emulated,
               instructions_counted, board, machine, adapters, drivers, runs, conclusion, advice)
 

@@ -243,6 +243,7 @@ struct Conclusion {
   std::optional<unsigned> others_tried;
   std::vector<std::string> missing_drivers;  // that could not run
   Caveats caveats;
+  bool requests_compared = false;  // the closed-loop workload ran on it, and on the current set-up
 };
 
 struct Result {

@@ -154,9 +154,15 @@ void DriverTurn::start_usbeth() {
 }
 
 void DriverTurn::tune_kernel() {
+  const takeover::Consent consent = consent_of(options_);
+  const auto steps = tune::tune(journal_, {observe::find_target(interface_)},
+                                {.may_interrupt_uplink = consent.uplink || consent.force});
+  for (const auto& [name, outcome, changed] : steps) {
+    if (name == "ncm" && !outcome.applied())
+      preflight_.warn(fmt::format("cannot set {} ({})", outcome.what, outcome.refusal));
+  }
   Strings refusals;
-  for (const auto& [name, outcome, changed] :
-       tune::tune(journal_, {observe::find_target(interface_)})) {
+  for (const auto& [name, outcome, changed] : steps) {
     if (name != "napi" && name != "rps" && name != "ncm" && !(name == "irq" && changed)) continue;
     if (outcome.applied()) return;
     refusals.push_back(fmt::format("{} ({})", outcome.what, outcome.refusal));

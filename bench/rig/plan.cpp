@@ -244,8 +244,7 @@ Step make_step(const Options& options, const Preset& preset, const Driver& drive
     if (load.board_seconds > 0) {
       seconds = load.board_seconds;
       warm_up = board_short_warm_up;
-    }
-    if (load.streams && !load.series.starts_with("streams=")) {
+    } else if (load.streams && !load.series.starts_with("streams=")) {
       load.streams = std::max(*load.streams, board_streams);
     }
   }

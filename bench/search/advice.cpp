@@ -33,6 +33,7 @@ result::Caveats caveats_of(const Outcome& outcome, const Goal& goal, const Site&
     const std::string name = shown_name(tried.candidate, site);
     finder.add_standing({best.figures, other.figures}, name);
     finder.add_losses({best.tie_breakers, other.tie_breakers}, name);
+    if (goal.metric != "total_mbit") finder.add_losses({rate_of(chosen), rate_of(tried)}, name);
   }
   // A driver that was no finalist may still answer more requests.
   for (const Tried& tried : outcome.explored) {
@@ -124,7 +125,8 @@ result::Conclusion conclusion_of(const Outcome& outcome, const Goal& goal, const
           .takeover_flags = current.candidate.takeover_flags,
           .others_tried = std::max(measured, 1U) - 1,
           .missing_drivers = outcome.missing_drivers,
-          .caveats = caveats_of(outcome, goal, site)};
+          .caveats = caveats_of(outcome, goal, site),
+          .requests_compared = !chosen.requests_per_s.empty() && !current.requests_per_s.empty()};
 }
 
 Strings advice_of(const Outcome& outcome, const Goal& goal, const Site& site) {

@@ -138,8 +138,11 @@ Finished search_adapter(const Request& request) {
       if (!measurement || !has_closed_loop || (stage == Stage::explore && !is_start))
         return measurement;
       const auto metrics = run(closed_loop_step(request, candidate), ", echo");
-      has_closed_loop = metrics.contains("requests_per_s");
-      if (has_closed_loop) measurement->requests_per_s = metrics.at("requests_per_s");
+      if (metrics.contains("requests_per_s")) {
+        measurement->requests_per_s = metrics.at("requests_per_s");
+      } else if (stage == Stage::explore && candidate == space.current) {
+        has_closed_loop = false;  // the far end answers no ping
+      }
       return measurement;
     };
     finished.outcome = run_search(space, request.goal, deadline - rig::now(), {measure, rig::now});

@@ -223,6 +223,14 @@ class Search {
   Outcome outcome_;
 };
 
+report::Figures one_figure(std::string_view test, std::string_view metric,
+                           const std::vector<double>& values) {
+  if (values.empty()) return {};
+  const report::Summary runs = report::summarise(values);
+  return {
+      {{std::string(metric)}, {std::string(test), &report::measure_of(metric), runs, runs.median}}};
+}
+
 }  // namespace
 
 Outcome run_search(const Space& space, const Goal& goal, double seconds, const Runner& runner) {
@@ -235,16 +243,13 @@ bool is_ruled_out(const Tried& tried, const Tried& current, const Goal& goal) {
 }
 
 report::Candidate figures_of(const Tried& tried, const Tried& current, const Goal& goal) {
-  const auto figures = [](std::string_view test, std::string_view metric,
-                          const std::vector<double>& values) -> report::Figures {
-    if (values.empty()) return {};
-    const report::Summary runs = report::summarise(values);
-    return {{{std::string(metric)},
-             {std::string(test), &report::measure_of(metric), runs, runs.median}}};
-  };
   if (is_ruled_out(tried, current, goal)) return {};
-  return {tried.candidate.name(), figures(goal.name, goal.metric, tried.values),
-          figures(closed_loop_workload, "requests_per_s", tried.requests_per_s)};
+  return {tried.candidate.name(), one_figure(goal.name, goal.metric, tried.values),
+          one_figure(closed_loop_workload, "requests_per_s", tried.requests_per_s)};
+}
+
+report::Figures rate_of(const Tried& tried) {
+  return one_figure("throughput", "total_mbit", tried.mbit);
 }
 
 }  // namespace usbeth::search

@@ -60,5 +60,6 @@ bool is_ruled_out(const Tried& tried, const Tried& current, const Goal& goal);
 // The goal decides, and the closed-loop workload breaks a tie. One that is ruled out has no
 // figures.
 report::Candidate figures_of(const Tried& tried, const Tried& current, const Goal& goal);
+report::Figures rate_of(const Tried& tried);
 
 }  // namespace usbeth::search

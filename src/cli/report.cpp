@@ -4,6 +4,7 @@
 
 #include <CLI/CLI.hpp>
 #include <algorithm>
+#include <cstdio>
 #include <filesystem>
 #include <memory>
 #include <optional>
@@ -75,7 +76,11 @@ int print_report(const ReportArguments& arguments) {
   if (arguments.baseline) options.baseline = load_input(*arguments.baseline);
 
   const report::Report made = report::make_report(inputs, options);
-  fmt::print("{}", made.text);
+  if (std::fwrite(made.text.data(), 1, made.text.size(), stdout) != made.text.size() ||
+      std::fflush(stdout) != 0) {
+    std::clearerr(stdout);  // or it would be reported again, as a regression's status
+    throw_errno("cannot write the report");
+  }
   for (const std::string& regression : made.regressions) log::error("regression: " + regression);
   for (const std::string& gap : made.unchecked) log::error("not checked: " + gap);
   if (!made.regressions.empty()) return 1;

@@ -142,8 +142,15 @@ Action add_stats(CLI::App& app) {
   return [arguments] {
     const std::string request = arguments->probes.empty() ? "stats" : "probes " + arguments->probes;
     std::vector<Json> statuses;
-    for (const std::string& tap : choose_taps(*arguments))
-      statuses.push_back(Json::parse(control::ask(tap, request)));
+    const auto taps = choose_taps(*arguments);
+    for (const std::string& tap : taps) {
+      try {
+        statuses.push_back(Json::parse(control::ask(tap, request)));
+      } catch (const Error& error) {
+        if (taps.size() == 1) throw;
+        log::error(error.what());  // the monitor still gets the others
+      }
+    }
     if (arguments->prometheus) {
       fmt::print("{}", prometheus_text(statuses));
     } else if (arguments->json) {
@@ -151,7 +158,7 @@ Action add_stats(CLI::App& app) {
     } else {
       print_status(statuses[0]);
     }
-    return 0;
+    return statuses.size() == taps.size() ? 0 : 1;
   };
 }
 

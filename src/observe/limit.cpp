@@ -75,7 +75,7 @@ Limit find_limit(const Load& load) {
   }
   if (usb_mbit && *usb_mbit <= 480 && load.mbit >= full_usb2_share * *usb_mbit &&
       load.mbit <= *usb_mbit) {
-    return {"usb2", "USB 2 is full; use a USB 3 port and cable"};
+    return {"usb2", "USB 2 is full"};
   }
   if (load.under_voltage) return {"power", "under-voltage slows the CPU"};
   if (load.hot) return {"heat", "heat slows the CPU"};
@@ -114,7 +114,9 @@ std::optional<Load> load_of(const Window& window, const Speeds& speeds) {
   if (window.cpus.empty()) return load;
   load.busiest_core = load_on(std::ranges::max(window.cpus, {}, percent_busy));
   const CpuTime interrupted = std::ranges::max(window.cpus, {}, &CpuTime::controller_interrupts);
-  if (interrupted.controller_interrupts > 0U) load.interrupt_core = load_on(interrupted);
+  const auto interrupts = static_cast<double>(interrupted.controller_interrupts.value_or(0));
+  if (interrupts >= many_interrupts_a_second * window.seconds)
+    load.interrupt_core = load_on(interrupted);
   return load;
 }
 

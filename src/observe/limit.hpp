@@ -11,6 +11,9 @@
 
 namespace usbeth::observe {
 
+// A core that takes fewer of the controller's is full for another reason.
+inline constexpr unsigned many_interrupts_a_second = 1000;
+
 struct Load {
   struct Direction {
     double wire_pct = 0;       // of what the link can carry

@@ -117,6 +117,7 @@ struct ManualAddresses {
 // An interface is taken down for a moment, which costs it its routes and more.
 struct LoweredLink {
   netlink::NetworkState network;
+  std::string profile;  // NetworkManager's UUID, if it had connected the interface
 };
 
 // Another usbeth is started as a child process. It keeps journals of its own.

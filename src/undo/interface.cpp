@@ -51,19 +51,6 @@ int restore_index(const netlink::Link& found, int index, Report& report) {
   return index;
 }
 
-// NetworkManager takes an interface that has addresses for somebody else's, and runs no DHCP on it.
-void reconnect(const std::string& profile, int index) {
-  host::wait_until(carrier_wait, [&] { return link_now(index).carrier; });
-  try {
-    netlink::network_manager::activate(profile, link_now(index).name);
-  } catch (const Error& error) {
-    log::warning(
-        fmt::format("NetworkManager has not connected {0} so far ({1}); if it does not, "
-                    "run: sudo nmcli device connect {0}",
-                    link_now(index).name, error.what()));
-  }
-}
-
 Strings resume_leases(const TakenAdapter& taken, netlink::Lease::Keeper keeper) {
   Strings problems;
   for (const netlink::Lease& lease : taken.leases) {
@@ -89,6 +76,19 @@ netlink::DriverTuning restore_receive_size(netlink::DriverTuning tuning, int ind
 }
 
 }  // namespace
+
+// NetworkManager takes an interface that has addresses for somebody else's, and runs no DHCP on it.
+void reconnect(const std::string& profile, int index) {
+  host::wait_until(carrier_wait, [&] { return link_now(index).carrier; });
+  try {
+    netlink::network_manager::activate(profile, link_now(index).name);
+  } catch (const Error& error) {
+    log::warning(
+        fmt::format("NetworkManager has not connected {0} so far ({1}); if it does not, "
+                    "run: sudo nmcli device connect {0}",
+                    link_now(index).name, error.what()));
+  }
+}
 
 // A driver that has just started may lose carrier once more, and the nexthops with it.
 Strings restore_carrier_state(const netlink::NetworkState& state, int index) {
@@ -151,7 +151,6 @@ void restore_interface(const TakenAdapter& taken, int index, Report& report) {
     report.failed.push_back("after the hand-back, " + each);
   }
   if (by_ifup) netlink::ifupdown::await_configured(name, lease_wait);
-  // In connecting, NetworkManager removes the addresses and routes that it does not know.
   if (!taken.profile.empty()) reconnect(taken.profile, index);
   if (by_ifup || !taken.profile.empty())
     append(report.failed, netlink::add_addresses_and_routes(state, index));

@@ -2,8 +2,11 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+
 #include "netlink/attachments.hpp"
 #include "netlink/masquerade.hpp"
+#include "netlink/network_manager.hpp"
 #include "undo/interface.hpp"
 #include "undo/revert.hpp"
 #include "usbeth/signals_blocked.hpp"
@@ -13,7 +16,7 @@ namespace {
 
 // Without what outlasts the time down, and would be disturbed by being set again.
 netlink::NetworkState lost_when_down(int index) {
-  netlink::NetworkState state = netlink::save_network_state(index, netlink::Detail::outline);
+  netlink::NetworkState state = netlink::save_network_state(index);
   state.hooks.clear();
   state.mirrors.clear();
   const auto strip = [](netlink::InterfaceState& each) {
@@ -25,6 +28,17 @@ netlink::NetworkState lost_when_down(int index) {
   strip(state.base);
   for (auto& each : state.stacked) strip(each);
   return state;
+}
+
+// What could not be given back.
+Strings list_losses(netlink::Netlink& netlink, int index) {
+  const auto above = netlink::links_resting_on(netlink::list_links(netlink), index);
+  Strings lost = netlink::list_pppoe_sessions(above);
+  for (const netlink::Link& link : netlink::list_links_stacked_from_outside()) {
+    if (link.kind == "vlan" && std::ranges::count(above, link.parent, &netlink::Link::index) != 0)
+      lost.push_back(fmt::format("the routes of {} in another network namespace", link.name));
+  }
+  return lost;
 }
 
 }  // namespace
@@ -41,15 +55,14 @@ void write_while_down(const std::string& interface, std::string_view file,
   const auto link = netlink::find_link(netlink, interface);
   if (!link || !link->up) return write();
 
-  const auto above = netlink::links_resting_on(netlink::list_links(netlink), link->index);
-  if (const Strings sessions = netlink::list_pppoe_sessions(above); !sessions.empty())
-    throw Error(
-        fmt::format("{} must go down for that, which would end {}", interface, sessions[0]));
+  if (const Strings lost = list_losses(netlink, link->index); !lost.empty())
+    throw Error(fmt::format("{} must go down for that, which would end {}", interface, lost[0]));
   const netlink::NetworkState state = lost_when_down(link->index);
   const auto connections = netlink::list_masqueraded(state.links());
+  const auto profile = netlink::network_manager::active_profile(*link, false);
   const SignalsBlocked blocked;
   Journal journal(unique_journal("link"));
-  journal.record(LoweredLink{state});
+  journal.record(LoweredLink{state, profile ? profile->uuid : ""});
   netlink::change_link(netlink, link->index, {.up = false});
   netlink::enter_again(connections);
   write();
@@ -65,6 +78,10 @@ void revert(const LoweredLink& lowered, Replay& replay) {
   append(replay.report.failed,
          netlink::apply_network_state(lowered.network, found.index, netlink::Role::original));
   append(replay.report.failed, restore_carrier_state(lowered.network, found.index));
+  if (!lowered.profile.empty()) {
+    reconnect(lowered.profile, found.index);
+    append(replay.report.failed, netlink::add_addresses_and_routes(lowered.network, found.index));
+  }
   replay.report.restored.push_back("the state of " + found.name);
 }
 

@@ -66,7 +66,7 @@ TEST_F(AdviceTest, ATunedMachineWithAFullCoreIsSentToTheBenchmarkAndWarned) {
   live["2-1.supported"] = "yes";
   EXPECT_THAT(fix_for("interrupt-load"),
               HasSubstr("slower at requests, short connections, incoming UDP and tunnels"));
-  EXPECT_THAT(fix_for("interrupt-load"), HasSubstr("usbeth bench --adapter 2-1"));
+  EXPECT_THAT(fix_for("interrupt-load"), HasSubstr("usbeth bench --preset everyday --adapter 2-1"));
 }
 
 TEST_F(AdviceTest, ThreadirqsIsAdvisedOnlyWhereAThreadCouldThenBePinned) {
@@ -92,6 +92,41 @@ TEST_F(AdviceTest, AThreadsOwnFlagOutweighsTheKernelsVersion) {
     root.file("/proc/77/stat", stat);
     EXPECT_EQ(host::may_pin_interrupt_threads(root.files()), may);
   }
+}
+
+TEST_F(AdviceTest, WhatWasCountedComesBeforeALimitThatNamesNothing) {
+  live.insert({{"2-1.mbit", "2"}, {"cpu.0.busy", "5"}});
+  EXPECT_EQ(first_topic(), "limit");
+  live["2-1.rx_pause"] = "900000";
+  EXPECT_EQ(first_topic(), "pause");
+  root.file(net + "carrier_up_count", "301");
+  root.file(usb + "power/connected_duration", "2592000000");  // 30 days
+  EXPECT_EQ(first_topic(), "carrier");
+}
+
+TEST_F(AdviceTest, ALimitThatWasSeenComesBeforeAGuessAndBeforeASpareAdapter) {
+  testing::add_adapter(root, "0000:01:00.0", "2-2", "eth2");
+  root.file("/sys/bus/usb/devices/2-2/2-2:1.0/net/eth2/ifindex", "4");
+  root.file("/sys/class/net/eth2/operstate", "down");
+  EXPECT_EQ(first_topic(), "link");
+  root.file(net + "speed", "1000");
+  root.file("/sys/module/usbcore/parameters/usbfs_memory_mb", "4");
+  live.insert({{"2-1.mbit", "200"}, {"2-1.link_top", "2500"}, {"cpu.2.busy", "100"}});
+  live["2-2.mbit"] = "0";
+  EXPECT_EQ(first_topic(), "limit");
+  live["cpu.0.busy"] = "100";
+  EXPECT_EQ(first_topic(), "interrupt-load");
+  live["2-1.wire_pct"] = "99";
+  const auto all = findings();
+  EXPECT_THAT(likeliest_cause(all)->fact, HasSubstr("though the adapter can do 2500"));
+}
+
+TEST_F(AdviceTest, APhoneIsNotToldToChangeItsCable) {
+  root.file(net + "speed", "425");
+  EXPECT_THAT(fix_for("link"), HasSubstr("cable"));
+  root.file(usb + "idVendor", "18d1");
+  EXPECT_THAT(finding_on("link").fact, HasSubstr("425"));
+  EXPECT_EQ(finding_on("link").level, Level::ok);
 }
 
 TEST_F(AdviceTest, CommandsSuitTheSystem) {

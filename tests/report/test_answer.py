@@ -203,6 +203,7 @@ class Searches(AnswerTest):
     def test_the_conclusion_is_retold_with_its_commands_on_one_line(self) -> None:
         choice = {"verdict": "winner", "driver": "usbeth", "takeover_flags": ["--no-adopt"]}
         figures = {"metric": "rtt_p99_ms", "value": 1.5, "current_value": 9}
+        figures["requests_compared"] = True
         given = self.searched(
             conclusion=choice | figures | {"settings": {"cpu": "1", "busy-poll": ""}}
         )
@@ -214,6 +215,7 @@ class Searches(AnswerTest):
 
     def test_the_first_releases_advice_is_still_told(self) -> None:
         chosen, gain = "usbeth busy-poll cpu=1", "1467 Mbit/s against your 112 Mbit/s"
+        untested = "Requests that wait for an answer were not measured, and may be slower."
         for words in [
             f"The best set-up is {chosen}: {gain} (13.1\u00d7).",
             f"There is no single winner: {chosen} gives {gain} (13.1\u00d7), "
@@ -223,7 +225,7 @@ class Searches(AnswerTest):
         ]:
             told, step = self.answer(self.searched(advice=[words, f"Run: {self.UNIT}"]))
             claim = "is best" if words.startswith("The best") else "ties with another"
-            self.assertEqual(told, f"The set-up {chosen} {claim}: {gain} (13.1x).")
+            self.assertEqual(told, f"The set-up {chosen} {claim}: {gain} (13.1x). {untested}")
             self.assertEqual(step, f"Run: {self.UNIT}")
         kept = self.searched(
             advice=["Keep what you have. None of the 39 other set-ups was better."]

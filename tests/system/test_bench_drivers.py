@@ -163,8 +163,17 @@ class OtherStarts(DriverTest):
         (NET / "cdc_ncm/min_tx_pkt").write_text("9000")
         self.configure_a_router()
         before, state = ncm_settings(), self.state()
-        steps = json.loads(self.bed.near.run(USBETH, "tune", "--json"))["steps"]
-        self.assertEqual([s["status"] for s in steps if s["step"] == "ncm"], ["changed"] * 2)
+
+        def tune() -> list[str]:
+            steps = json.loads(self.bed.near.attempt(USBETH, "tune", "--json").stdout)["steps"]
+            return [step["status"] for step in steps if step["step"] == "ncm"]
+
+        drops = (NET / "carrier_down_count").read_text()
+        self.assertEqual(tune(), ["refused", "changed", "changed"], "it is the uplink")
+        self.assertEqual((NET / "carrier_down_count").read_text(), drops)
+        self.bed.near.shell("ip route save default >/tmp/routes; ip route flush default")
+        self.assertEqual(tune(), ["changed", "already", "already"])
+        self.bed.near.shell("ip route restore </tmp/routes")
         (NET / "cdc_ncm/min_tx_pkt").write_text("9001")
         bench(f"{PINGS} --uplink --driver usbeth,r8152", seconds=0.1)
         self.assertEqual(ncm_settings(), ["32768", "32768", "50", "9001"])
@@ -222,6 +231,42 @@ class Leases(test_leases.LeaseTest):
         self.system.run("nm-online", "--wait-for-startup")
         self.system.run("nmcli", "device", "connect", self.name)
         self.check_switch()
+
+
+class LoweredUnderAManager(test_leases.LeaseTest):
+    """A new size of cdc_ncm's received transfers takes the interface down, and so does its undoing."""
+
+    def setUp(self) -> None:
+        CONFIGURATION.write_text("2")
+        self.addCleanup(CONFIGURATION.write_text, "1")
+        wait_until("an interface", self.interface)
+        super().setUp()
+
+    def check_tuning(self) -> None:
+        wait_until("a lease", lambda: self.lease_left(self.name), 60)
+        self.bed.near.ip(
+            f"address add 192.0.2.1/24 dev {self.name}", "route add 203.0.113.0/24 via 192.0.2.2"
+        )
+        options = f"--adapter {self.name} --uplink --driver kernel-tuned --workload rtt-idle"
+        with running_bench(f"{options} --no-trace", seconds=1, prefix=self.system.prefix) as rig:
+            (setup,) = rig.finish()["drivers"]
+        self.assertEqual(setup["details"]["ncm_rx_max"], "32768", rig.log)
+        self.check_lease_is_renewed(self.name)
+        self.assertIn("203.0.113.0/24 via 192.0.2.2", self.bed.near.run("ip", "route"))
+
+    def test_dhcpcd(self) -> None:
+        self.start_client(f"{test_leases.DHCPCD} {self.name}")
+        self.check_tuning()
+
+    def test_networkd(self) -> None:
+        self.start_networkd(f"Name={self.name}")
+        self.check_tuning()
+
+    def test_network_manager(self) -> None:
+        self.start_network_manager()
+        self.system.run("nm-online", "--wait-for-startup")
+        self.system.run("nmcli", "device", "connect", self.name)
+        self.check_tuning()
 
 
 class PersistentTuning(InstalledTest):

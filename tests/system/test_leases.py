@@ -46,6 +46,17 @@ class LeaseTest(InstalledTest):
         self.check_online(self.name)
         return unit
 
+    def start_networkd(self, match: str) -> None:
+        network = Path("/etc/systemd/network/10-port.network")
+        for earlier in network.parent.glob("*.network"):
+            earlier.unlink()
+        write(network, f"[Match]\n{match}\n")
+        write(f"{network}.d/dhcp.conf", "[Network]\nDHCP=ipv4\n")
+        self.addCleanup(network.unlink)
+        self.start("dbus", "networkd")
+        wait_until("a lease", lambda: self.lease_left(self.name), 60)
+        self.check_online(self.name)
+
     def check_takeover(self) -> None:
         self.check_stand_in(self.name, self.check_lease_is_renewed)
 
@@ -191,17 +202,6 @@ class Udhcpc(LeaseTest):
 
 
 class Networkd(LeaseTest):
-    def start_networkd(self, match: str) -> None:
-        network = Path("/etc/systemd/network/10-port.network")
-        for earlier in network.parent.glob("*.network"):
-            earlier.unlink()
-        write(network, f"[Match]\n{match}\n")
-        write(f"{network}.d/dhcp.conf", "[Network]\nDHCP=ipv4\n")
-        self.addCleanup(network.unlink)
-        self.start("dbus", "networkd")
-        wait_until("a lease", lambda: self.lease_left(self.name), 60)
-        self.check_online(self.name)
-
     def client_id(self, name: str) -> str:
         lease = Path(f"/run/systemd/netif/leases/{self.bed.link(name)['ifindex']}").read_text()
         return lease.split("CLIENTID=")[1].split()[0]

@@ -83,6 +83,14 @@ TEST_F(TunerTest, CdcNcmGetsTheDevicesLargestTransfersUpTo32KiBUntilRestore) {
   for (const auto& [name, value] : before) root.file(folder + name, value);
   root.file(folder + "dwNtbInMaxSize", "20480");
   root.file(folder + "dwNtbOutMaxSize", "65536");
+  const auto bind = [&](const std::string& driver) {
+    const std::string link = "/sys/class/net/eth1/device/driver";
+    std::filesystem::remove(files.locate(link));
+    root.link(link, "drivers/" + driver);
+  };
+  bind("cdc_mbim");
+  tune_eth1(false);
+  bind("cdc_ncm");
   tune_eth1(false, {"napi", "ncm"});
   EXPECT_EQ(read_ncm_settings("eth1", files), before);
   tune_eth1(false);

@@ -38,8 +38,8 @@ std::optional<Fix> try_usbeth(const ExaminedAdapter& adapter) {
   if (adapter.usbeth || adapter.fact("supported") != "yes") return std::nullopt;
   return Fix{
       "usbeth may carry bulk TCP faster, but it is slower at requests, short connections, incoming "
-      "UDP and tunnels. To decide, start iperf3 -s and iperf3 -s -p 5202 at the far end, and run "
-      "this with its address",
+      "UDP and tunnels. To decide, run this with the far end's address. It says which servers to "
+      "start there, and interrupts the link at each change of driver",
       fmt::format("sudo usbeth bench --preset everyday --adapter {} --uplink --server ADDRESS",
                   host::quote(adapter.device.info.port))};
 }

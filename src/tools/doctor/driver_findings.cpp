@@ -21,7 +21,7 @@ std::string load_own_driver(const ExaminedAdapter& adapter) {
 Fix better_driver(const ExaminedAdapter& adapter) {
   const std::string supported = adapter.fact("supported"), driver = adapter.fact("own_driver");
   if (supported.empty()) {
-    return {"which driver can take it depends on the chip's version; to read that, run",
+    return {"to learn which other driver can take this version of the chip, run on its machine",
             "sudo usbeth doctor"};
   }
   // A driver that is loaded and has passed over a rare chip does not know it.
@@ -56,7 +56,7 @@ void examine_chip(Examination& exam, const ExaminedAdapter& adapter) {
     exam.add(Level::problem, "chip", what + " has no driver", "it carries no traffic",
              device.configuration > 1
                  ? better_driver(adapter)
-                 : Fix{.command = load_own_driver(adapter) + "sudo usbeth restore"});
+                 : Fix{.command = load_own_driver(adapter) + "sudo usbeth restore --keep-tuning"});
   } else if (exam.files.read(adapter.usb_path("bConfigurationValue")) == "") {
     exam.add(Level::problem, "chip", what + " has no USB configuration", "it carries no traffic",
              load_own_driver(adapter).empty() ? Fix{"replug it"} : better_driver(adapter));

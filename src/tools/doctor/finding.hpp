@@ -35,6 +35,7 @@ struct Finding {
   std::string fact;
   std::string effect;  // these two are empty if it is ok
   Fix fix;
+  std::string_view limit;  // with the topic "limit", its kind; see observe::Limit
 };
 
 // Facts that are in no file, by names such as "2-1.chip"; see gathering.hpp.

@@ -76,7 +76,9 @@ void examine_speed(Examination& exam, const ExaminedAdapter& adapter) {
   const std::uint64_t top = adapter.top_mbit();
   const std::string now =
       fmt::format("the link runs at {} Mbit/s, {} duplex", *mbit, half ? "half" : "full");
-  if (*mbit < top || half) {
+  // A phone or a gadget has no cable, and reports a speed of its own making.
+  const bool by_cable = adapter.family != nullptr || adapter.count("link_top") || *mbit <= 100;
+  if ((*mbit < top && by_cable) || half) {
     // Many a 2.5 Gbit/s adapter is in a gigabit network on purpose.
     exam.add(half || *mbit < 1000 ? Level::problem : Level::note, "link",
              *mbit < top ? fmt::format("{}, though the adapter can do {}", now, top) : now,

@@ -39,12 +39,11 @@ std::optional<observe::Load> load_seen(const ExaminedAdapter& adapter) {
     if (its && (!load.busiest_core || its->busy_pct > load.busiest_core->busy_pct))
       load.busiest_core = its;
   }
-  // A core that takes few interrupts is full for another reason.
-  constexpr std::uint64_t many_a_second = 1000;
   const host::Controller controller = adapter.controller.value_or(host::Controller{});
   for (const host::InterruptLine& line : controller.lines) {
     const auto rate = host::number_in(exam.fact(fmt::format("irq.{}.rate", line.number)));
-    if (line.cpu && rate >= many_a_second) load.interrupt_core = core_load(exam, *line.cpu);
+    if (line.cpu && rate >= observe::many_interrupts_a_second)
+      load.interrupt_core = core_load(exam, *line.cpu);
   }
   // Older snapshots have no rate, so there the interrupts are the only sign of traffic.
   const bool idle = adapter.count("mbit") ? load.mbit == 0 : !load.interrupt_core;
@@ -57,9 +56,13 @@ void examine_limit(Examination& exam, const ExaminedAdapter& adapter) {
   if (limit.kind.empty() || adapter.fact("mbit").empty()) return;
   const std::string fact = fmt::format("now {} Mbit/s: {}", adapter.fact("mbit"), limit.words);
   // Every other limit that can be lifted has a finding of its own.
-  if (limit.kind != "core") return exam.ok("limit", fact);
-  exam.add(Level::note, "limit", fact, "if the traffic needs that core, it sets the limit",
-           {"to see what keeps it busy, run", "usbeth top " + host::quote(adapter.interface)});
+  if (limit.kind != "core") {
+    exam.ok("limit", fact);
+  } else {
+    exam.add(Level::note, "limit", fact, "if the traffic needs that core, it sets the limit",
+             {"to see what keeps it busy, run", "usbeth top " + host::quote(adapter.interface)});
+  }
+  exam.findings.back().limit = limit.kind;
 }
 
 void examine_steering(Examination& exam, const ExaminedAdapter& adapter) {

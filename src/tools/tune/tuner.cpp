@@ -121,7 +121,9 @@ class Tuner {
 
   void tune_ncm(const std::string& interface) {
     if (read_ncm_settings(interface, journal_.files()).empty()) return;
-    step("ncm", [&] { return set_ncm_sizes(journal_, interface); });
+    step("ncm",
+         [&] { return set_ncm_receive_size(journal_, interface, options_.may_interrupt_uplink); });
+    step("ncm", [&] { return set_ncm_transmit_size(journal_, interface); });
     step("ncm", [&] { return set_ncm_timer(journal_, interface); });
   }
 

@@ -20,6 +20,7 @@ struct TuneOptions {
   std::string qdisc;                              // by default a fair one, unless it has one
   std::string governor = "performance";
   std::optional<std::uint64_t> khz;  // a fixed clock in place of the governor; 0 is the highest
+  bool may_interrupt_uplink = false;
 };
 
 struct TuningStep {

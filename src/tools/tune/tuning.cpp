@@ -10,6 +10,7 @@
 #include "host/fields.hpp"
 #include "host/threads.hpp"
 #include "netlink/ethtool.hpp"
+#include "netlink/interface_users.hpp"
 #include "netlink/qdisc.hpp"
 #include "usbeth/error.hpp"
 #include "usbeth/log.hpp"
@@ -35,6 +36,27 @@ void change_file(undo::Journal& journal, const std::string& path, const std::str
 
 std::string ncm_folder(const std::string& interface) {
   return fmt::format("/sys/class/net/{}/cdc_ncm/", interface);
+}
+
+// The kernel allocates each transfer in one piece without waiting, which fails more often above
+// this.
+constexpr std::uint64_t largest_ncm_transfer = 32768;
+
+std::uint64_t ncm_number(const undo::Journal& journal, const std::string& interface,
+                         const char* name) {
+  return journal.files().read_number(ncm_folder(interface) + name).value_or(0);
+}
+
+void change_ncm_size(undo::Journal& journal, const std::string& interface, const char* name,
+                     std::uint64_t size) {
+  // Either size resets this.
+  undo::remember(journal, undo::FileValue{ncm_folder(interface) + "min_tx_pkt"});
+  change_file(journal, ncm_folder(interface) + name, std::to_string(size));
+}
+
+bool is_uplink(const std::string& interface, const host::SystemFiles& files) {
+  const auto index = files.read_number(fmt::format("/sys/class/net/{}/ifindex", interface));
+  return index && netlink::find_interface_users(static_cast<int>(*index)).any();
 }
 
 const char* on_or_off(bool on) { return on ? "on" : "off"; }
@@ -188,31 +210,38 @@ Outcome set_threaded_napi(undo::Journal& journal, const std::string& interface) 
 std::map<std::string, std::string> read_ncm_settings(const std::string& interface,
                                                      const host::SystemFiles& files) {
   std::map<std::string, std::string> settings;
+  // The drivers of modems have that folder too.
+  if (files.link_name(fmt::format("/sys/class/net/{}/device/driver", interface)) != "cdc_ncm")
+    return settings;
   for (const char* name : {"rx_max", "tx_max", "tx_timer_usecs"}) {
     if (const auto value = files.read(ncm_folder(interface) + name)) settings[name] = *value;
   }
   return settings;
 }
 
-Outcome set_ncm_sizes(undo::Journal& journal, const std::string& interface) {
-  // The kernel allocates each transfer in one piece without waiting, which fails more often above
-  // this.
-  constexpr std::uint64_t largest = 32768;
-  const std::string folder = ncm_folder(interface);
-  const auto number = [&](const char* name) {
-    return journal.files().read_number(folder + name).value_or(0);
-  };
-  const std::uint64_t rx = std::min(number("dwNtbInMaxSize"), largest);
+Outcome set_ncm_receive_size(undo::Journal& journal, const std::string& interface,
+                             bool may_interrupt_uplink) {
+  const auto size =
+      std::min(ncm_number(journal, interface, "dwNtbInMaxSize"), largest_ncm_transfer);
+  return attempt_step(fmt::format("NCM transfers of {} bytes into {}", size, interface), [&] {
+    if (ncm_number(journal, interface, "rx_max") == size) return;
+    if (!may_interrupt_uplink && is_uplink(interface, journal.files())) {
+      throw Error(
+          "it must go down for that, and carries the default route or SSH; tune --persist sets it "
+          "at the next boot or replug");
+    }
+    change_ncm_size(journal, interface, "rx_max", size);
+  });
+}
+
+Outcome set_ncm_transmit_size(undo::Journal& journal, const std::string& interface) {
+  const std::uint64_t most = ncm_number(journal, interface, "dwNtbOutMaxSize");
   // Below the device's limit, cdc_ncm would add a byte to a whole number of USB packets.
-  const std::uint64_t tx =
-      number("dwNtbOutMaxSize") > largest ? largest - 1 : number("dwNtbOutMaxSize");
-  return attempt_step(
-      fmt::format("NCM transfers of {} bytes in and {} out on {}", rx, tx, interface), [&] {
-        if (number("rx_max") == rx && number("tx_max") == tx) return;
-        undo::remember(journal, undo::FileValue{folder + "min_tx_pkt"});  // either size resets it
-        change_file(journal, folder + "rx_max", std::to_string(rx));
-        change_file(journal, folder + "tx_max", std::to_string(tx));
-      });
+  const std::uint64_t size = most > largest_ncm_transfer ? largest_ncm_transfer - 1 : most;
+  return attempt_step(fmt::format("NCM transfers of {} bytes out of {}", size, interface), [&] {
+    if (ncm_number(journal, interface, "tx_max") != size)
+      change_ncm_size(journal, interface, "tx_max", size);
+  });
 }
 
 Outcome set_ncm_timer(undo::Journal& journal, const std::string& interface) {

@@ -37,11 +37,14 @@ Outcome set_threaded_napi(undo::Journal& journal, const std::string& interface);
 // Only where it has one receive queue, and so one thread.
 Outcome pin_napi_thread(undo::Journal& journal, const std::string& interface, unsigned cpu);
 
-// What the next two set, by cdc_ncm's names. Empty under any other driver.
+// What the next three set, by cdc_ncm's names. Empty under any other driver.
 std::map<std::string, std::string> read_ncm_settings(const std::string& interface,
                                                      const host::SystemFiles& files = {});
-// The largest transfers that the device takes, up to 32 KiB. The interface goes down for a moment.
-Outcome set_ncm_sizes(undo::Journal& journal, const std::string& interface);
+// The largest transfers that the device takes, up to 32 KiB. For those that it receives, the
+// interface goes down for a moment.
+Outcome set_ncm_receive_size(undo::Journal& journal, const std::string& interface,
+                             bool may_interrupt_uplink);
+Outcome set_ncm_transmit_size(undo::Journal& journal, const std::string& interface);
 // Shortens the wait of a frame that does not fill a transfer.
 Outcome set_ncm_timer(undo::Journal& journal, const std::string& interface);
 
