@@ -4,7 +4,9 @@
 
 #include <algorithm>
 
+#include "host/process.hpp"
 #include "netlink/attachments.hpp"
+#include "netlink/leases.hpp"
 #include "netlink/masquerade.hpp"
 #include "netlink/network_manager.hpp"
 #include "undo/interface.hpp"
@@ -78,8 +80,11 @@ void revert(const LoweredLink& lowered, Replay& replay) {
   append(replay.report.failed,
          netlink::apply_network_state(lowered.network, found.index, netlink::Role::original));
   append(replay.report.failed, restore_carrier_state(lowered.network, found.index));
-  if (!lowered.profile.empty()) {
-    reconnect(lowered.profile, found.index);
+  if (!lowered.profile.empty()) reconnect(lowered.profile, found.index);
+  if (!lowered.profile.empty() || !netlink::find_leases(lowered.network).empty()) {
+    // The kernel tells of the lost carrier up to a second late, and a DHCP client then clears up.
+    constexpr double clearing_up = 2;
+    host::pause(clearing_up);
     append(replay.report.failed, netlink::add_addresses_and_routes(lowered.network, found.index));
   }
   replay.report.restored.push_back("the state of " + found.name);
