@@ -86,7 +86,7 @@ std::string list_losses(const result::Caveats& caveats) {
   }
   Strings clauses;
   for (const auto& [rival, tests] : by_rival) clauses.push_back(rival + " at " + listed(tests));
-  return joined(clauses, "; than ");
+  return joined(clauses, "; and than ");
 }
 
 std::string tell_losses(const result::Caveats& caveats) {

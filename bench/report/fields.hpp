@@ -26,6 +26,7 @@ Field spread_field(std::string heading, std::string_view metric);
 
 // Without rows, unless there are several adapters.
 Table ranking_table(const Ranking& ranking);
+Table ways_table(const Ranking& ranking);
 std::vector<Table> detail_tables(const Analysis& analysis);
 
 }  // namespace usbeth::report

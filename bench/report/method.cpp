@@ -43,6 +43,13 @@ std::string describe_load(const Cell& cell) {
 std::string describe_tuning(const Cell& cell) {
   const result::Run& run = *cell.first.run;
   Strings parts = steering_of(cell.first);
+  if (const auto* setup = driver_setup_of(cell.first);
+      setup != nullptr && cell.role.ends_with("-tuned")) {
+    for (const std::string name : {"rx_max", "tx_max", "tx_timer_usecs"}) {
+      if (setup->details.contains("ncm_" + name))
+        parts.push_back(name + "=" + setup->details.at("ncm_" + name));
+    }
+  }
   if (const Strings options = driver_options_of(cell.first); !options.empty()) {
     parts.push_back(joined(options, " "));
   }

@@ -1,8 +1,6 @@
 // The ranking of several adapters, as a table and as a chart.
 #include <fmt/core.h>
 
-#include <algorithm>
-
 #include "report/advice.hpp"
 #include "report/charts.hpp"
 #include "report/commands.hpp"
@@ -33,22 +31,13 @@ std::string way_there(const RankedAdapter& adapter) {
   return cell.was_tuned ? "Tune as this machine was" : "Plug it in";
 }
 
-std::string ranking_note(const Ranking& ranking) {
-  const bool switches = std::ranges::any_of(ranking.adapters, [](const RankedAdapter& adapter) {
-    return is_other_kernel_driver(cell_of(adapter.best()).role);
-  });
-  return joined({fmt::format("A score is the geometric mean of {}, where {} has 1.",
-                             listed_or_counted(ranking.tests, "test"), ranking.reference),
-                 switches ? switch_effect : ""},
-                " ");
-}
-
 }  // namespace
 
 Table ranking_table(const Ranking& ranking) {
   if (!is_shown(ranking)) return {};
   Table table{"Ranking",
-              ranking_note(ranking),
+              fmt::format("A score is the geometric mean of {}, where {} has 1.",
+                          listed_or_counted(ranking.tests, "test"), ranking.reference),
               {{"Rank"},
                {"Adapter"},
                {"Link, Mbit/s", true},
@@ -56,18 +45,27 @@ Table ranking_table(const Ranking& ranking) {
                {"Score", true},
                {"At its best"},
                {"Score", true},
-               {"Then worse than"},
-               {"How to get there"}}};
+               {"Then worse than"}}};
   for (const RankedAdapter& adapter : ranking.adapters) {
     const result::AdapterSetup* setup = cell_of(adapter.best()).adapter();
     const Candidate* found = adapter.as_found();
     table.add({rank_text(adapter), adapter.subject,
                setup != nullptr && setup->link_mbit ? number(*setup->link_mbit) : "",
                found != nullptr ? found->name : "", score_text(adapter.score_as_found),
-               adapter.best().name, score_text(adapter.best_score), list_losses(adapter.caveats),
-               way_there(adapter)});
+               adapter.best().name, score_text(adapter.best_score), list_losses(adapter.caveats)});
   }
   drop_empty_columns(table);
+  return table;
+}
+
+// Apart from the ranking, so that each command has a line to itself.
+Table ways_table(const Ranking& ranking) {
+  if (!is_shown(ranking)) return {};
+  Table table{"How to get there", "", {{"Adapter"}, {"To have it at its best"}}};
+  for (const RankedAdapter& adapter : ranking.adapters) {
+    table.add({adapter.subject, way_there(adapter)});
+    if (is_other_kernel_driver(cell_of(adapter.best()).role)) table.note = switch_effect;
+  }
   return table;
 }
 

@@ -270,10 +270,10 @@ Table setup_table(const Analysis& analysis) {
 }  // namespace
 
 Tables make_tables(const Analysis& analysis, bool brief) {
-  Tables tables{
-      .ranking = {ranking_table(analysis.ranking)},
-      .leading = {throughput_table(analysis), neighbour_table(analysis), baseline_table(analysis)},
-      .results = {main_table(analysis, brief)}};
+  Tables tables{.ranking = {ranking_table(analysis.ranking)},
+                .leading = {ways_table(analysis.ranking), throughput_table(analysis),
+                            neighbour_table(analysis), baseline_table(analysis)},
+                .results = {main_table(analysis, brief)}};
   if (!brief) {
     tables.results.push_back(pair_table("Adapter against adapter", analysis.adapters,
                                         [](const Pair& pair) { return pair.reference->subject; }));

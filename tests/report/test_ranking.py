@@ -139,8 +139,8 @@ class Ranking(AnswerTest):
     def test_one_table_and_one_chart_follow_the_answer(self) -> None:
         page = self.printed(ASIX, REALTEK, FAST, "--format=html").partition("<body>")[2]
         self.assertEqual(re.findall("<h2>(.*?)<", page)[0], "Ranking")
-        _, ranking, rest = page.split("<h2>", 2)
-        self.assertIn("sudo usbeth tune --interface eth1 --persist", ranking)
+        _, ranking, ways, rest = page.split("<h2>", 3)
+        self.assertIn("sudo usbeth tune --interface eth1 --persist", ways)
         (chart,) = map(json.loads, map(html.unescape, re.findall("data-chart='(.*?)'", ranking)))
         self.assertEqual(chart["categories"], ["RTL8156B", "RTL8153B", "AX88179"])
         self.assertEqual(
