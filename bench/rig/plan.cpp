@@ -244,9 +244,8 @@ Step make_step(const Options& options, const Preset& preset, const Driver& drive
     if (load.board_seconds > 0) {
       seconds = load.board_seconds;
       warm_up = board_short_warm_up;
-    } else if (load.streams && !load.series.starts_with("streams=")) {
-      load.streams = std::max(*load.streams, board_streams);
     }
+    if (load.streams > 1U) load.streams = std::max(*load.streams, board_streams);
   }
   load.seconds = options.seconds.value_or(seconds);
   load.warm_up = load.kind == Kind::idle ? 0 : options.warm_up.value_or(warm_up);

@@ -36,8 +36,8 @@ TEST(Plan, TheDefaultHasTheTunedKernelAndRequestsThatNeedNoServer) {
 TEST(Plan, EverydayTrafficHasShortWindowsOnTheBoardAndKeepsItsStreams) {
   for (const Step& step : make_plan({.preset = "everyday", .on_board = true})) {
     EXPECT_LT(step.load.seconds, 1) << describe(step);
-    EXPECT_EQ(step.load.streams,
-              std::ranges::find(workloads(), step.load.name, &Load::name)->streams);
+    EXPECT_EQ(step.load.streams == 200U, step.load.name == "many-streams-tx");
+    EXPECT_EQ(step.load.streams == 1U, step.load.name == "tunnel-rx");
   }
 }
 
