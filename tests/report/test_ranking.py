@@ -237,7 +237,9 @@ class Drivers(AnswerTest):
             swept = [run | point for run in steady("kernel", 900) + requests("kernel", per_second)]
             return self.answer(result(steady("kernel", 600) + requests("kernel", 4000) + swept))[-1]
 
-        self.assertEqual(advice(3600), "Set mtu=4000. It is worse than the default at echo (0.90x).")
+        self.assertEqual(
+            advice(3600), "Set mtu=4000. It is worse than the default at echo (0.90x)."
+        )
         self.assertNotIn("mtu", advice(1000))
 
     def test_a_searchs_conclusion_brings_no_words_of_its_own(self) -> None:
@@ -268,7 +270,9 @@ class Baseline(AnswerTest):
             done = self.attempt(now, "--baseline", before)
             self.assertEqual(done.returncode, 3)
             self.assertIn("nothing was compared", done.stderr)
-        untuned = whole | {"runs": whole["runs"] + failed("kernel-tuned", "tcp-tx", status="skipped")}
+        untuned = whole | {
+            "runs": whole["runs"] + failed("kernel-tuned", "tcp-tx", status="skipped")
+        }
         self.printed(untuned, "--baseline", untuned)
 
     def test_each_server_of_iperf3_is_compared_with_itself(self) -> None:

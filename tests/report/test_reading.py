@@ -1,7 +1,7 @@
 """The files that a report reads, and those that it refuses."""
 
-import gzip
 import csv
+import gzip
 import json
 import os
 import socket

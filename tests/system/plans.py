@@ -68,7 +68,14 @@ PROGRAMS = (
 )
 DRIVERS = tuple(
     f"test_bench_drivers.{name}"
-    for name in ("Rtl8156", "Programs", "OtherStarts", "Leases", "LoweredUnderAManager", "PersistentTuning")
+    for name in (
+        "Rtl8156",
+        "Programs",
+        "OtherStarts",
+        "Leases",
+        "LoweredUnderAManager",
+        "PersistentTuning",
+    )
 )
 VARIANTS = "test_variants.Variants"
 THREE_CORES = "--cpus 3 --serial-cpus"  # for the interrupt, the NAPI thread and RPS

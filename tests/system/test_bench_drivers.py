@@ -234,7 +234,7 @@ class Leases(test_leases.LeaseTest):
 
 
 class LoweredUnderAManager(test_leases.LeaseTest):
-    """A new size of cdc_ncm's received transfers takes the interface down, and so does its undoing."""
+    """A new size of cdc_ncm's transfers takes the interface down, and so does undoing it."""
 
     def setUp(self) -> None:
         CONFIGURATION.write_text("2")
