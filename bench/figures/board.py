@@ -77,16 +77,16 @@ def side_by_side(cells: dict[tuple[str, ...], Figures], chips: list[str]) -> Non
 
 
 def headline() -> None:
-    side_by_side(bench("headline", ALL_DRIVERS), list(CHIPS.values()))
+    side_by_side(bench("headline", f"{ALL_DRIVERS} {BULK}"), list(CHIPS.values()))
 
 
 def rtl8153b() -> None:
-    cells = bench("rtl8153b", f"{RTL8153B} --driver {','.join(DRIVERS)}")
+    cells = bench("rtl8153b", f"{RTL8153B} {BULK}")
     side_by_side(cells, ["RTL8153B"])
 
 
 def rtl8156() -> None:
-    cells = bench("rtl8156", f"--board pi4 --chip r8156 --driver {','.join(DRIVERS)}")
+    cells = bench("rtl8156", f"--board pi4 --chip r8156 {BULK}")
     side_by_side(cells, ["RTL8156B"])
     for workload, title in WORKLOADS.items():
         ours, kernel = (cells["RTL8156B", driver, workload] for driver in ("usbeth", "kernel"))

@@ -1,4 +1,4 @@
-"""`--preset everyday` on the board, in two boots side by side. The table has the first's medians."""
+"""`--preset everyday` on the board, in two boots side by side. The table is of the first."""
 
 from concurrent.futures import ThreadPoolExecutor
 

@@ -47,7 +47,7 @@ class Boards(unittest.TestCase):
     def test_a_result_and_its_profile_agree_and_name_the_board(self) -> None:
         result, profile = self.folder / "result.json", self.folder / "profile"
         options = "--board rockpro64 --chip r8153 --workload tcp-tx --set irq-cpu=1 --no-trace"
-        brief = "--repeats 1 --seconds 0.1 --warm-up 0.05"
+        brief = "--driver kernel,usbeth --repeats 1 --seconds 0.1 --warm-up 0.05"
         lab("bench", *options.split(), *brief.split(), "--output", result, "--profile", profile)
 
         saved = json.loads(result.read_text())

@@ -286,7 +286,7 @@ class Baseline(AnswerTest):
     def test_a_full_disk_is_no_regression(self) -> None:
         file = self.saved(ASIX, "a.json")
         with open("/dev/full", "w") as full:
-            command = [BUILD / "usbeth", "report", file, "--baseline", file]
+            command = [str(BUILD / "usbeth"), "report", str(file), "--baseline", str(file)]
             done = subprocess.run(command, stdout=full, stderr=subprocess.PIPE, timeout=60)
         self.assertEqual(done.returncode, 3, done.stderr)
 

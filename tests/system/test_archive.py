@@ -70,7 +70,7 @@ class PackagedTest(BedTest):
         runs = self.bench("--workload", "tcp-rx,rtt-idle", "--no-trace")
         self.assertEqual(
             sorted((run["driver"], run["status"]) for run in runs),
-            [("kernel", "ok")] * 2 + [("usbeth", "ok")] * 2,
+            [("kernel", "ok")] * 2 + [("kernel-tuned", "ok")] * 2 + [("usbeth", "ok")] * 2,
         )
         self.assertIn("rtt-idle", self.usbeth("report", "/tmp/result.json", "--format", "csv"))
         self.wait_given_back()

@@ -94,7 +94,7 @@ class OfARunningDriver(BedTest):
         with running_bench("--adapter tap0 --workload tcp-rx", seconds=0.5, prefix=prefix) as rig:
             result = rig.finish()
         statuses = {run["driver"]: run["status"] for run in result["runs"]}
-        self.assertEqual(statuses, {"kernel": "skipped", "usbeth": "ok"})
+        self.assertEqual(statuses, {"kernel": "skipped", "kernel-tuned": "skipped", "usbeth": "ok"})
         self.assertIs(result["emulated"], True)
 
 

@@ -199,7 +199,7 @@ class NetworkManager(InstalledTest):
         # NetworkManager obeys only the processes that it can see.
         options = "--uplink --workload tcp-rx --no-trace"
         with running_bench(options, seconds=0.5, prefix=self.system.prefix) as rig:
-            self.assertEqual([run["status"] for run in rig.finish()["runs"]], ["ok", "ok"])
+            self.assertEqual([run["status"] for run in rig.finish()["runs"]], ["ok"] * 3)
 
     def test_an_address_given_by_hand_lasts_through_a_bench_run(self) -> None:
         """As on a cable straight to a PC, where NetworkManager asks for a lease in vain."""
