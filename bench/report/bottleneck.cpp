@@ -62,7 +62,7 @@ Bottleneck find_bottleneck(const Cell& cell) {
         cpus, {}, [&](unsigned each) { return cell.median(fmt::format("cpu{}_busy_pct", each)); });
   }
   load.busiest_core = core_load(cell, "busiest_core_pct", cpu);
-  const Bottleneck limit = find_limit(load);
+  Bottleneck limit = find_limit(load);
   if (limit.kind != "elsewhere" || !cell.first.run->requests) return limit;
   return {"round-trip", "no core is full, and each request waits for its answer"};
 }

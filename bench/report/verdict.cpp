@@ -140,7 +140,7 @@ Strings judge_adapters(const Analysis& analysis) {
   for (const Pair& pair : analysis.adapters) {
     if (is_variant(*pair.cell) && !only_variants) continue;
     const std::string &own = pair.cell->label, &theirs = pair.reference->label;
-    const std::string drivers = own == theirs ? own : own + " and " + theirs;
+    const std::string drivers = own == theirs ? own : listed({own, theirs});
     count(groups, pair,
           {pair.cell->driver.empty() ? "Side by side" : "Under " + drivers, pair.cell->subject,
            pair.reference->subject});

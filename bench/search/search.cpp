@@ -198,6 +198,7 @@ class Search {
       return;
     }
     std::vector<report::Candidate> figures;
+    figures.reserve(finalists.size());
     for (const Tried& tried : finalists) figures.push_back(figures_of(tried, finalists[0], goal_));
     const report::Candidate& best = report::choose(figures);
     outcome_.chosen = static_cast<std::size_t>(&best - figures.data());

@@ -33,6 +33,7 @@ class Counts(BedTest):
         """
         server, far = SERVERS[interface], FAR_ENDS[interface]
         options = f"--adapter {interface} --workload mirror --set pps=10 --no-trace"
+        options += " --driver kernel,usbeth"
         expected = []
         with running_bench(options, server, seconds=2) as rig:
             for driver in "kernel", "usbeth":
@@ -111,7 +112,8 @@ class TwoWaysToOneServer(BedTest):
         self.assertEqual(learnt["lladdr"], self.bed.link("eth1")["address"])
 
         before = {name: emulator_counters(name) for name in SERVERS}
-        runs = bench("--adapter eth0 --workload tcp-duplex --no-trace")["runs"]
+        options = "--adapter eth0 --driver kernel,usbeth --workload tcp-duplex --no-trace"
+        runs = bench(options)["runs"]
         after = {name: emulator_counters(name) for name in SERVERS}
         self.assertEqual([run["status"] for run in runs], ["ok", "ok"])
         for way, endpoint in ("tx", "bulk_out.bytes"), ("rx", "bulk_in.bytes"):

@@ -102,7 +102,7 @@ class Trouble(BedTest):
                 result = rig.finish(1)
         self.assertEqual(outcomes(result), [("kernel", "tcp-rx", "failed")])
         self.assertIn("iperf3: ", result["runs"][0]["reason"])
-        self.assertRegex(rig.log, r"RTL8153 +kernel +failed")
+        self.assertRegex(rig.log, r"RTL8153A +r8152 +failed")
 
     def test_preflight_skips_what_cannot_run_and_says_why(self) -> None:
         self.bed.near.ip(f"route add default via {FAR_IPV4}")
@@ -117,9 +117,8 @@ class Trouble(BedTest):
             "route-down": "--route-to",
         }
         workloads = ",".join(["tcp-tx", *reasons])
-        result = bench(
-            f"--adapter eth0 --server-port 5202 --no-trace --workload {workloads}", seconds=0.3
-        )
+        options = "--adapter eth0 --driver kernel,usbeth --server-port 5202 --no-trace"
+        result = bench(f"{options} --workload {workloads}", seconds=0.3)
         self.assertEqual(len(result["runs"]), 10)
         for run in result["runs"]:
             name = run["workload"]["name"]

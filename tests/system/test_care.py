@@ -112,7 +112,8 @@ class Top(BedTest):
     def test_it_agrees_with_the_rig_on_both_drivers(self) -> None:
         """Both watch the same pings, while the rig is held inside its window."""
         watched = []
-        with running_bench("--workload mirror --set pps=10 --no-trace", FAR_IPV4, 2) as rig:
+        options = "--driver kernel,usbeth --workload mirror --set pps=10 --no-trace"
+        with running_bench(options, FAR_IPV4, 2) as rig:
             for _ in "kernel", "usbeth":
                 rig.read_until("Type this at the far end")
                 self.bed.far.run("ping", "-nq", "-c25", "-l25", NEAR_IPV4)
