@@ -125,7 +125,9 @@ void note_shared_rank(RankedAdapter& adapter, Standing standing) {
 // the one that is better out of the box comes first.
 void give_ranks(Ranking& ranking) {
   auto& adapters = ranking.adapters;
-  std::ranges::stable_sort(adapters, std::greater(), &RankedAdapter::best_score);
+  std::ranges::sort(adapters, {}, [](const RankedAdapter& adapter) {
+    return std::pair(-adapter.best_score, adapter.subject);
+  });
   std::size_t leader = 0;
   for (std::size_t next = 1; next < adapters.size(); ++next) {
     std::vector<Standing> standings;
@@ -138,8 +140,9 @@ void give_ranks(Ranking& ranking) {
       note_shared_rank(adapters[next], standings[i - leader]);
     }
   }
-  std::ranges::stable_sort(adapters, {}, [](const RankedAdapter& adapter) {
-    return std::pair(adapter.rank, -adapter.score_as_found.value_or(0));
+  std::ranges::sort(adapters, {}, [](const RankedAdapter& adapter) {
+    return std::tuple(adapter.rank, -adapter.score_as_found.value_or(0), -adapter.best_score,
+                      adapter.subject);
   });
 }
 
