@@ -4,6 +4,7 @@
 #include <optional>
 #include <vector>
 
+#include "base/strings.hpp"
 #include "report/cells.hpp"
 
 namespace usbeth::report {
