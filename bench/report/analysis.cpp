@@ -99,7 +99,7 @@ Analysis::Analysis(std::span<const Input> results, const Options& options)
           "one; repeat its command{}",
           options.baseline->name, failures.empty() ? "" : " (" + plain(failures.front()) + ")"));
     }
-    unchecked = find_unchecked(cells, baseline_cells);
+    unchecked = find_unchecked(cells, baseline_cells, baseline);
     for (const Change& change : changes) {
       if (change.regression) regressions.push_back(change.sentence());
     }

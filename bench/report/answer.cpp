@@ -217,7 +217,7 @@ class AnswerWriter {
           fmt::format("{} failed {}.", capitalised(full_name(best_)), listed(best_.failed)));
     for (const RankedAdapter& adapter : ranking_.adapters) {
       for (const Candidate& each : adapter.ruled_out) {
-        if (each.name != cell_of(each).label) continue;  // its settings go with it
+        if (each.name != cell_of(each).label) continue;  // a sweep point of a driver that is named
         sentences.push_back(fmt::format("{} is ruled out, as it failed {}.",
                                         capitalised(full_name(each)), listed(each.failed)));
       }

@@ -39,20 +39,20 @@ std::string why_not_run(const Cell& cell) {
   return joined({std::string(cell.status()), cell.bad.front().run->reason}, ": ");
 }
 
-// usbeth is what a check is for, and a dead adapter is no pass, whatever the baseline has.
+// usbeth, and an adapter without a good run, must not pass just because nothing matches them.
+// `settled` has the set-ups that were compared, or are named already.
 Strings find_never_compared(const std::vector<Cell>& cells, const std::vector<Cell>& baseline,
-                            std::set<std::string> told) {
+                            std::set<std::string> settled) {
   std::set<std::string> known_devices, working_devices;
   for (const Cell& cell : baseline) known_devices.insert(cell.device);
   for (const Cell& cell : cells) {
     if (!cell.good.empty()) working_devices.insert(cell.device);
   }
-  for (const Pair& pair : pair_with_baseline(cells, baseline)) told.insert(pair.cell->who());
   Strings sentences;
   for (const Cell& cell : cells) {
     const bool expected = !working_devices.contains(cell.device) ||
                           (cell.driver == "usbeth" && known_devices.contains(cell.device));
-    if (!expected || !told.insert(cell.who()).second) continue;
+    if (!expected || !settled.insert(cell.who()).second) continue;
     const std::string why = cell.good.empty() && !cell.bad.empty()
                                 ? why_not_run(cell)
                                 : "the baseline has no good run of the same test and set-up";
@@ -108,7 +108,8 @@ std::vector<Change> find_changes(const std::vector<Pair>& pairs, double toleranc
   return changes;
 }
 
-Strings find_unchecked(const std::vector<Cell>& cells, const std::vector<Cell>& baseline) {
+Strings find_unchecked(const std::vector<Cell>& cells, const std::vector<Cell>& baseline,
+                       const std::vector<Pair>& pairs) {
   std::map<Strings, const Cell*> now;
   std::set<std::string> devices, under_usbeth;
   bool complete = true;
@@ -135,13 +136,14 @@ Strings find_unchecked(const std::vector<Cell>& cells, const std::vector<Cell>& 
     if (!why.empty()) tests[{before.who(), why}].push_back(before.test());
   }
   Strings sentences;
-  std::set<std::string> told;
+  std::set<std::string> settled;
+  for (const Pair& pair : pairs) settled.insert(pair.cell->who());
   for (const auto& [cause, names] : tests) {
     sentences.push_back(fmt::format("{}: {} ran in the baseline, and not now ({}).", cause.first,
                                     listed(names), cause.second));
-    told.insert(cause.first);
+    settled.insert(cause.first);
   }
-  append(sentences, find_never_compared(cells, baseline, told));
+  append(sentences, find_never_compared(cells, baseline, settled));
   return sentences;
 }
 

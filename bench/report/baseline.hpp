@@ -22,6 +22,7 @@ std::vector<Change> find_changes(const std::vector<Pair>& pairs, double toleranc
 
 // What ran in the baseline and should have run now, one sentence each: what was skipped or cut off,
 // and usbeth if it is missing altogether.
-Strings find_unchecked(const std::vector<Cell>& cells, const std::vector<Cell>& baseline);
+Strings find_unchecked(const std::vector<Cell>& cells, const std::vector<Cell>& baseline,
+                       const std::vector<Pair>& pairs);
 
 }  // namespace usbeth::report

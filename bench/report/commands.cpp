@@ -61,17 +61,6 @@ bool is_drivers_option(std::string_view setting) {
   return !is_tunable(setting) && std::ranges::count(of_the_rig, setting) == 0;
 }
 
-// From words such as "--cpu=1" and "no-gro".
-result::Settings settings_in(const Strings& words) {
-  result::Settings found;
-  for (std::string text : words) {
-    text.erase(0, text.find_first_not_of('-'));
-    const std::size_t equals = std::min(text.find('='), text.size());
-    found[text.substr(0, equals)] = text.substr(std::min(equals + 1, text.size()));
-  }
-  return found;
-}
-
 Strings options_for_driver(result::Settings settings) {
   std::erase_if(settings, [](const auto& each) { return !is_drivers_option(each.first); });
   return words_of(settings, "--");
@@ -110,6 +99,16 @@ std::string switch_command(const Cell& cell) {
 }
 
 }  // namespace
+
+result::Settings settings_in(const Strings& words) {
+  result::Settings found;
+  for (std::string text : words) {
+    text.erase(0, text.find_first_not_of('-'));
+    const std::size_t equals = std::min(text.find('='), text.size());
+    found[text.substr(0, equals)] = text.substr(std::min(equals + 1, text.size()));
+  }
+  return found;
+}
 
 Strings words_of(const result::Settings& settings, std::string_view prefix) {
   Strings words;

@@ -23,6 +23,8 @@ Strings lasting_commands(const result::Conclusion& choice, const Site& site);
 Strings driver_options_of(const Sample& sample);
 // Such as "cpu=1" and "no-gro", each after the prefix.
 Strings words_of(const result::Settings& settings, std::string_view prefix);
+// From words such as "--cpu=1" and "no-gro".
+result::Settings settings_in(const Strings& words);
 
 // The rest take from a result only its known words; see known_words.hpp. Commands are joined by &&,
 // and there are none if a setting is unknown.

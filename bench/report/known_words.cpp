@@ -3,7 +3,6 @@
 #include <arpa/inet.h>
 
 #include <regex>
-#include <span>
 
 #include "host/fields.hpp"
 #include "report/commands.hpp"
@@ -81,12 +80,7 @@ std::string known_setup(const std::string& name) {
   const auto words = host::words_of(name);
   if (words.empty()) return "another";
   const std::string driver(words.front());
-  result::Settings settings;
-  for (const std::string_view word : std::span(words).subspan(1)) {
-    const std::size_t equals = word.find('=');
-    settings.emplace(word.substr(0, equals), equals != word.npos ? word.substr(equals + 1) : "");
-  }
-  const auto known = known_settings(settings);
+  const auto known = known_settings(settings_in(Strings(words.begin() + 1, words.end())));
   if (!known || !effort_of(driver)) return "another";
   return joined({driver, joined(words_of(*known, ""), " ")}, " ");
 }

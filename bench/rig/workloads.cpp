@@ -65,7 +65,7 @@ constexpr auto all_workloads = std::to_array<Load>({
     {.name = "quic-tx-gso-paced", .kind = datagrams, .tx = true, .udp_offload = true, .payload = quic_payload,
      .mbit = quic_mbit, .per_gigabit = true, .board_seconds = short_window},
     {.name = "tunnel-tx", .tx = true, .via = Via::tunnel, .streams = 4},
-    // With more streams, how they interleave decides how well GRO does, and runs scatter by a third.
+    // With more streams, the untuned kernel's runs on the board scatter by a third.
     {.name = "tunnel-rx", .rx = true, .via = Via::tunnel, .streams = 1},
     {.name = "container-tx", .tx = true, .via = Via::container, .streams = 4},
     {.name = "many-streams-tx", .tx = true, .streams = 200},

@@ -8,19 +8,6 @@ namespace {
 
 using Topics = std::vector<std::string_view>;
 
-// What stops traffic comes before what caps it, and a cause before its symptom: a weak supply
-// makes adapters reset, a bad cable makes a link slow, and heat fills a core.
-const Topics problem_order{"chip",       "power",     "recoveries",  "carrier",        "link",
-                           "errors",     "usb-speed", "temperature", "interrupt-load", "rps",
-                           "link-power", "affinity",  "firewall",    "interrupt"};
-const Topics note_order{"link",     "chip",     "usb-speed", "recoveries",   "carrier",
-                        "power",    "pause",    "limit",     "usbfs-memory", "rps",
-                        "affinity", "sharing",  "clock",     "qdisc",        "autosuspend",
-                        "hubs",     "firmware", "xps",       "irqbalance"};
-// The notes that would explain each kind of limit.
-const std::map<std::string_view, Topics> explanations{
-    {"wire", {"link"}}, {"usb2", {"usb-speed"}}, {"core", {"chip"}}, {"interrupt-core", {"chip"}}};
-
 template <typename Wanted>
 const Finding* first_of(const std::vector<Finding>& findings, const Topics& topics, Wanted wanted) {
   for (const std::string_view topic : topics) {
@@ -31,15 +18,8 @@ const Finding* first_of(const std::vector<Finding>& findings, const Topics& topi
   return nullptr;
 }
 
-bool is_problem(const Finding& finding) { return finding.level == Level::problem; }
 bool is_notable(const Finding& finding) {
   return finding.level != Level::ok || finding.topic == "limit";
-}
-
-// It outweighs a guess, even if it is only the wire.
-const Finding* limit_seen(const std::vector<Finding>& findings) {
-  return first_of(findings, {"limit"},
-                  [](const Finding& each) { return explanations.contains(each.limit); });
 }
 
 // Of the adapters that carried no traffic.
@@ -59,12 +39,30 @@ bool hides_causes(const Finding& finding) {
 }
 
 const Finding* likeliest_cause(const std::vector<Finding>& findings) {
+  // What stops traffic comes before what caps it, and a cause before its symptom: a weak supply
+  // makes adapters reset, a bad cable makes a link slow, and heat fills a core.
+  static const Topics problem_order{"chip",           "power",    "recoveries", "carrier",
+                                    "link",           "errors",   "usb-speed",  "temperature",
+                                    "interrupt-load", "rps",      "link-power", "affinity",
+                                    "firewall",       "interrupt"};
+  static const Topics note_order{"link",     "chip",     "usb-speed", "recoveries",   "carrier",
+                                 "power",    "pause",    "limit",     "usbfs-memory", "rps",
+                                 "affinity", "sharing",  "clock",     "qdisc",        "autosuspend",
+                                 "hubs",     "firmware", "xps",       "irqbalance"};
+  // The notes that would explain each kind of limit.
+  static const std::map<std::string_view, Topics> explanations{{"wire", {"link"}},
+                                                               {"usb2", {"usb-speed"}},
+                                                               {"core", {"chip"}},
+                                                               {"interrupt-core", {"chip"}}};
+
   if (const Finding* no_adapter = first_of(findings, {"adapters"}, is_notable)) return no_adapter;
-  const Finding* limit = limit_seen(findings);
+  // A limit that was seen outweighs a guess, even if it is only the wire.
+  const Finding* limit = first_of(
+      findings, {"limit"}, [](const Finding& each) { return explanations.contains(each.limit); });
   // Beside an adapter at its limit, a spare one is not what the user asks about.
   const auto spare = limit != nullptr ? idle_subjects(findings) : std::set<std::string>{};
   const auto matters = [&](const Finding& each) {
-    return is_problem(each) && !spare.contains(each.subject);
+    return each.level == Level::problem && !spare.contains(each.subject);
   };
   if (const Finding* problem = first_of(findings, problem_order, matters)) return problem;
   if (limit == nullptr) return first_of(findings, note_order, is_notable);
