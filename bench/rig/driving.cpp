@@ -237,6 +237,9 @@ result::Settings place(undo::Journal& journal, const Step& step, const Subject& 
   if (rps_cpus) {
     require(tune::set_rps(journal, interface, *rps_cpus));
     placed["rps"] = rps_cpus->empty() ? "none" : fmt::to_string(fmt::join(*rps_cpus, ","));
+  } else if (iperf_cpu && step.load.kind == Kind::echo) {
+    // Pings are one flow, and RPS draws its core at boot. On the client's it would be much slower.
+    tune::keep_rps_off(journal, interface, *iperf_cpu);
   }
   if (!qdisc.empty()) {
     require(tune::set_root_qdisc(journal, interface, qdisc));

@@ -10,6 +10,8 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <charconv>
+#include <ranges>
 
 #include "host/fields.hpp"
 
@@ -99,6 +101,19 @@ std::string format_cpu_mask(const std::vector<unsigned>& cpus) {
   std::string mask = fmt::format("{:x}", groups.back());
   for (std::size_t i = groups.size() - 1; i-- > 0;) mask += fmt::format(",{:08x}", groups[i]);
   return mask;
+}
+
+std::vector<unsigned> parse_cpu_mask(std::string_view mask) {
+  std::vector<unsigned> cpus;
+  unsigned cpu = 0;
+  for (const char& digit : std::views::reverse(mask)) {
+    unsigned bits = 0;
+    if (std::from_chars(&digit, &digit + 1, bits, 16).ec != std::errc()) continue;
+    for (unsigned bit = 0; bit < 4; ++bit, ++cpu) {
+      if ((bits >> bit & 1U) != 0) cpus.push_back(cpu);
+    }
+  }
+  return cpus;
 }
 
 std::string_view name_of(CoreKind kind) {

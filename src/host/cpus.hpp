@@ -19,6 +19,7 @@ std::vector<unsigned> parse_cpu_list(std::string_view text);
 std::optional<std::vector<unsigned>> parse_whole_cpu_list(std::string_view text);
 // As rps_cpus and smp_affinity take it: hexadecimal, with a comma after each 32 bits.
 std::string format_cpu_mask(const std::vector<unsigned>& cpus);
+std::vector<unsigned> parse_cpu_mask(std::string_view mask);
 
 enum class CoreKind { uniform, little, big };
 std::string_view name_of(CoreKind kind);

@@ -25,6 +25,8 @@ TEST(Cores, ListsAndMasksFollowTheKernel) {
   EXPECT_THAT(parse_cpu_list("0-2,5,7-4000000000"), ::testing::ElementsAre(0, 1, 2, 5));
   EXPECT_EQ(format_cpu_mask({1, 2, 3, 33}), "2,0000000e");
   EXPECT_EQ(format_cpu_mask({}), "0");
+  EXPECT_THAT(parse_cpu_mask("2,0000000e"), ::testing::ElementsAre(1, 2, 3, 33));
+  EXPECT_THAT(parse_cpu_mask("00"), ::testing::IsEmpty());
 }
 
 TEST(Cores, ATypedListIsReadWholeOrNotAtAll) {

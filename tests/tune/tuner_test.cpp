@@ -60,6 +60,17 @@ TEST_F(TunerTest, TheInterruptGetsABigCoreAndRestoreUndoesIt) {
   EXPECT_EQ(settings(), before);
 }
 
+TEST_F(TunerTest, ACoreIsTakenOutOfRpsUnlessItIsTheOnlyOne) {
+  for (const auto& [before, after] : {std::pair{"e", "6"}, {"8", "8"}, {"6", "6"}, {"0", "0"}}) {
+    root.file(rps, before);
+    undo::Journal journal(undo::settings_journal("tune"), undo::Journal::Mode::required, files);
+    keep_rps_off(journal, "eth1", 3);
+    EXPECT_EQ(files.read(rps), after);
+    journal.undo();
+    EXPECT_EQ(files.read(rps), before);
+  }
+}
+
 TEST_F(TunerTest, TheNapiThreadGetsACoreOfItsOwnIfRpsStillHasOne) {
   root.file("/sys/class/net/eth1/threaded", "0");
   const auto plan = [this] {

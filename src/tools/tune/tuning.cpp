@@ -174,6 +174,15 @@ Outcome set_rps(undo::Journal& journal, const std::string& interface,
   });
 }
 
+void keep_rps_off(undo::Journal& journal, const std::string& interface, unsigned cpu) {
+  for (const auto& queue : list_queues(journal.files(), interface, "rx-")) {
+    const std::string file = queue + "/rps_cpus";
+    auto cpus = host::parse_cpu_mask(journal.files().read(file).value_or(""));
+    if (std::erase(cpus, cpu) != 0 && !cpus.empty())
+      change_file(journal, file, host::format_cpu_mask(cpus));
+  }
+}
+
 Outcome spread_transmit_queues(undo::Journal& journal, const std::string& interface) {
   return attempt_step("XPS on " + interface, [&] {
     const auto queues = list_queues(journal.files(), interface, "tx-");

@@ -31,6 +31,8 @@ std::vector<unsigned> read_rps_cpus(std::string_view option, const std::string& 
 // An empty list turns RPS off.
 Outcome set_rps(undo::Journal& journal, const std::string& interface,
                 const std::vector<unsigned>& cpus);
+// Takes that core out of the interface's RPS, unless it is the only one there. Throws Error.
+void keep_rps_off(undo::Journal& journal, const std::string& interface, unsigned cpu);
 // XPS, with the cores dealt out among the queues.
 Outcome spread_transmit_queues(undo::Journal& journal, const std::string& interface);
 Outcome set_threaded_napi(undo::Journal& journal, const std::string& interface);
