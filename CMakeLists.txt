@@ -31,8 +31,8 @@ pkg_check_modules(PCAP REQUIRED IMPORTED_TARGET libpcap)
 pkg_check_modules(TRACEFS REQUIRED IMPORTED_TARGET libtracefs>=1.6 libtraceevent)
 
 # A folder may use only those before it; usbeth_module checks that.
-foreach(folder src/base src/net drivers src/datapath
-        src/host src/netlink src/usb src/undo src/takeover src/emu src/capture src/control src/service
+foreach(folder src/base src/host src/net drivers src/engine src/ports
+        src/netlink src/usb src/undo src/takeover src/emu src/control src/service
         src/observe src/tools bench/board bench/result bench/report bench/client bench/rig
         bench/search src/cli)
   add_subdirectory(${folder})
@@ -42,7 +42,7 @@ if(USBETH_LAB)
 endif()
 if(USBETH_SANITIZE)
   # Every byte of the tests' traffic crosses these, so here optimising saves more than it costs.
-  foreach(module net datapath emu)
+  foreach(module net engine emu)
     target_compile_options(usbeth_${module} PRIVATE -O1)
   endforeach()
 elseif(NOT USBETH_UNIT_TESTS_ONLY)
@@ -51,7 +51,7 @@ endif()
 if(CMAKE_BUILD_TYPE STREQUAL "Release" AND NOT USBETH_SANITIZE)
   # The packet path is many small functions, which -O2 does not inline. Link-time optimisation
   # would save another 1% of the instructions, which is not worth the longer builds.
-  foreach(module net datapath ax88179 r8152)
+  foreach(module net engine tap ax88179 r8152)
     target_compile_options(usbeth_${module} PRIVATE -O3)
   endforeach()
 endif()

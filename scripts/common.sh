@@ -139,3 +139,16 @@ configure_checked_tree() {
     -DUSBETH_SANITIZE=address,undefined,fuzzer-no-link -DCMAKE_BUILD_TYPE=Debug \
     -DCMAKE_CXX_FLAGS_DEBUG=
 }
+
+# under_tsan TARGET...: builds them with ThreadSanitizer into build-tsan, and runs the unit tests
+# among them.
+under_tsan() {
+  configure build-tsan -DUSBETH_SANITIZE=thread -DCMAKE_BUILD_TYPE=Debug -DCMAKE_CXX_FLAGS_DEBUG=
+  compile build-tsan "$@"
+  export TSAN_OPTIONS=halt_on_error=1
+  local target
+  for target; do
+    # Its fixed address ranges do not suit the randomisation of recent kernels.
+    [[ $target != *_tests ]] || setarch -R "build-tsan/tests/${target%_tests}/$target" --gtest_brief=1
+  done
+}

@@ -9,8 +9,6 @@ ROWS = {
     "A plain write loop to the TAP": "plain_write_loop",
     "Receiving, 10,000 flows": "receive_to_tap/10000/1",
     "The same without io_uring": "receive_to_tap/10000/0",
-    "Receiving, 10 flows, with `--udp-gro`": "receive_to_tap/10/1",
-    "Receiving, 1 flow, with `--udp-gro`": "receive_to_tap/1/1",
     "The send queue, 10 flows": "fair_queue/10",
     "The send queue, 10,000 flows": "fair_queue/10000",
     "All probes once, switched off": "probes_off",

@@ -1,3 +1,3 @@
 find_package(benchmark REQUIRED)
-usbeth_program(usbeth-micro usbeth::datapath usbeth::netlink usbeth::packets
+usbeth_program(usbeth-micro usbeth::engine usbeth::tap usbeth::netlink usbeth::packets
                benchmark::benchmark_main)

@@ -3,10 +3,12 @@
 #include <benchmark/benchmark.h>
 #include <unistd.h>
 
-#include "datapath/tap_writer.hpp"
+#include "engine/probes.hpp"
 #include "net/checksum.hpp"
+#include "net/send_queue.hpp"
 #include "netlink/tap.hpp"
 #include "packets/packets.hpp"
+#include "tap/tap_port.hpp"
 
 namespace usbeth {
 namespace {
@@ -56,23 +58,19 @@ void plain_write_loop(benchmark::State& state) {
 
 // Arguments: flows, and whether to use io_uring.
 void receive_to_tap(benchmark::State& state) {
-  UpTap tap;
-  const bool merges =
-      tap.set_offloads({.checksum = true, .udp_segmentation = true}).udp_segmentation;
-  datapath::Counters counters;
-  datapath::TapWriter port(tap.fd(), {.io_uring = state.range(1) != 0, .coalesce_udp = merges},
-                           counters);
+  const UpTap tap;
+  tap::TapPort port(tap.fd(), {.io_uring = state.range(1) != 0});
   const auto frames = short_datagrams(state.range(0), packets::frame_of);
   std::vector<RxFrame> received;
   received.reserve(frames.size());
   for (const Frame& frame : frames) received.push_back({frame, true});
   run_rounds(state, [&] {
     for (std::size_t at = 0; at < received.size(); at += frames_per_urb) {
-      port.receive(std::span(received).subspan(at, frames_per_urb));
+      port.write(std::span(received).subspan(at, frames_per_urb));
       port.flush();
     }
   });
-  if (counters.rx.tap_down + counters.rx.tap_refused != 0) state.SkipWithError("frames were lost");
+  if (port.counters().down + port.counters().refused != 0) state.SkipWithError("frames were lost");
 }
 
 // Argument: flows.
@@ -89,10 +87,10 @@ void fair_queue(benchmark::State& state) {
 
 // Every probe once, which is what the shortest pass of the packet path pays.
 void probes_off(benchmark::State& state) {
-  datapath::Probes probes;
+  engine::Probes probes;
   while (state.KeepRunning()) {
-    for (std::size_t phase = 0; phase < datapath::phase_names.size(); ++phase) {
-      const datapath::Probe probe(probes, static_cast<datapath::Phase>(phase));
+    for (std::size_t phase = 0; phase < engine::phase_names.size(); ++phase) {
+      const engine::Probe probe(probes, static_cast<engine::Phase>(phase));
       benchmark::DoNotOptimize(probes);
     }
   }
@@ -104,7 +102,7 @@ void checksum(benchmark::State& state) {
 }
 
 BENCHMARK(plain_write_loop);
-BENCHMARK(receive_to_tap)->Args({1, 1})->Args({10, 1})->Args({10000, 1})->Args({10000, 0});
+BENCHMARK(receive_to_tap)->Args({10000, 1})->Args({10000, 0});
 BENCHMARK(fair_queue)->Arg(10)->Arg(10000);
 BENCHMARK(probes_off);
 BENCHMARK(checksum);

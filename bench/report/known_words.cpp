@@ -21,7 +21,7 @@ bool matches(const std::string& word, const char* pattern) {
 constexpr const char* setting_names =
     "irq-cpu|rps-cpus|qdisc|no-adopt|no-carry-back|legacy-mode|firmware|speed|duplex|eee|mac|"
     "(no-)?flow-control|cpu|rt-priority|busy-poll|batch-time|buffers|[rt]x-urbs|[rt]x-urb-size|"
-    "rx-timer|tx-frames|no-tso|no-checksum-offload|no-io-uring|no-gro|no-ack-thinning|udp-gro";
+    "rx-timer|tx-frames|no-tso|no-checksum-offload|no-io-uring|no-gro|no-ack-thinning";
 constexpr const char* setting_values =
     "|[0-9][-,0-9]*|none|on|off|true|false|half|full|auto|mapped|staged|heap|"
     "fq_codel|cake|sfq|fq|codel|pfifo|bfifo";

@@ -1,1 +1,1 @@
-usbeth_module(ax88179 USES usbeth::common PRIVATE ZLIB::ZLIB)
+usbeth_module(ax88179 USES usbeth::common usbeth::net PRIVATE ZLIB::ZLIB)

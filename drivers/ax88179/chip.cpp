@@ -9,6 +9,7 @@
 #include "ax88179/native.hpp"
 #include "ax88179/shared.hpp"
 #include "common/mii.hpp"
+#include "common/rx_timer.hpp"
 #include "common/urb_size.hpp"
 #include "common/wait.hpp"
 
@@ -20,16 +21,6 @@ using namespace std::chrono_literals;
 constexpr UrbSizeRange rx_sizes{Option::rx_urb_size, 8192, 32768, 65536, 65536};
 constexpr UrbSizeRange tx_sizes{Option::tx_urb_size, 5120, 16384, 16384, 65536};
 constexpr std::size_t largest_aggregate_kib = 24;
-
-TxRules tx_rules_for(const UsbDeviceInfo& device) {
-  TxRules rules = tx_rules(device.speed);
-  // No driver is known to aggregate in legacy mode.
-  if (device.release == RELEASE_A) {
-    rules.one_record = true;
-    rules.last_super_frame_start = 0;
-  }
-  return rules;
-}
 
 class Ax88179 final : public Chip {
  public:
@@ -46,7 +37,8 @@ class Ax88179 final : public Chip {
                 .rx_urb_size = choose_urb_size(options.rx_urb_size, rx_sizes, "AX88179"),
                 .tx_urb_size = choose_urb_size(options.tx_urb_size, tx_sizes, "AX88179"),
                 .max_mtu = original_max_mtu,
-                .tx = tx_rules_for(pipe.device()),
+                // No driver is known to aggregate in legacy mode.
+                .tx = {.aggregates = !legacy_mode_, .checksums = true, .segments_ipv4 = true},
                 .held_frames_are_a_guess = true} {}
 
   const ChipTraits& traits() const override { return traits_; }
@@ -135,8 +127,9 @@ class Ax88179 final : public Chip {
     if (legacy_mode_ || ++seconds_up_ <= 3) keep_receiving(registers_, medium_);
   }
 
-  void gather_for_stream(bool stream) override {
-    if (timer(true) != timer(false)) registers_.write16(QUEUE_TIMER, timer_ticks(stream));
+  void set_rx_timer(RxTimer wanted) override {
+    if (timer(wanted) != timer(timer_)) registers_.write16(QUEUE_TIMER, timer_ticks(wanted));
+    timer_ = wanted;
   }
 
   void drain() override {
@@ -151,11 +144,8 @@ class Ax88179 final : public Chip {
   RxFaults split(Bytes transfer, std::vector<RxFrame>& frames) override {
     return ax88179::split(transfer, fcs_, frames);
   }
-  void write_header(MutableBytes record, const TxRecord& kind) const override {
-    ax88179::write_header(record, kind);
-  }
-  std::size_t pad_lone_record(MutableBytes buffer, std::size_t length) const override {
-    return ax88179::pad_lone_record(buffer, length);
+  std::unique_ptr<Packer> make_packer() const override {
+    return ax88179::make_packer(traits_.tx, pipe_.device().speed);
   }
 
  private:
@@ -200,17 +190,17 @@ class Ax88179 final : public Chip {
     start_receiver();
   }
 
-  std::chrono::nanoseconds timer(bool stream) const {
+  std::chrono::nanoseconds timer(RxTimer wanted) const {
     if (options_.rx_timer) return *options_.rx_timer;
     const UsbSpeed usb = pipe_.device().speed;
     if (mbit_ == 10 || usb == UsbSpeed::full) return 0x4ccc * timer_tick;
     if (mbit_ == 100) return 0x07ae * timer_tick;
     if (usb == UsbSpeed::high) return 0x0320 * timer_tick;
-    return stream ? 250us : 0x004f * timer_tick;  // policy: long enough to fill a transfer
+    return rx_timer_for(wanted, 0x004f * timer_tick);
   }
 
-  unsigned timer_ticks(bool stream) const {
-    return static_cast<unsigned>(std::min<std::int64_t>(timer(stream) / timer_tick, 0xffff));
+  unsigned timer_ticks(RxTimer wanted) const {
+    return static_cast<unsigned>(std::min<std::int64_t>(timer(wanted) / timer_tick, 0xffff));
   }
 
   void write_queue() {
@@ -219,7 +209,8 @@ class Ax88179 final : public Chip {
 
     const bool slow = mbit_ == 10 || pipe_.device().speed == UsbSpeed::full;
     std::array<std::uint8_t, 5> queue{QUEUE_BY_TIMER_GAP_AND_SIZE};
-    store_le16(queue, 1, timer_ticks(false));
+    timer_ = RxTimer::shortest;
+    store_le16(queue, 1, timer_ticks(timer_));
     queue[3] = static_cast<std::uint8_t>(
         std::min(traits_.rx_urb_size / 1024 - margin_kib, largest_aggregate_kib));
     queue[4] = slow ? 0x08 : 0xff;  // the gap between frames that ends it; unit unknown
@@ -236,6 +227,7 @@ class Ax88179 final : public Chip {
   unsigned mbit_ = 1000;
   unsigned medium_ = 0;  // without MEDIUM_RECEIVE
   ReceiveFifo rx_fifo_;
+  RxTimer timer_ = RxTimer::shortest;
   bool running_ = false;
   std::uint64_t seconds_up_ = 0;
   FcsDetector fcs_;

@@ -7,8 +7,10 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <vector>
 
+#include "net/tx_source.hpp"
 #include "usbeth/chip.hpp"
 #include "usbeth/usb.hpp"
 
@@ -30,8 +32,9 @@ RxFaults split(Bytes transfer, FcsDetector& fcs, std::vector<RxFrame>& frames);
 
 // A bulk-OUT transfer is a run of records, each an 8-byte header and a frame, at multiples of 4.
 // Linux sends one record per transfer; ASIX's own driver and Fuchsia's send many.
-TxRules tx_rules(UsbSpeed speed);
-void write_header(MutableBytes record, const TxRecord& kind);
+std::unique_ptr<Packer> make_packer(const TxFeatures& features, UsbSpeed speed);
+void write_header(MutableBytes record, const net::TxRecord& kind);
+// Returns the length to send in place of a multiple of the USB packet size.
 std::size_t pad_lone_record(MutableBytes buffer, std::size_t length);
 
 }  // namespace usbeth::drivers::ax88179

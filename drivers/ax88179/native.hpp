@@ -7,7 +7,7 @@
 
 namespace usbeth::drivers::ax88179::native {
 
-TxRules tx_rules();
+std::unique_ptr<Packer> make_packer();
 void write_header(MutableBytes record);
 
 // For a receiver without RXCTL_ALIGN_IP.

@@ -7,6 +7,7 @@
 
 #include "ax88179/shared.hpp"
 #include "common/mii.hpp"
+#include "common/rx_timer.hpp"
 #include "common/urb_size.hpp"
 
 namespace usbeth::drivers::ax88179::native {
@@ -47,7 +48,7 @@ class Ax88179a final : public Chip {
                 .rx_urb_size = choose_urb_size(options.rx_urb_size, receive_sizes, "AX88179A"),
                 .tx_urb_size = choose_urb_size(options.tx_urb_size, transmit_sizes, "AX88179A"),
                 .max_mtu = native_max_mtu,
-                .tx = native::tx_rules()} {}
+                .tx = {.aggregates = true}} {}
 
   const ChipTraits& traits() const override { return traits_; }
 
@@ -138,14 +139,17 @@ class Ax88179a final : public Chip {
     registers_.write(0x6d, slow ? Three{0xfa, 0x70, 0xff} : Three{0x78, 0x70, 0x00});
     registers_.write8(0xc0, slow ? 0xfa : 0x40);
     registers_.write8(0x0e, 0);
-    registers_.write(BULK_IN_QUEUE, queue(false));
+    timer_ = RxTimer::shortest;
+    registers_.write(BULK_IN_QUEUE, queue(timer_));
     registers_.write16(MEDIUM, medium_ | MEDIUM_RECEIVE);
     registers_.write16(RXCTL, receiver_for(settings_));
     registers_.write8(MAC_PATHS, 0x03);
   }
 
-  void gather_for_stream(bool stream) override {
-    if (queue(true) != queue(false)) registers_.write16(QUEUE_TIMER, load_le16(queue(stream), 1));
+  void set_rx_timer(RxTimer wanted) override {
+    if (queue(wanted) != queue(timer_))
+      registers_.write16(QUEUE_TIMER, load_le16(queue(wanted), 1));
+    timer_ = wanted;
   }
 
   void maintain() override { keep_receiving(registers_, medium_); }
@@ -162,9 +166,7 @@ class Ax88179a final : public Chip {
   RxFaults split(Bytes transfer, std::vector<RxFrame>& frames) override {
     return native::split(transfer, fcs_, frames);
   }
-  void write_header(MutableBytes record, const TxRecord& /*kind*/) const override {
-    native::write_header(record);
-  }
+  std::unique_ptr<Packer> make_packer() const override { return native::make_packer(); }
 
  private:
   void write_pause_levels() {
@@ -172,12 +174,12 @@ class Ax88179a final : public Chip {
     registers_.write8(PAUSE_HIGH, 0x10);
   }
 
-  Queue queue(bool stream) const {
+  Queue queue(RxTimer wanted) const {
     const UsbSpeed usb = pipe_.device().speed;
     Queue chosen = usual_queue(link_, usb);
     std::optional<std::chrono::nanoseconds> timer = options_.rx_timer;
-    // Policy: long enough to fill a transfer.
-    if (!timer && stream && link_.mbit == 1000 && usb == UsbSpeed::super) timer = 250us;
+    if (!timer && link_.mbit == 1000 && usb == UsbSpeed::super)
+      timer = rx_timer_for(wanted, load_le16(chosen, 1) * timer_tick);
     if (timer) {
       chosen[0] |= QUEUE_BY_TIMER;
       store_le16(chosen, 1,
@@ -195,6 +197,7 @@ class Ax88179a final : public Chip {
   ChipOptions options_;
   ChipTraits traits_;
   MacSettings settings_;
+  RxTimer timer_ = RxTimer::shortest;
   std::optional<MacAddress> found_address_;
   LinkState link_;       // that the MAC is set for
   unsigned medium_ = 0;  // without MEDIUM_RECEIVE

@@ -14,10 +14,23 @@ constexpr std::uint32_t FRAME_GOOD = 1 << 11, FRAME_DROP = 1U << 31;
 
 constexpr std::size_t frame_length(std::uint32_t descriptor) { return descriptor >> 16 & 0x7fff; }
 
+// No offloads, as the checksum engine is off. ASIX's driver avoids no length of transfer.
+class NativePacker final : public Packer {
+ public:
+  TxLoad pack(net::TxSource& source, MutableBytes buffer) override {
+    const auto header = [](MutableBytes record, const net::TxRecord&) { write_header(record); };
+    for (TxLoad load;; load.length = round_up(load.length, word)) {
+      const net::TxSource::Place place{buffer, load.length, word};
+      const net::Outbound* packet = source.next(load, net::room_at(place, source.limits().bytes));
+      if (packet == nullptr) return load;
+      load.append(source.take(*packet, 1, false, place, header));
+    }
+  }
+};
+
 }  // namespace
 
-// No offloads, as the checksum engine is off. ASIX's driver avoids no length of transfer.
-TxRules tx_rules() { return {.header_size = word, .alignment = word, .pads_last_record = true}; }
+std::unique_ptr<Packer> make_packer() { return std::make_unique<NativePacker>(); }
 
 void write_header(MutableBytes record) {
   const std::size_t length = record.size() - word;

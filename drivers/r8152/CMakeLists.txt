@@ -1,1 +1,1 @@
-usbeth_module(r8152 USES usbeth::common PRIVATE usbeth::net PkgConfig::CRYPTO)
+usbeth_module(r8152 USES usbeth::common usbeth::net PRIVATE PkgConfig::CRYPTO)

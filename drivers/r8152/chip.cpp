@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "common/mii.hpp"
+#include "common/rx_timer.hpp"
 #include "common/urb_size.hpp"
 #include "common/wait.hpp"
 #include "r8152/bring_up.hpp"
@@ -42,15 +43,6 @@ std::size_t urb_size(std::optional<std::size_t> wanted, Option option, const Urb
                          sizes.family);
 }
 
-TxRules tx_rules_for(const UsbDeviceInfo& device) {
-  TxRules rules = tx_rules();
-  if (is_dell_tb16(device)) {
-    rules.one_record = true;
-    rules.max_super_frame = 16384 - rules.header_size;
-  }
-  return rules;
-}
-
 ChipOptions checked(const ChipOptions& options, std::string_view family) {
   if (options.legacy_mode)
     throw OptionError(Option::legacy_mode, "it is for the AX88179A and B; leave it out");
@@ -77,7 +69,10 @@ class RealtekChip final : public Chip {
                 .tx_urb_size =
                     urb_size(options.tx_urb_size, Option::tx_urb_size, sizes, pipe.device().speed),
                 .max_mtu = 9194,
-                .tx = tx_rules_for(pipe.device())} {}
+                .tx = {.aggregates = !is_dell_tb16(pipe.device()),
+                       .checksums = true,
+                       .segments_ipv4 = true,
+                       .segments_ipv6 = true}} {}
 
   const ChipTraits& traits() const override { return traits_; }
 
@@ -154,8 +149,8 @@ class RealtekChip final : public Chip {
     running_ = true;
   }
 
-  void gather_for_stream(bool stream) override {
-    if (!gathering().fixed_at_link_up && timer(true) != timer(false)) write_timer(stream);
+  void set_rx_timer(RxTimer wanted) override {
+    if (timer(wanted) != timer(timer_)) write_timer(wanted);
   }
 
   void drain() override {
@@ -182,9 +177,7 @@ class RealtekChip final : public Chip {
   RxFaults split(Bytes transfer, std::vector<RxFrame>& frames) override {
     return r8152::split(transfer, frames, revision().max_mtu + frame_overhead);
   }
-  void write_header(MutableBytes record, const TxRecord& kind) const override {
-    r8152::write_header(record, kind);
-  }
+  std::unique_ptr<Packer> make_packer() const override { return r8152::make_packer(traits_.tx); }
 
  private:
   const Revision& revision() const { return *version_.revision; }
@@ -207,21 +200,24 @@ class RealtekChip final : public Chip {
   // A smaller MTU limits what we send, not what others may.
   unsigned longest_frame() const { return std::max(settings_.mtu, 1500U) + frame_overhead; }
 
-  std::chrono::nanoseconds timer(bool stream) const {
+  std::chrono::nanoseconds timer(RxTimer wanted) const {
     if (options_.rx_timer) return *options_.rx_timer;
     const UsbSpeed speed = pipe_.device().speed;
     if (speed == UsbSpeed::full) return longest_timer;
-    // Policy: a stream gets Linux's value for High Speed, which about fills a transfer.
-    return speed == UsbSpeed::super && !stream ? gathering().usual_timer : 250us;
+    // Linux's value for High Speed is the longest too.
+    if (speed != UsbSpeed::super) return longest_rx_timer;
+    return gathering().fixed_at_link_up ? gathering().usual_timer
+                                        : rx_timer_for(wanted, gathering().usual_timer);
   }
 
-  void write_timer(bool stream) {
-    registers_.write(gathering().timer, static_cast<std::uint32_t>(timer(stream) / timer_tick));
+  void write_timer(RxTimer wanted) {
+    registers_.write(gathering().timer, static_cast<std::uint32_t>(timer(wanted) / timer_tick));
+    timer_ = wanted;
   }
 
   void write_gathering() {
     if (gathering().early_timer != 0) registers_.write(RX_EARLY_TIMER, gathering().early_timer);
-    write_timer(false);
+    write_timer(RxTimer::shortest);
     const std::size_t transfer =
         options_.rx_urb_size.value_or(std::min(traits_.rx_urb_size, gathering().largest_transfer));
     // One more record may follow the threshold, and must still fit the host's buffer.
@@ -259,6 +255,7 @@ class RealtekChip final : public Chip {
   MacSettings settings_;
   std::optional<MacAddress> found_address_;
   std::vector<std::uint32_t> as_found_;  // the values of Revision::borrowed
+  RxTimer timer_ = RxTimer::shortest;
   bool running_ = false;
 };
 

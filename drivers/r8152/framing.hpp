@@ -2,8 +2,10 @@
 // and padding to a multiple of 8.
 #pragma once
 
+#include <memory>
 #include <vector>
 
+#include "net/tx_source.hpp"
 #include "usbeth/chip.hpp"
 
 namespace usbeth::drivers::r8152 {
@@ -16,7 +18,7 @@ RxFaults split(Bytes transfer, std::vector<RxFrame>& frames, std::size_t longest
 
 // A bulk-OUT transfer is a run of records, each an 8-byte descriptor and a frame, at multiples
 // of 4.
-TxRules tx_rules();
-void write_header(MutableBytes record, const TxRecord& kind);
+std::unique_ptr<Packer> make_packer(const TxFeatures& features);
+void write_header(MutableBytes record, const net::TxRecord& kind);
 
 }  // namespace usbeth::drivers::r8152

@@ -11,7 +11,7 @@ namespace {
 constexpr std::uint8_t ACCESS = 0x05;
 constexpr std::uint16_t PHY_WINDOW = 0xb000;
 
-VendorRequest request_for(Space space, std::size_t address, unsigned lanes) {
+ControlRequest request_for(Space space, std::size_t address, unsigned lanes) {
   return {ACCESS, static_cast<std::uint16_t>(address & ~3U),
           static_cast<std::uint16_t>((space == Space::pla ? 0x0100 : 0) | lanes << 4 | lanes)};
 }

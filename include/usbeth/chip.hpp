@@ -1,10 +1,11 @@
-// What the datapath needs of a chip. Register calls block, and throw UsbError; framing calls only
+// What the engine needs of a chip. Register calls block, and throw UsbError; framing calls only
 // look at bytes.
 #pragma once
 
 #include <chrono>
 #include <cstddef>
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
@@ -114,38 +115,48 @@ struct ChipCounters {
   std::uint64_t collisions = 0;
 };
 
-enum class TxOffload { none, checksum, segment };
+// What a bulk-OUT transfer holds. A record is one frame, or one super-frame for the chip to
+// segment.
+struct TxLoad {
+  std::size_t length = 0;  // of the transfer
+  std::size_t records = 0;
+  std::size_t frames = 0;  // on the wire
+  std::size_t bytes = 0;   // of those frames
 
-// One frame, or one super-frame for the chip to segment, within a transfer.
-struct TxRecord {
-  TxOffload offload = TxOffload::none;
-  bool ipv6 = false;
-  bool udp = false;
-  std::size_t transport_offset = 0;
-  std::size_t segment_size = 0;
+  // `next` lies behind the others, and its length counts from the transfer's start too.
+  void append(const TxLoad& next) {
+    *this = {next.length, records + next.records, frames + next.frames, bytes + next.bytes};
+  }
 };
 
-// How records may be packed, and what the chip can do with untagged TCP and UDP. It must send a
-// record that asks for no offload exactly as it is.
-struct TxRules {
-  std::size_t header_size = 0;
-  std::size_t alignment = 1;
-  std::size_t max_checksum_offset = 0;
+namespace net {
+class TxSource;
+}
+
+// Lays out a chip's bulk-OUT transfers, for one period of traffic.
+class Packer {
+ public:
+  virtual ~Packer() = default;
+  // Fills one transfer. If a frame waits, it takes at least that one. What lies in `buffer` past
+  // the returned length must stay as it is until the next call.
+  virtual TxLoad pack(net::TxSource& source, MutableBytes buffer) = 0;
+  // Frames that it has taken from the source, and keeps for the next transfer.
+  virtual std::size_t held_frames() const { return 0; }
+};
+
+// What a chip's packer makes use of. Offloads are for untagged TCP and UDP.
+struct TxFeatures {
+  bool aggregates = false;  // several records in a transfer
+  bool checksums = false;
   bool segments_ipv4 = false;
   bool segments_ipv6 = false;
-  std::size_t max_segment_offset = 0;
-  std::size_t max_segment_size = 0;
-  std::size_t max_segments = 0;
-  std::size_t max_super_frame = 0;
-  // If not 0: a super-frame ends its transfer, and starts no further in than this.
-  std::size_t last_super_frame_start = 0;
-  // If not 0: a transfer's length must not be a multiple of this. See Chip::pad_lone_record.
-  std::size_t avoided_multiple = 0;
-  bool one_record = false;        // in each transfer
-  bool pads_last_record = false;  // to the alignment, like the others
-  // If not 0: a transfer of more than `long_transfer` bytes holds at most so many records.
-  std::size_t long_transfer = 0;
-  std::size_t records_in_long_transfer = 0;
+};
+
+// How long a chip gathers received frames before it ends a transfer. A longer wait costs less CPU.
+enum class RxTimer {
+  shortest,  // for requests and answers
+  usual,     // as under Linux
+  longest,   // enough to fill a transfer
 };
 
 struct ChipTraits {
@@ -157,7 +168,7 @@ struct ChipTraits {
   std::size_t rx_urb_size = 0;
   std::size_t tx_urb_size = 0;
   unsigned max_mtu = 1500;  // start() may change it
-  TxRules tx;
+  TxFeatures tx;
   // holds_received_frames() rests on no shipping driver, and so proves nothing by itself.
   bool held_frames_are_a_guess = false;
 };
@@ -180,8 +191,9 @@ class Chip {
   // Throws Error if the chip is in a state that only start() cures.
   virtual LinkState read_link() = 0;
   virtual void link_up(const LinkState& link) = 0;
-  // While a stream arrives, fuller transfers are worth a longer wait. link_up() starts without.
-  virtual void gather_for_stream(bool stream) = 0;
+  // link_up() starts with the shortest. A chip that cannot change it while frames flow does
+  // nothing.
+  virtual void set_rx_timer(RxTimer timer) = 0;
   // About once a second while the link is up: puts back what the chip has lost by itself.
   virtual void maintain() {}
   // Stops the receiver. Transmission has been cancelled; bulk IN is still queued.
@@ -199,12 +211,7 @@ class Chip {
 
   // Appends the good frames of one bulk-IN transfer. Each is at least an Ethernet header long.
   virtual RxFaults split(Bytes transfer, std::vector<RxFrame>& frames) = 0;
-  // `record` is room for the header, followed by the frame, whose headers may be changed.
-  virtual void write_header(MutableBytes record, const TxRecord& kind) const = 0;
-  // For a transfer of one record and of an avoided length: returns the length to send instead.
-  virtual std::size_t pad_lone_record(MutableBytes /*buffer*/, std::size_t length) const {
-    return length;
-  }
+  virtual std::unique_ptr<Packer> make_packer() const = 0;
 };
 
 }  // namespace usbeth

@@ -1,4 +1,4 @@
-// The loop on which one adapter's work runs. Everything here is for that one thread.
+// The loop of one thread. Everything here is for that thread alone; see base/mailbox.hpp.
 #pragma once
 
 #include <chrono>
@@ -42,13 +42,20 @@ class EventLoop {
                                                std::function<void(int)> callback) = 0;
   virtual std::unique_ptr<Timer> timer(Callback callback) = 0;
   virtual TimePoint now() const = 0;
+  // What the calling thread has used so far.
+  virtual Duration cpu_time() const;
+  // While it is on, the loop spins where it would sleep, if it can.
+  virtual void set_busy_poll(bool /*on*/) {}
 
   // Runs until stop(). An exception from a callback comes out of run().
   virtual void run() = 0;
   virtual void stop() = 0;
 };
 
-// The real loop, on Boost.Asio.
+// The usual loop, on Boost.Asio.
 std::unique_ptr<EventLoop> make_event_loop();
+// The engine's loop. It makes one system call for each event, but watches no signals, and run()
+// returns only after stop().
+std::unique_ptr<EventLoop> make_packet_loop();
 
 }  // namespace usbeth

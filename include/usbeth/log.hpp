@@ -18,6 +18,17 @@ inline void info(std::string_view message) { write(Level::info, message); }
 inline void warning(std::string_view message) { write(Level::warning, message); }
 inline void error(std::string_view message) { write(Level::error, message); }
 
+// While it lives, a thread of its own writes the lines, so that a stuck terminal, pipe or disk
+// holds up no caller. Of more than 512 that wait, the oldest are lost. Its end waits for the rest.
+// The thread has the cores, the priority and the privileges of its maker.
+class Background {
+ public:
+  Background();
+  ~Background();
+  Background(const Background&) = delete;
+  Background& operator=(const Background&) = delete;
+};
+
 // For a message that a failing adapter could repeat for a week: twenty in a row, then one an hour,
 // which says how many were left out.
 class RateLimit {

@@ -37,8 +37,8 @@ class ControlPipe {
  public:
   virtual ~ControlPipe() = default;
   virtual const UsbDeviceInfo& device() const = 0;
-  virtual void read(VendorRequest request, MutableBytes data) = 0;
-  virtual void write(VendorRequest request, Bytes data) = 0;
+  virtual void read(ControlRequest request, MutableBytes data) = 0;
+  virtual void write(ControlRequest request, Bytes data) = 0;
   // Gives the chip time. Tests make it pass at once.
   virtual void pause(Duration time) = 0;
 };
@@ -70,10 +70,6 @@ class Transport : public ControlPipe {
   // Starts a transfer, with no timeout and no added zero-length packet. Unless the answer is
   // ok, nothing was started. Allocates nothing of its own.
   virtual UsbStatus submit(Transfer& transfer) = 0;
-
-  // Looks for finished transfers without the loop's help, and without waiting. reap() must
-  // follow, as the listener may not be told.
-  virtual void poll() {}
 
   // The next finished transfer, in order of completion, or null. Never blocks.
   virtual Transfer* reap() = 0;

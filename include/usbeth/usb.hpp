@@ -52,11 +52,15 @@ struct UsbDeviceInfo {
   bool emulated = false;
 };
 
-// A vendor request to the device; the call gives the direction and the length.
-struct VendorRequest {
+// bmRequestType, without the direction.
+enum class RequestType : std::uint8_t { class_to_interface = 0x21, vendor_to_device = 0x40 };
+
+// The call gives the direction and the length.
+struct ControlRequest {
   std::uint8_t request = 0;
   std::uint16_t value = 0;
   std::uint16_t index = 0;
+  RequestType type = RequestType::vendor_to_device;
 };
 
 // A USB operation failed in a way that recovery may cure.

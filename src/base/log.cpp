@@ -1,12 +1,17 @@
 #include "usbeth/log.hpp"
 
+#include <pthread.h>
+#include <spdlog/async.h>
 #include <spdlog/logger.h>
 #include <spdlog/sinks/stdout_sinks.h>
 
 #include <algorithm>
 #include <array>
 #include <boost/locale/utf.hpp>
+#include <mutex>
 #include <utility>
+
+#include "usbeth/signals_blocked.hpp"
 
 namespace usbeth {
 namespace {
@@ -19,6 +24,14 @@ spdlog::logger& logger() {
   }();
   return instance;
 }
+
+struct Writer {
+  std::shared_ptr<spdlog::details::thread_pool> thread;
+  std::shared_ptr<spdlog::async_logger> logger;
+};
+
+std::mutex background_mutex;
+Writer background;
 
 spdlog::level::level_enum to_spdlog(log::Level level) {
   constexpr std::array levels{spdlog::level::debug, spdlog::level::info, spdlog::level::warn,
@@ -45,8 +58,27 @@ void log::set_level(Level level) { logger().set_level(to_spdlog(level)); }
 
 void log::write(Level level, std::string_view message) {
   constexpr std::array prefixes{"debug: ", "", "warning: ", "error: "};
-  logger().log(to_spdlog(level), "{}{}", prefixes.at(static_cast<std::size_t>(level)),
-               printable(message));
+  if (!logger().should_log(to_spdlog(level))) return;
+  const std::string line = prefixes.at(static_cast<std::size_t>(level)) + printable(message);
+  const std::scoped_lock lock(background_mutex);
+  (background.logger ? *background.logger : logger()).log(to_spdlog(level), line);
+}
+
+log::Background::Background() {
+  constexpr std::size_t most_lines = 512;
+  const SignalsBlocked blocked;
+  const std::scoped_lock lock(background_mutex);
+  background.thread = std::make_shared<spdlog::details::thread_pool>(
+      most_lines, 1, [] { pthread_setname_np(pthread_self(), "usbeth-log"); });
+  background.logger =
+      std::make_shared<spdlog::async_logger>("usbeth", logger().sinks().front(), background.thread,
+                                             spdlog::async_overflow_policy::overrun_oldest);
+  background.logger->set_level(spdlog::level::debug);
+}
+
+log::Background::~Background() {
+  const std::scoped_lock lock(background_mutex);
+  background = {};
 }
 
 void log::RateLimit::write(Level level, std::string_view message,

@@ -49,4 +49,10 @@ Fd memory_file(std::string_view contents) {
   return file;
 }
 
+std::chrono::nanoseconds time_on(clockid_t clock) {
+  timespec time{};
+  ::clock_gettime(clock, &time);
+  return std::chrono::seconds(time.tv_sec) + std::chrono::nanoseconds(time.tv_nsec);
+}
+
 }  // namespace usbeth

@@ -8,6 +8,6 @@ target_compile_options(usbeth_cli PRIVATE -O0)
 usbeth_program(usbeth usbeth::cli)
 # Of a template's copies the linker keeps the first. These run on the packet thread, so theirs must
 # come before the unoptimised ones.
-foreach(module base net datapath usb control service)
+foreach(module base net engine usb control service)
   target_sources(usbeth PRIVATE $<TARGET_OBJECTS:usbeth_${module}>)
 endforeach()

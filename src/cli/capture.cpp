@@ -83,7 +83,7 @@ int capture_frames(CaptureArguments arguments) {
   // PAUSE would hold up the mirrored switch, and move the losses to where they cannot be counted.
   // The emulator's generator is no switch, and loses nothing by waiting.
   const bool generated = config.emulation && config.emulation->options.generate;
-  config.datapath.chip.flow_control &= arguments.flow_control || generated;
+  config.engine.chip.flow_control &= arguments.flow_control || generated;
   const service::CaptureResult result = service::run_capture(config, request);
   print_totals(arguments, result.totals);
   if (result.failure) std::rethrow_exception(result.failure);
@@ -119,8 +119,8 @@ Action add_capture(CLI::App& app) {
   app.add_flag("--json", arguments->json, "Print the totals as JSON");
 
   // About 25 ms of the shortest frames at gigabit. Nothing is sent.
-  arguments->driver.config.datapath.rx_urbs = 128;
-  arguments->driver.config.datapath.tx_urbs = 1;
+  arguments->driver.config.engine.rx_urbs = 128;
+  arguments->driver.config.engine.tx_urbs = 1;
   arguments->driver.add_adapter(app);
   app.add_flag("--flow-control", arguments->flow_control,
                "Send PAUSE rather than lose frames in the chip")

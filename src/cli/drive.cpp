@@ -4,6 +4,7 @@
 #include "cli/driver_options.hpp"
 #include "cli/option_types.hpp"
 #include "netlink/tap.hpp"
+#include "usbeth/log.hpp"
 
 namespace usbeth::cli {
 
@@ -25,17 +26,19 @@ Action add_drive(CLI::App& app, bool as_unit) {
   options->add_adapter(app);
   options->add_receive_tuning(app);
   options->add_transmit_tuning(app);
-  datapath::Options& datapath = options->config.datapath;
-  add_switch_off(app, "--no-io-uring", datapath.io_uring,
+  add_switch_off(app, "--no-io-uring", config.tap_port.io_uring,
                  "One system call for each received packet");
-  add_switch_off(app, "--no-gro", datapath.coalesce_tcp,
+  add_switch_off(app, "--no-gro", config.tap_port.coalesce,
                  "Do not coalesce received frames; implies --no-ack-thinning");
-  add_switch_off(app, "--no-ack-thinning", datapath.thin_acks,
+  add_switch_off(app, "--no-ack-thinning", config.tap_port.thin_acks,
                  "Pass on every TCP acknowledgement, also a redundant one");
-  app.add_flag(
-         "--udp-gro", datapath.coalesce_udp,
-         "Merge UDP too. A firewall then judges many datagrams as one, and tunnels may drop them")
-      ->excludes("--no-gro");
+  // A unit's .conf file from before 0.5 may have it, and must still start the network.
+  app.add_flag_callback(
+         "--udp-gro",
+         [] {
+           log::warning("--udp-gro is ignored: the kernel now merges UDP for the sockets that ask");
+         })
+      ->group("");
   options->add_emulation(app);
   app.get_option("--emulate")->excludes(wait, early);
   return [options] {

@@ -12,9 +12,9 @@ namespace usbeth::cli {
 namespace {
 
 // Empty for "auto". The variable is read here, as some versions of CLI11 ignore a wrong value.
-std::optional<datapath::BufferMode> buffer_mode(const std::optional<std::string>& option) {
+std::optional<engine::BufferMode> buffer_mode(const std::optional<std::string>& option) {
   const std::string name = option.value_or(std::string(environment_variable("USBETH_BUFFERS")));
-  using enum datapath::BufferMode;
+  using enum engine::BufferMode;
   for (const auto mode : {mapped, staged, heap}) {
     if (name == name_of(mode)) return mode;
   }
@@ -44,7 +44,7 @@ void DriverOptions::add_adapter(CLI::App& app) {
                "As --uplink, and even if settings or firewall rules would be lost");
   app.add_option("--firmware", config.firmware, "A Realtek chip's patch (default: the system's)")
       ->type_name("FILE|none");
-  app.add_flag("--legacy-mode", config.datapath.chip.legacy_mode,
+  app.add_flag("--legacy-mode", config.engine.chip.legacy_mode,
                "Drive an AX88179A or B as if it were an AX88179");
 
   app.option_defaults()->group("Link");
@@ -54,14 +54,14 @@ void DriverOptions::add_adapter(CLI::App& app) {
   app.add_option("--duplex", duplex_, "Offer only this; with --speed 10 or 100, force both")
       ->check(one_of({"half", "full"}))
       ->type_name("half|full");
-  app.add_flag("--eee", config.datapath.chip.link.eee, "Offer Energy-Efficient Ethernet");
+  app.add_flag("--eee", config.engine.chip.link.eee, "Offer Energy-Efficient Ethernet");
   app.add_option("--mac", mac_, "Use this MAC address")->type_name("ADDRESS");
-  add_switch_off(app, "--no-flow-control", config.datapath.chip.flow_control,
+  add_switch_off(app, "--no-flow-control", config.engine.chip.flow_control,
                  "Neither send nor obey PAUSE frames");
 }
 
 void DriverOptions::add_receive_tuning(CLI::App& app) {
-  datapath::Options& options = config.datapath;
+  engine::Options& options = config.engine;
   app.option_defaults()->group("Tuning");
   app.add_option("--cpu", cpus_,
                  "The cores for the packet work, as 2 or 1-3 (default: not the interrupt's)")
@@ -70,7 +70,7 @@ void DriverOptions::add_receive_tuning(CLI::App& app) {
              "Run with this real-time priority");
   app.add_flag("--busy-poll", options.busy_poll, "Never sleep: least delay, for a whole core");
   add_number(app, "--batch-time", batch_time_, 0, 2000,
-             "The least microseconds of sleep between a stream's batches (default 200)");
+             "The least microseconds of sleep between batches on a full wire (default 200)");
   app.add_option("--buffers", buffers_,
                  "USB memory: auto, mapped, staged or heap (default: $USBETH_BUFFERS, or auto)")
       ->check(one_of({"auto", "mapped", "staged", "heap"}))
@@ -84,7 +84,7 @@ void DriverOptions::add_receive_tuning(CLI::App& app) {
 }
 
 void DriverOptions::add_transmit_tuning(CLI::App& app) {
-  datapath::Options& options = config.datapath;
+  engine::Options& options = config.engine;
   app.option_defaults()->group("Tuning");
   add_number(app, "--tx-urbs", options.tx_urbs, 1, 128, "The most transmit URBs in flight")
       ->capture_default_str();
@@ -134,7 +134,7 @@ service::Config DriverOptions::finish() const {
   usb::Selector& selector = done.request.selector;
   if (chip_) selector.family = &drivers::find_family(*chip_);
   if (usb_id_) selector.usb_id = usb::parse_usb_id(*usb_id_);
-  LinkOptions& link = done.datapath.chip.link;
+  LinkOptions& link = done.engine.chip.link;
   if (speed_) link.mbit = static_cast<unsigned>(std::stoul(*speed_));
   if (duplex_) link.full_duplex = duplex_ == "full";
   if (link.mbit >= 1000U && duplex_ == "half") {
@@ -159,9 +159,10 @@ service::Config DriverOptions::finish() const {
     }
     done.placement.cpus = *cpus;
   }
-  if (rx_timer_) done.datapath.chip.rx_timer = std::chrono::microseconds(*rx_timer_);
-  if (batch_time_) done.datapath.batch_time = std::chrono::microseconds(*batch_time_);
-  done.datapath.buffers = buffer_mode(buffers_);
+  if (rx_timer_) done.engine.chip.rx_timer = std::chrono::microseconds(*rx_timer_);
+  if (batch_time_) done.engine.batch_time = std::chrono::microseconds(*batch_time_);
+  done.tap_port.trusts_checksums = done.engine.chip_checksums;
+  done.engine.buffers = buffer_mode(buffers_);
   if (emulate_->count() != 0) {
     if (!done.tap.empty() && emulation_.wire == done.tap) {
       throw UsageError("--emulate and --tap name the same interface; give the wire another name");

@@ -52,7 +52,7 @@ Server::Server(EventLoop& loop, std::string_view tap, Handler handler)
 }
 
 void Server::accept() {
-  // However eager the clients, they get a small share of the packet thread.
+  // However eager the clients, they cost little CPU.
   watch_->set_enabled(false);
   pause_timer_->start(std::chrono::milliseconds(2));
   Fd socket(::accept4(socket_.get(), nullptr, nullptr, SOCK_NONBLOCK | SOCK_CLOEXEC));

@@ -35,11 +35,11 @@ class Port::EmulatedTransport : public Transport {
 
   const UsbDeviceInfo& device() const override { return port_.info(); }
 
-  void read(VendorRequest request, MutableBytes data) override { control(0xc0, request, data); }
+  void read(ControlRequest request, MutableBytes data) override { control(0x80, request, data); }
 
-  void write(VendorRequest request, Bytes data) override {
+  void write(ControlRequest request, Bytes data) override {
     outgoing_.assign(data.begin(), data.end());
-    control(0x40, request, outgoing_);
+    control(0, request, outgoing_);
   }
 
   void pause(Duration time) override { port_.wait(time); }
@@ -142,7 +142,8 @@ class Port::EmulatedTransport : public Transport {
     return result.status;
   }
 
-  void control(std::uint8_t request_type, VendorRequest request, MutableBytes data) {
+  void control(std::uint8_t direction, ControlRequest request, MutableBytes data) {
+    const auto request_type = static_cast<std::uint8_t>(direction | static_cast<int>(request.type));
     const Setup setup{request_type, request.request, request.value, request.index};
     const ControlResult result = port_.with_device([&](Device& device) {
       return port_.is_lost() ? ControlResult{UsbStatus::no_device}

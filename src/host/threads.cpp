@@ -13,14 +13,17 @@ namespace usbeth::host {
 
 namespace {
 
+bool is_task(pid_t pid, std::string_view start_of_name, bool of_kernel, const SystemFiles& files) {
+  const auto read = [&](const char* name) {
+    return files.read("/proc/" + std::to_string(pid) + name).value_or("");
+  };
+  return read("/comm").starts_with(start_of_name) && (!of_kernel || read("/cmdline").empty());
+}
+
 std::optional<pid_t> find_task(std::string_view start_of_name, bool of_kernel,
                                const SystemFiles& files) {
   for (const pid_t pid : list_processes(files)) {
-    const auto read = [&](const char* name) {
-      return files.read("/proc/" + std::to_string(pid) + name).value_or("");
-    };
-    if (read("/comm").starts_with(start_of_name) && (!of_kernel || read("/cmdline").empty()))
-      return pid;
+    if (is_task(pid, start_of_name, of_kernel, files)) return pid;
   }
   return std::nullopt;
 }
@@ -41,6 +44,14 @@ std::optional<pid_t> find_process(std::string_view start_of_name) {
 
 std::optional<pid_t> find_kernel_thread(std::string_view start_of_name, const SystemFiles& files) {
   return find_task(start_of_name, true, files);
+}
+
+std::vector<pid_t> find_kernel_threads(std::string_view start_of_name) {
+  const SystemFiles files;
+  std::vector<pid_t> found = list_processes(files);
+  std::erase_if(found, [&](pid_t pid) { return !is_task(pid, start_of_name, true, files); });
+  std::ranges::sort(found);
+  return found;
 }
 
 // setup_irq_thread() forbids it since Linux 6.19. A thread's own flag also shows a backport.

@@ -21,6 +21,8 @@ std::string describe_process(pid_t process);
 std::optional<pid_t> find_process(std::string_view start_of_name);
 std::optional<pid_t> find_kernel_thread(std::string_view start_of_name,
                                         const SystemFiles& files = {});
+// All of them, in ascending order.
+std::vector<pid_t> find_kernel_threads(std::string_view start_of_name);
 // How the names of those threads start. An interrupt has one only under `threadirqs`.
 inline std::string interrupt_thread(unsigned number) {
   return "irq/" + std::to_string(number) + "-";

@@ -2,17 +2,21 @@
 
 #include <algorithm>
 #include <cstring>
+#include <utility>
 
 #include "net/checksum.hpp"
+#include "net/copy.hpp"
+#include "net/vxlan.hpp"
 
 namespace usbeth::net {
 namespace {
 
-// Linux takes no more UDP segments in one packet. Full-sized TCP segments stop at 45 anyway.
+// Full-sized segments stop at 45 anyway.
 constexpr std::size_t max_run = 64;
 constexpr std::size_t max_merged = 65535;
 // The sender still gets an ACK for each of its largest packets, so its bursts grow no longer.
 constexpr std::uint32_t most_acked_at_once = 65536;
+constexpr std::size_t longest_tunnelled_ack = 256;
 constexpr std::array<std::uint8_t, sizeof(VirtioHeader)> no_offload{};
 
 // `length` is at least 16.
@@ -41,7 +45,7 @@ bool checksums_valid(Bytes frame, const Layout& layout) {
 }
 
 bool ends_run(Bytes frame, const Layout& layout) {
-  return !layout.is_udp() && (frame[layout.transport + tcp::flags] & (tcp::fin | tcp::psh)) != 0;
+  return (frame[layout.transport + tcp::flags] & (tcp::fin | tcp::psh)) != 0;
 }
 
 // A fragment, or a frame with IPv6 extension headers.
@@ -51,30 +55,30 @@ bool may_hide_tcp(const Layout& layout) {
          (layout.ipv6 ? layout.protocol != icmpv6 : layout.protocol == tcp::protocol);
 }
 
+// Leaves the checksum open, which spares the stack from verifying it.
+VirtioHeader with_open_checksum(const Layout& layout) {
+  return {.flags = VirtioHeader::needs_checksum,
+          .header_length = layout.payload,
+          .checksum_start = layout.transport,
+          .checksum_offset = static_cast<std::uint16_t>(layout.checksum_field())};
+}
+
 }  // namespace
 
-Coalescer::Coalescer() : heads_(capacity) {
+Coalescer::Coalescer()
+    : copies_(std::make_unique_for_overwrite<std::uint8_t[]>(capacity * longest_copy)) {
   frames_.reserve(capacity);
   runs_.reserve(capacity);
   pieces_.reserve(max_pieces);
   deliveries_.reserve(capacity);
 }
 
-void Coalescer::set_merging(bool tcp, bool udp) {
-  tcp_ = tcp;
-  udp_ = udp;
-}
-
 bool Coalescer::can_merge(Bytes frame, const Layout& layout) const {
   if (layout.payload == frame.size() || stated_length(frame, layout) != frame.size()) return false;
   if (!layout.ipv6 && layout.transport != layout.network + ipv4::size) return false;
   if (has_congestion_mark(frame, layout)) return false;
-  const Bytes transport = frame.subspan(layout.transport);
-  if (layout.is_udp()) {
-    return udp_ && load_be16(transport, udp::length) == transport.size() &&
-           load_be16(transport, udp::checksum) != 0;
-  }
-  return tcp_ && (transport[tcp::flags] & (tcp::syn | tcp::rst | tcp::urg | tcp::cwr)) == 0;
+  const std::uint8_t flags = frame[layout.transport + tcp::flags];
+  return merging_ && (flags & (tcp::syn | tcp::rst | tcp::urg | tcp::cwr)) == 0;
 }
 
 void Coalescer::prepare_mask(const Layout& layout) {
@@ -88,8 +92,7 @@ void Coalescer::prepare_mask(const Layout& layout) {
     store_be16(mask_, ip + ipv4::id, 0);
     store_be16(mask_, ip + ipv4::checksum, 0);
   }
-  store_be16(mask_, l4 + layout.checksum_field(), 0);
-  if (layout.is_udp()) return;
+  store_be16(mask_, l4 + tcp::checksum, 0);
   store_be32(mask_, l4 + tcp::sequence, 0);
   mask_[l4 + tcp::flags] = static_cast<std::uint8_t>(~(tcp::fin | tcp::psh));
 }
@@ -104,9 +107,6 @@ inline bool Coalescer::continues(const Run& run, Bytes frame) {
   if (!equal_under_mask(first.data(), frame.data(), mask_.data(), layout.payload) ||
       stated_length(frame, layout) != frame.size()) {
     return false;
-  }
-  if (layout.is_udp()) {
-    return frame.size() == first.size() && load_be16(frame, layout.transport + udp::checksum) != 0;
   }
   const std::size_t sequence = layout.transport + tcp::sequence;
   return load_be32(frame, sequence) - load_be32(first, sequence) == run.length - layout.payload;
@@ -139,8 +139,19 @@ inline bool Coalescer::try_merge(Run& run, Bytes frame, bool verified) {
 }
 
 inline bool Coalescer::try_replace(Run& run, Bytes frame, bool verified) {
-  const Layout& layout = run.layout;
-  const Bytes earlier = frames_[run.first].bytes;
+  Layout layout = run.layout;
+  Bytes earlier = frames_[run.first].bytes;
+  if (run.tunnel != 0) {
+    if (!in_same_tunnel(frame, earlier, layout)) return false;
+    const bool unsummed = load_be16(frame, layout.transport + udp::checksum) == 0;
+    if (unsummed ? !ip_checksum_is_right(frame, layout)
+                 : !verified && !checksums_valid(frame, layout))
+      return false;
+    frame = frame.subspan(run.tunnel);
+    earlier = earlier.subspan(run.tunnel);
+    layout = find_layout(earlier);
+    verified = false;
+  }
   if (!supersedes(frame, earlier, layout)) return false;
   const std::uint32_t more = ack_number(frame, layout) - ack_number(earlier, layout);
   if (more + run.newly_acked > most_acked_at_once) return false;
@@ -158,6 +169,29 @@ inline bool Coalescer::try_join(Run& run, Bytes frame, bool verified) {
   return run.newly_acked != 0 && try_replace(run, frame, verified);
 }
 
+// For a frame that holds TCP, plain or in a tunnel. If it cannot join its flow's latest run, `run`
+// is prepared as the next.
+inline bool Coalescer::join_flow(Run& run, Bytes frame, bool verified) {
+  const Bytes segment = frame.subspan(run.tunnel);
+  const Layout layout = run.tunnel != 0 ? find_layout(segment) : run.layout;
+  if (!layout.has_tcp_header()) {
+    if (may_hide_tcp(layout)) latest_.fill(0);
+    return false;
+  }
+  run.flow = flow_hash(segment, layout, 0);
+  std::uint16_t& latest = latest_[run.flow % latest_.size()];
+  if (latest != 0 && &runs_[latest - 1U] != current_) {
+    current_ = &runs_[latest - 1U];
+    if (try_join(*current_, frame, verified)) return true;
+  }
+  // Even a frame that cannot merge takes the slot, so that no later one overtakes it.
+  latest = static_cast<std::uint16_t>(runs_.size() + 1);
+  run.open = run.tunnel == 0 && can_merge(frame, layout) && !ends_run(frame, layout);
+  const std::uint32_t newly_acked = acks_.advance(run.flow, segment, layout);
+  if (thinning_ && newly_acked != 0 && is_plain_ack(segment, layout)) run.newly_acked = newly_acked;
+  return false;
+}
+
 void Coalescer::add(Bytes frame, bool verified) {
   const auto index = static_cast<std::uint16_t>(frames_.size());
   frames_.push_back({.bytes = frame, .verified = verified});
@@ -171,18 +205,14 @@ void Coalescer::add(Bytes frame, bool verified) {
   if (layout.payload == 0) {
     // A fragment, or a frame with extension headers, could be of any flow.
     if (layout.network != 0) latest_.fill(0);
-  } else if (udp_ || !layout.is_udp()) {
-    run.flow = flow_hash(frame, layout, 0);
-    std::uint16_t& latest = latest_[run.flow % latest_.size()];
-    if (latest != 0 && &runs_[latest - 1U] != current_) {
-      current_ = &runs_[latest - 1U];
-      if (try_join(*current_, frame, verified)) return;
+  } else {
+    if (thinning_) run.tunnel = vxlan_headers(frame, layout);
+    if (run.tunnel != 0 && frame.size() > longest_tunnelled_ack) {
+      if (std::exchange(tunnelled_acks_, false)) latest_.fill(0);  // cheaper than finding its flow
+    } else if (run.tunnel != 0 || !layout.is_udp()) {
+      tunnelled_acks_ |= run.tunnel != 0;
+      if (join_flow(run, frame, verified)) return;
     }
-    // Even a frame that cannot merge takes the slot, so that no later one overtakes it.
-    latest = static_cast<std::uint16_t>(runs_.size() + 1);
-    run.open = can_merge(frame, layout) && !ends_run(frame, layout);
-    const std::uint32_t newly_acked = layout.is_udp() ? 0 : acks_.advance(run.flow, frame, layout);
-    if (thinning_ && newly_acked != 0 && is_plain_ack(frame, layout)) run.newly_acked = newly_acked;
   }
   current_ = &runs_.emplace_back(run);
 }
@@ -193,7 +223,7 @@ inline std::size_t Coalescer::extend(Run& run, std::span<const RxFrame> frames) 
   constexpr std::size_t compared = 96;  // a fixed length, so that it all stays in registers
   const Layout layout = run.layout;
   const Bytes first = frames_[run.first].bytes;
-  if (layout.is_udp() || layout.payload > compared || first.size() < compared) return 0;
+  if (layout.payload > compared || first.size() < compared) return 0;
   // try_merge() has just prepared the mask. Here the length and the flags must be equal too.
   std::array<std::uint8_t, compared> headers;
   std::array<std::uint8_t, compared> mask;
@@ -242,49 +272,77 @@ inline std::size_t Coalescer::extend(Run& run, std::span<const RxFrame> frames) 
   }
 }
 
-Bytes Coalescer::write_head(const Run& run, Head& head) const {
+inline MutableBytes Coalescer::start_packet(const VirtioHeader& virtio, Bytes start) {
+  const MutableBytes packet(&copies_[copied_], sizeof virtio + start.size());
+  copied_ += round_up(packet.size(), 16);
+  std::memcpy(packet.data(), &virtio, sizeof virtio);
+  copy_wide(&packet[sizeof virtio], start);
+  return packet;
+}
+
+Bytes Coalescer::write_head(const Run& run) {
   using enum VirtioHeader::Gso;
   const Layout& layout = run.layout;
   const Bytes first = frames_[run.first].bytes;
-  const MutableBytes whole = MutableBytes(head).first(sizeof(VirtioHeader) + layout.payload);
-  const MutableBytes headers = whole.last(layout.payload);
-  std::memcpy(headers.data(), first.data(), headers.size());
-
-  const VirtioHeader::Gso tcp_kind = layout.ipv6 ? tcp6 : tcp4;
-  const VirtioHeader virtio{
-      .flags = VirtioHeader::needs_checksum,
-      .gso = layout.is_udp() ? udp : tcp_kind,
-      .header_length = layout.payload,
-      .segment_size = static_cast<std::uint16_t>(first.size() - layout.payload),
-      .checksum_start = layout.transport,
-      .checksum_offset = static_cast<std::uint16_t>(layout.checksum_field())};
-  std::memcpy(head.data(), &virtio, sizeof virtio);
+  VirtioHeader virtio = with_open_checksum(layout);
+  virtio.gso = layout.ipv6 ? tcp6 : tcp4;
+  virtio.segment_size = static_cast<std::uint16_t>(first.size() - layout.payload);
+  const MutableBytes head = start_packet(virtio, first.first(layout.payload));
+  const MutableBytes headers = head.last(layout.payload);
   set_lengths(headers, layout, run.length);
   // A forwarded packet is segmented again, and its checksums are built on this sum.
-  store_be16(headers, layout.transport + layout.checksum_field(),
+  store_be16(headers, layout.transport + tcp::checksum,
              pseudo_header_sum(headers, layout, run.length));
-  if (!layout.is_udp()) {
-    headers[layout.transport + tcp::flags] = frames_[run.last].bytes[layout.transport + tcp::flags];
-  }
-  return whole;
+  headers[layout.transport + tcp::flags] = frames_[run.last].bytes[layout.transport + tcp::flags];
+  return head;
 }
 
-void Coalescer::deliver(const Run& run) {
+// Short ones gain little, and a DHCP client may check the field itself.
+inline bool Coalescer::can_vouch_for(const Run& run) const {
+  constexpr std::size_t least_length = 1024;
+  const Frame& frame = frames_[run.first];
+  const Layout& layout = run.layout;
+  return vouching_ && frame.verified && frame.bytes.size() >= least_length && layout.is_udp() &&
+         layout.payload != 0 && stated_length(frame.bytes, layout) == frame.bytes.size() &&
+         load_be16(frame.bytes, layout.transport + udp::length) ==
+             frame.bytes.size() - layout.transport &&
+         load_be16(frame.bytes, layout.transport + udp::checksum) != 0;
+}
+
+// A write from one buffer saves the kernel more than the copy costs.
+inline Bytes Coalescer::copy_lone_frame(const Run& run) {
+  const Bytes frame = frames_[run.first].bytes;
+  if (!can_vouch_for(run)) return start_packet({}, frame);
+  // A TAP ignores "data valid".
+  const MutableBytes packet = start_packet(with_open_checksum(run.layout), frame);
+  store_be16(packet, sizeof(VirtioHeader) + run.layout.transport + udp::checksum,
+             pseudo_header_sum(frame, run.layout, frame.size()));
+  return packet;
+}
+
+inline void Coalescer::deliver(const Run& run) {
+  const std::size_t first_piece = pieces_.size();
   const bool merged = run.frames > 1;
-  pieces_.push_back(merged ? write_head(run, heads_[deliveries_.size()]) : Bytes(no_offload));
-  const std::size_t skipped = merged ? run.layout.payload : 0;
-  for (std::size_t left = run.frames, at = run.first; left != 0; --left, at = frames_[at].next) {
-    pieces_.push_back(frames_[at].bytes.subspan(skipped));
+  if (!merged && sizeof(VirtioHeader) + run.length <= longest_copy) {
+    pieces_.push_back(copy_lone_frame(run));
+  } else {
+    pieces_.push_back(merged ? write_head(run) : Bytes(no_offload));
+    const std::size_t skipped = merged ? run.layout.payload : 0;
+    for (std::size_t left = run.frames, at = run.first; left != 0; --left, at = frames_[at].next) {
+      pieces_.push_back(frames_[at].bytes.subspan(skipped));
+    }
   }
-  deliveries_.push_back({std::span(pieces_).last(run.frames + 1U), run.frames});
+  deliveries_.push_back({std::span(pieces_).subspan(first_piece), run.frames, run.length});
 }
 
-std::span<const Delivery> Coalescer::finish() {
+[[gnu::flatten]] std::span<const Delivery> Coalescer::finish() {
+  copied_ = 0;
   pieces_.clear();
   deliveries_.clear();
   // As under GRO, a ping or a call's datagram does not wait for the stack's work on TCP.
-  const bool tcp_last =
-      tcp_ && std::ranges::none_of(runs_, [](const Run& run) { return may_hide_tcp(run.layout); });
+  const bool tcp_last = merging_ && std::ranges::none_of(runs_, [](const Run& run) {
+                          return may_hide_tcp(run.layout);
+                        });
   for (const bool late : {false, true}) {
     for (const Run& run : runs_) {
       if ((tcp_last && run.layout.has_tcp_header()) == late) deliver(run);

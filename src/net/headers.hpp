@@ -18,7 +18,7 @@ inline constexpr std::size_t tos = 1, length = 2, id = 4, fragment = 6, ttl = 8,
 inline constexpr std::uint16_t dont_fragment = 0x4000, fragment_bits = 0x3fff;
 }  // namespace ipv4
 namespace ipv6 {
-inline constexpr std::size_t length = 4, next_header = 6, addresses = 8, size = 40;
+inline constexpr std::size_t length = 4, next_header = 6, hop_limit = 7, addresses = 8, size = 40;
 }
 namespace tcp {
 inline constexpr std::uint8_t protocol = 6;

@@ -56,6 +56,8 @@ class Outbound {
     std::memcpy(frame_.data(), original.data(), headers_);
   }
   void finish_checksum(MutableBytes slice) const;
+  // Its bytes have been copied there.
+  void moved_to(std::uint8_t* frame) { frame_ = {frame, frame_.size()}; }
   void advance(std::size_t count) { taken_ += static_cast<std::uint32_t>(count); }
 
  private:

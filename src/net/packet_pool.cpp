@@ -1,5 +1,6 @@
 #include "net/packet_pool.hpp"
 
+#include <cstring>
 #include <new>
 
 namespace usbeth::net {
@@ -30,7 +31,7 @@ QueuedPacket* PacketPool::keep(std::size_t length) {
   const bool fills_block = used_ + slot_size(length) + slot_size(inbox_size) > block_size;
   if (fills_block && free_.empty()) return nullptr;
   auto* packet = new (next_slot()) QueuedPacket{.block = current_};
-  ++packets_in_[current_];
+  bytes_in_[current_] += slot_size(length);
   used_ += slot_size(length);
   if (fills_block) {
     current_ = free_.back();
@@ -41,12 +42,33 @@ QueuedPacket* PacketPool::keep(std::size_t length) {
 }
 
 void PacketPool::give_back(const QueuedPacket& packet) {
-  if (--packets_in_[packet.block] != 0) return;
+  bytes_in_[packet.block] -= slot_size(sizeof(VirtioHeader) + packet.packet.frame().size());
+  if (bytes_in_[packet.block] != 0) return;
   if (packet.block == current_) {
     used_ = 0;
   } else {
     free_.push_back(packet.block);
   }
+}
+
+std::optional<std::size_t> PacketPool::sparse_block() const {
+  if (free_.empty()) return std::nullopt;
+  for (std::size_t block = 0; block < blocks; ++block) {
+    if (block != current_ && bytes_in_[block] != 0 && bytes_in_[block] <= block_size / 2)
+      return block;
+  }
+  return std::nullopt;
+}
+
+QueuedPacket* PacketPool::move(const QueuedPacket& packet) {
+  const Bytes frame = packet.packet.frame();
+  std::uint8_t* const place = inbox().data() + sizeof(VirtioHeader);
+  std::memcpy(place, frame.data(), frame.size());
+  QueuedPacket* moved = keep(sizeof(VirtioHeader) + frame.size());
+  *moved = {packet.packet, packet.arrival, packet.next, moved->block};
+  moved->packet.moved_to(place);
+  give_back(packet);
+  return moved;
 }
 
 }  // namespace usbeth::net

@@ -7,6 +7,7 @@
 #include <chrono>
 #include <cstddef>
 #include <memory>
+#include <optional>
 #include <vector>
 
 #include "net/outbound.hpp"
@@ -33,6 +34,11 @@ class PacketPool {
   QueuedPacket* keep(std::size_t length);
   void give_back(const QueuedPacket& packet);
 
+  // A block that is at most half in use, if its packets have somewhere to go.
+  std::optional<std::size_t> sparse_block() const;
+  // Copies a packet of that block to the inbox's place, and gives the original back.
+  QueuedPacket* move(const QueuedPacket& packet);
+
   bool is_fuller_than(unsigned percent) const {
     return 100 * free_.size() < (100 - percent) * blocks;
   }
@@ -44,7 +50,7 @@ class PacketPool {
   std::uint8_t* next_slot() const;
 
   std::unique_ptr<std::uint8_t[]> memory_;
-  std::array<std::size_t, blocks> packets_in_{};
+  std::array<std::size_t, blocks> bytes_in_{};
   std::vector<std::size_t> free_;
   std::size_t current_ = 0;
   std::size_t used_ = 0;  // bytes of the current block

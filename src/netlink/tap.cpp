@@ -111,6 +111,8 @@ Tap::Tap(std::string_view name, TapOptions options) {
   unsigned flags = options.packet_info ? 0 : IFF_NO_PI;
   if (options.virtio_header) flags |= IFF_VNET_HDR;
   if (!options.carrier) flags |= IFF_NO_CARRIER;
+  napi_ = options.napi && !before;
+  if (napi_) flags |= IFF_NAPI;
   if (backpressure_) flags |= tun_backpressure;
   if (options.index != 0) io_control(fd(), TUNSETIFINDEX, &options.index);
   if (!attach_tun(fd_, name, flags)) explain_attach_failure(name, before.has_value());
@@ -144,7 +146,6 @@ std::optional<std::string> Tap::current_name() const {
 
 bool Tap::deleted() const { return !current_name(); }
 
-// A routing socket in the interface's namespace, or none.
 Fd Tap::open_socket_beside() const {
   if (const Fd there(io_control(fd(), TUNGETDEVNETNS, 0UL)); there) {
     if (Fd socket = open_socket_in(there)) return socket;
@@ -175,6 +176,8 @@ void Tap::set_mac(const MacAddress& mac) {
     throw_errno(fmt::format("cannot give {} the address {}", name(), format_mac(mac)));
   }
 }
+
+void Tap::set_write_limit(int bytes) { io_control(fd(), TUNSETSNDBUF, &bytes); }
 
 TapOffloads Tap::set_offloads(TapOffloads wanted) {
   if (!wanted.checksum) wanted = {};

@@ -17,6 +17,7 @@ struct TapOptions {
   bool virtio_header = false;  // 10 bytes, in host byte order, come before each frame
   bool carrier = true;         // at the start
   bool backpressure = false;   // a full ring stops the queue, where the kernel can do that
+  bool napi = false;           // on a new interface, writes go through NAPI and GRO
   bool packet_info = false;    // 4 bytes of it come before each frame
   int index = 0;               // for a new interface; by default the kernel's choice
 };
@@ -57,6 +58,8 @@ class Tap {
   // Whether backpressure was asked for and granted. Without it a full ring drops frames.
   bool backpressure() const { return backpressure_; }
 
+  bool has_napi() const { return napi_; }
+
   bool deleted() const;
   // Its settings now. Nothing if it was deleted, or moved where this process may not look.
   std::optional<Link> link() const;
@@ -66,6 +69,8 @@ class Tap {
   // These need no privilege, and do nothing once the interface is deleted.
   void set_carrier(bool on);
   void set_mac(const MacAddress& mac);
+  // Writes fail with EAGAIN while the stack holds so much of what was written.
+  void set_write_limit(int bytes);
   // Returns what the kernel accepted.
   TapOffloads set_offloads(TapOffloads wanted);
 
@@ -74,14 +79,17 @@ class Tap {
   bool set_modes(const LinkModes& modes);
   bool change(const LinkChange& change);
 
+  // A routing socket in the interface's namespace, or none.
+  Fd open_socket_beside() const;
+
  private:
   std::optional<std::string> current_name() const;
-  Fd open_socket_beside() const;
 
   Fd fd_;
   Link found_;
   bool persistent_ = false;
   bool backpressure_ = false;
+  bool napi_ = false;
   int found_header_size_ = 0;
 };
 

@@ -9,6 +9,7 @@
 #include <cerrno>
 
 #include "netlink/qdisc.hpp"
+#include "netlink/shaper.hpp"
 #include "netlink/tc_filters.hpp"
 
 namespace usbeth::netlink {
@@ -156,8 +157,8 @@ std::map<int, std::vector<TcObject>> list_traffic_control(Netlink& netlink,
                                                           Strings& not_carried) {
   std::map<int, std::vector<Message<tcmsg>>> qdiscs;
   for (auto& each : netlink.dump<tcmsg>(RTM_GETQDISC)) {
-    // The kernel's own default has no handle.
-    if (each.header.tcm_handle != 0) qdiscs[each.header.tcm_ifindex].push_back(std::move(each));
+    if (is_users_qdisc(each.header.tcm_handle))
+      qdiscs[each.header.tcm_ifindex].push_back(std::move(each));
   }
   std::map<int, std::vector<TcObject>> trees;
   for (const Link& link : links) {

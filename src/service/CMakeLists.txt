@@ -1,2 +1,2 @@
-usbeth_module(service USES usbeth::capture usbeth::datapath usbeth::emu usbeth::host usbeth::takeover
-              PRIVATE usbeth::control usbeth::drivers nlohmann_json::nlohmann_json)
+usbeth_module(service USES usbeth::capture usbeth::engine usbeth::emu usbeth::host usbeth::takeover
+              usbeth::tap usbeth::control PRIVATE usbeth::drivers nlohmann_json::nlohmann_json)

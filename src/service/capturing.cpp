@@ -5,6 +5,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <mutex>
+
 #include "base/posix.hpp"
 #include "control/address.hpp"
 #include "control/server.hpp"
@@ -58,8 +60,9 @@ struct Remainder {
   capture::AdapterLosses losses;
 };
 
-// The recorder comes after the datapath, so that a chip that does not start costs no file.
-class Capture : public datapath::FrameSink {
+// The recorder comes after the engine, so that a chip that does not start costs no file. It is the
+// engine's, and the control thread sees only copies of its totals.
+class Capture : public Port {
  public:
   Capture(EventLoop& loop, DrivenAdapter& adapter, const Config& config,
           const CaptureRequest& request, Fd output, capture::Filter filter, Remainder& rest)
@@ -67,18 +70,19 @@ class Capture : public datapath::FrameSink {
         rest_(rest),
         adapter_(adapter),
         request_(request),
-        datapath_(loop, adapter.source(), adapter.family(), *this, config.datapath,
-                  [this](const LinkState& link) { follow(link); }),
+        runner_(loop, adapter.source(), adapter.family(), *this, config.engine,
+                {.link_changed = [this](const LinkState& link) { follow(link); }}),
+        start_(runner_.snapshot()),
         ticker_(loop.timer([this] { tick(); })),
         deadline_(loop.timer([&loop] { loop.stop(); })),
-        lockout_guard_(loop, adapter.takeover(), datapath_),
+        lockout_guard_(loop, adapter.takeover(), runner_),
         name_(std::string(control::capture_prefix) +
-              (config.emulation ? config.emulation->wire : datapath_.device().port)),
+              (config.emulation ? config.emulation->wire : start_.device.port)),
         server_(loop, name_,
                 [this](std::string_view asked, bool trusted) { return answer(asked, trusted); }) {
-    if (mtu() > datapath_.traits().max_mtu) {
+    if (mtu() > start_.traits.max_mtu) {
       throw UsageError(fmt::format("--mtu {} does not suit the {}; give at most {}", mtu(),
-                                   adapter.identity().name, datapath_.traits().max_mtu));
+                                   adapter.identity().name, start_.traits.max_mtu));
     }
     struct stat file{};
     if (request.output != "-" && ::fstat(output.get(), &file) == 0 && S_ISREG(file.st_mode) &&
@@ -87,62 +91,79 @@ class Capture : public datapath::FrameSink {
     }
     recorder_ =
         std::make_unique<capture::Recorder>(std::move(output), std::move(filter), request.options);
-    datapath_.configure(
-        {config.mac.value_or(station_address(adapter, datapath_)), mtu(), request.promiscuous});
-    log::info(fmt::format("capturing on the {}", describe(adapter, datapath_)));
+    const MacSettings settings{config.mac.value_or(station_address(adapter, start_)), mtu(),
+                               request.promiscuous};
+    runner_.to_engine([settings](engine::Engine& engine) { engine.configure(settings); });
+    log::info(fmt::format("capturing on the {}", describe(adapter, start_)));
     ticker_->start(tick_period);
   }
 
-  void receive(std::span<const RxFrame> frames) override {
-    if (!recorder_) return;
-    recorder_->receive(frames);
-    if (recorder_->complete()) loop_.stop();
-  }
-  void flush() override {}
-
   ~Capture() override {
-    rest_.losses = losses();
+    rest_.losses = losses(runner_.snapshot());
     rest_.recorder = std::move(recorder_);
     rest_.recorder->publish();
   }
 
-  void finish() { datapath_.refresh_chip_counters(); }
+  void run() {
+    runner_.run([this] { loop_.run(); });
+    runner_.to_engine([](engine::Engine& engine) { engine.refresh_chip_counters(); });
+  }
+
+  void write(std::span<const RxFrame> frames) override {
+    if (!recorder_ || recorder_->complete()) return;
+    recorder_->write(frames);
+    if (recorder_->complete()) runner_.to_control([this] { loop_.stop(); });
+  }
 
  private:
   static constexpr Duration tick_period = 100ms;
 
   void follow(const LinkState& link) {
     if (link.up && request_.time && !std::exchange(timing_, true)) deadline_->start(*request_.time);
-    const auto& recoveries = datapath_.recoveries();
-    if (!link.up && (recoveries.empty() || recoveries.back().took)) ++link_losses_;
   }
 
-  unsigned mtu() const { return request_.mtu.value_or(datapath_.traits().max_mtu); }
+  unsigned mtu() const { return request_.mtu.value_or(start_.traits.max_mtu); }
 
-  capture::AdapterLosses losses() const {
-    const datapath::Counters counters = datapath_.counters();
+  capture::AdapterLosses losses(const engine::Snapshot& engine) const {
+    const engine::Counters& counters = engine.counters;
     const auto& chip = counters.chip;
     return {.bad_frames = counters.rx.bad_frame,
             .chip_drops = chip ? std::optional(chip->rx_missed) : std::nullopt,
             .rejected = chip ? std::optional(chip->rx_errors) : std::nullopt,
-            .gaps = link_losses_ + counters.recoveries + counters.receiver_restarts +
+            .gaps = counters.link_losses + counters.recoveries + counters.receiver_restarts +
                     counters.rx.malformed_urbs,
             .longest_frame = mtu() + net::ethernet_header + net::vlan_tag};
   }
 
+  // The totals come along, as the engine takes its commands in order.
+  std::pair<engine::Snapshot, capture::Totals> snapshot() {
+    runner_.to_engine([this](engine::Engine&) {
+      const capture::Totals totals = recorder_->totals({});
+      const std::scoped_lock lock(mutex_);
+      totals_ = totals;
+    });
+    engine::Snapshot engine = runner_.snapshot();
+    const std::scoped_lock lock(mutex_);
+    totals_.adapter = losses(engine);
+    return {std::move(engine), totals_};
+  }
+
   std::string answer(std::string_view asked, bool trusted) {
-    obey(asked, trusted, adapter_, datapath_);
-    const capture::Totals totals = recorder_->totals({});
-    return status_json(name_, adapter_, datapath_, started_, loop_.now(), &totals);
+    handle_request(asked, trusted, adapter_, runner_);
+    const auto [engine, totals] = snapshot();
+    return status_json(name_, adapter_, engine, {.tap = {.io_uring = false}, .capture = totals},
+                       start_.time);
   }
 
   void tick() {
     ticker_->start(tick_period);
-    recorder_->publish();
-    if (recorder_->output_error() != 0) loop_.stop();
+    runner_.to_engine([this](engine::Engine&) {
+      recorder_->publish();
+      if (recorder_->output_error() != 0) runner_.to_control([this] { loop_.stop(); });
+    });
     const std::chrono::duration<double> passed = loop_.now() - reported_at_;
     if (passed < 1s || !request_.progress) return;
-    const auto totals = recorder_->totals(losses());
+    const capture::Totals totals = snapshot().second;
     request_.progress(totals, static_cast<double>(totals.received - reported_) / passed.count());
     reported_ = totals.received;
     reported_at_ = loop_.now();
@@ -153,15 +174,16 @@ class Capture : public datapath::FrameSink {
   DrivenAdapter& adapter_;
   const CaptureRequest& request_;
   std::unique_ptr<capture::Recorder> recorder_;
-  datapath::Datapath datapath_;
+  engine::Runner runner_;
+  engine::Snapshot start_;
   std::unique_ptr<EventLoop::Timer> ticker_;
   std::unique_ptr<EventLoop::Timer> deadline_;
   LockoutGuard lockout_guard_;
   std::string name_;
   control::Server server_;
-  TimePoint started_ = loop_.now();
   bool timing_ = false;
-  std::uint64_t link_losses_ = 0;  // other than those of a recovery
+  std::mutex mutex_;
+  capture::Totals totals_;
   std::uint64_t reported_ = 0;
   TimePoint reported_at_ = loop_.now();
 };
@@ -172,6 +194,7 @@ CaptureResult run_capture(Config config, CaptureRequest request) {
   capture::Filter filter(request.filter);
   Fd output = open_output(request.output);
   const std::vector<unsigned> allowed = host::cores_of(0);
+  config.engine.arp_probes = false;
   MainLoop main;
   Remainder rest;
   std::exception_ptr failure;
@@ -180,8 +203,7 @@ CaptureResult run_capture(Config config, CaptureRequest request) {
       request.options.writer_cpus = cores_for_writer(allowed);
       Capture capture(main.loop(), adapter, config, request, std::move(output), std::move(filter),
                       rest);
-      main.loop().run();
-      capture.finish();
+      capture.run();
     });
   } catch (const Error&) {
     if (!rest.recorder) throw;

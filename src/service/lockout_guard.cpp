@@ -31,13 +31,15 @@ std::uint16_t unused_port() {
 }  // namespace
 
 LockoutGuard::LockoutGuard(EventLoop& loop, const takeover::Takeover* takeover,
-                           datapath::Datapath& datapath, OffloadSwitches* switches)
-    : loop_(loop), datapath_(datapath), switches_(switches) {
+                           engine::Runner& runner, OffloadSwitches* switches)
+    : loop_(loop), runner_(runner), switches_(switches) {
   if (takeover == nullptr || !takeover->may_lock_out()) return;
   neighbours_.emplace(takeover->first_hops());
   if (neighbours_->hosts().empty()) neighbours_.reset();
   if (neighbours_) {
-    datapath_.set_frame_listener([this](Bytes frame) { hear(frame); });
+    runner_.to_engine([this](engine::Engine& engine) {
+      engine.set_frame_listener([this](Bytes frame) { hear(frame); });
+    });
   } else if (!takeover->tap_name().empty()) {
     log::warning("there is no gateway to probe, so only receiving is checked");
   }
@@ -52,6 +54,10 @@ void LockoutGuard::hear(Bytes frame) {
   }
 }
 
+void LockoutGuard::stop_listening() {
+  runner_.to_engine([](engine::Engine& engine) { engine.set_frame_listener({}); });
+}
+
 bool LockoutGuard::knows_path() {
   const std::scoped_lock lock(mutex_);
   return path_.has_value();
@@ -59,9 +65,10 @@ bool LockoutGuard::knows_path() {
 
 void LockoutGuard::await_answer() {
   constexpr auto timeout = 30s;
-  if (!neighbours_ && datapath_.counters().rx.frames != 0) return;
+  const engine::Snapshot now = runner_.snapshot();
+  if (!neighbours_ && now.counters.rx.frames != 0) return;
   const bool late = loop_.now() - started_ >= timeout;
-  if (neighbours_ && datapath_.link().up && neighbours_->answered()) answered_ = true;
+  if (neighbours_ && now.link.up && neighbours_->answered()) answered_ = true;
   if (answered_ && (late || knows_path())) return try_offloads();
   // The kernel asks without an address of its own while a DHCP client has yet to get one.
   if (answered_ && ++polls_without_path_ % 4 == 0) neighbours_->start_over();
@@ -74,8 +81,7 @@ void LockoutGuard::await_answer() {
 }
 
 // A chip is given no tagged frame to finish.
-bool LockoutGuard::is_in_use(Offload offload) const {
-  const datapath::Options& options = datapath_.options();
+bool LockoutGuard::is_in_use(Offload offload, const engine::Options& options) const {
   if (options.tx_frames == 1 && offload != Offload::checksums) return false;
   if (offload == Offload::aggregation) return true;
   if (!options.chip_checksums || (path_ && !path_->vlan_tags.empty())) return false;
@@ -91,25 +97,26 @@ void LockoutGuard::conclude(Offload offload, Verdict verdict) {
   switches_->rule_out(offload);
 }
 
-// The lock is given up for each call of the datapath, which may deliver frames or wait for that.
+// The engine takes the lock for each frame, so it is never held across a call that can wait.
 void LockoutGuard::try_offloads() {
-  if (!datapath_.link().up) return offload_timer_->start(250ms);
   for (; !untried_.empty(); untried_.pop_front()) {
+    const engine::Snapshot now = runner_.snapshot();
+    if (!now.link.up) return offload_timer_->start(250ms);
     const Offload offload = untried_.front();
     std::unique_lock lock(mutex_);
-    if (!is_in_use(offload)) continue;
+    if (!is_in_use(offload, now.options)) continue;
     if (path_ && (!probe_ || probe_->offload() != offload))
       probe_.emplace(offload, *path_, unused_port());
     const Verdict verdict = path_ ? probe_->verdict() : Verdict::unanswered;
     auto question = verdict == Verdict::open ? probe_->next_question() : std::vector<net::Packet>{};
     lock.unlock();
     if (verdict == Verdict::open) {
-      datapath_.send(question);
+      runner_.to_engine([question](engine::Engine& engine) { engine.send(question); });
       return offload_timer_->start(200ms);
     }
     conclude(offload, verdict);
   }
-  datapath_.set_frame_listener({});
+  stop_listening();
   if (unanswered_.empty()) return log::info("the uplink works both ways");
   log::info(fmt::format("the uplink answers, but ignores the probes that would try {}",
                         fmt::join(unanswered_, " and ")));

@@ -17,20 +17,22 @@ namespace usbeth::service {
 class LockoutGuard {
  public:
   // `takeover` may be null, and so may `switches` if there is no TAP.
-  LockoutGuard(EventLoop& loop, const takeover::Takeover* takeover, datapath::Datapath& datapath,
+  LockoutGuard(EventLoop& loop, const takeover::Takeover* takeover, engine::Runner& runner,
                OffloadSwitches* switches = nullptr);
-  ~LockoutGuard() { datapath_.set_frame_listener({}); }
+  // Only outside Runner::run().
+  ~LockoutGuard() { stop_listening(); }
 
  private:
   void hear(Bytes frame);
+  void stop_listening();
   bool knows_path();
   void await_answer();
   void try_offloads();
-  bool is_in_use(Offload offload) const;
+  bool is_in_use(Offload offload, const engine::Options& options) const;
   void conclude(Offload offload, OffloadProbe::Verdict verdict);
 
   EventLoop& loop_;
-  datapath::Datapath& datapath_;
+  engine::Runner& runner_;
   OffloadSwitches* switches_;
   TimePoint started_ = loop_.now();
   std::optional<netlink::NeighbourProbe> neighbours_;
@@ -39,7 +41,7 @@ class LockoutGuard {
   bool answered_ = false;
   unsigned polls_without_path_ = 0;
 
-  std::mutex mutex_;  // for these two, as frames may be heard on the delivery thread
+  std::mutex mutex_;  // for these two, as frames are heard on the engine's thread
   std::optional<Path> path_;
   std::optional<OffloadProbe> probe_;
 

@@ -1,11 +1,12 @@
-// Decides which offloads the datapath uses: those that the command line allows, that are on in
+// Decides which offloads the engine uses: those that the command line allows, that are on in
 // `ethtool -k` of the TAP, and that have not been found faulty.
 #pragma once
 
 #include <optional>
 
-#include "datapath/datapath.hpp"
+#include "engine/runner.hpp"
 #include "netlink/ethtool.hpp"
+#include "tap/tap_port.hpp"
 
 namespace usbeth::service {
 
@@ -13,12 +14,14 @@ enum class Offload { aggregation, checksums, segmentation };
 
 class OffloadSwitches {
  public:
-  explicit OffloadSwitches(datapath::Datapath& datapath)
-      : datapath_(datapath), allowed_(datapath.options()) {}
+  OffloadSwitches(engine::Runner& runner, tap::TapPort& port, bool coalesce)
+      : runner_(runner), port_(port), allowed_(runner.snapshot().options), coalesce_(coalesce) {}
+
+  bool coalesces() const { return coalesce_ && tap_.value_or(netlink::ActiveOffloads{}).gro; }
 
   void follow(const netlink::ActiveOffloads& tap) {
     // --no-gro only sets where this one starts.
-    if (tap_ && tap_->gro != tap.gro) allowed_.coalesce_tcp = true;
+    if (tap_ && tap_->gro != tap.gro) coalesce_ = true;
     tap_ = tap;
     apply();
   }
@@ -33,16 +36,19 @@ class OffloadSwitches {
  private:
   void apply() {
     const auto tap = tap_.value_or(netlink::ActiveOffloads{});
-    datapath::Options now = allowed_;
+    engine::Options now = allowed_;
     now.chip_checksums &= tap.checksums;
     now.chip_segmentation &= tap.tso;
-    now.coalesce_tcp &= tap.gro;
-    now.coalesce_udp &= tap.gro;
-    datapath_.set_offloads(now);
+    runner_.to_engine([&port = port_, now, coalesce = coalesces()](engine::Engine& engine) {
+      engine.set_offloads(now);
+      port.set_coalescing(coalesce);
+    });
   }
 
-  datapath::Datapath& datapath_;
-  datapath::Options allowed_;
+  engine::Runner& runner_;
+  tap::TapPort& port_;
+  engine::Options allowed_;
+  bool coalesce_;
   std::optional<netlink::ActiveOffloads> tap_;
 };
 

@@ -37,7 +37,8 @@ void inherit_pause(bool& flow_control, const std::string& interface) {
 
 }  // namespace
 
-void inherit_settings(datapath::Options& options, const takeover::Takeover& takeover) {
+void inherit_settings(Config& config, const takeover::Takeover& takeover) {
+  engine::Options& options = config.engine;
   if (takeover.interface() == nullptr) return;
   const std::string& name = takeover.interface()->name;
   inherit_link_modes(options.chip.link, name, takeover.identity().top_mbit);
@@ -45,15 +46,16 @@ void inherit_settings(datapath::Options& options, const takeover::Takeover& take
   // r8152 offers it unasked, so there it tells nothing of the owner's wish.
   if (takeover.device().kernel_driver() != "r8152")
     options.chip.link.eee |= netlink::offers_eee(name);
-  options.trusts_checksums &= !netlink::is_switched_off(takeover.tuning(), "rx-checksumming");
+  config.tap_port.trusts_checksums &=
+      !netlink::is_switched_off(takeover.tuning(), "rx-checksumming");
 }
 
-void inherit_offloads(const netlink::DriverTuning& tuning, const datapath::Options& options,
+void inherit_offloads(const netlink::DriverTuning& tuning, const tap::Options& options,
                       const std::string& tap, undo::Journal& journal) {
   auto features = netlink::list_features(tap);
   for (const auto& [group, members] : netlink::feature_groups()) {
     const bool by_owner = netlink::is_switched_off(tuning, group);
-    if (!by_owner && (group != "gro" || options.coalesce_tcp)) continue;
+    if (!by_owner && (group != "gro" || options.coalesce)) continue;
     for (const auto& feature : members) {
       try {
         if (features[feature].changeable) undo::change(journal, undo::Offload{tap, feature, false});

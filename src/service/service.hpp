@@ -4,10 +4,11 @@
 #include <optional>
 #include <string>
 
-#include "datapath/options.hpp"
 #include "emu/options.hpp"
+#include "engine/options.hpp"
 #include "service/placement.hpp"
 #include "takeover/takeover.hpp"
+#include "tap/tap_port.hpp"
 
 namespace usbeth::service {
 
@@ -27,7 +28,8 @@ struct Config {
   std::optional<Emulation> emulation;   // in place of a real adapter
   std::optional<std::string> firmware;  // a file, or "none"; by default the system's
   std::optional<MacAddress> mac;        // in place of the adapter's
-  datapath::Options datapath;
+  engine::Options engine;
+  tap::Options tap_port;
   Placement placement;
 };
 

@@ -15,7 +15,7 @@
 namespace usbeth::service {
 namespace {
 
-void check_usb_memory(const takeover::Takeover& takeover, const datapath::Options& options) {
+void check_usb_memory(const takeover::Takeover& takeover, const engine::Options& options) {
   // Asked for its defaults alone, so that the user's sizes are not warned of twice.
   const auto pipe = usb::make_control_pipe(takeover.device());
   const ChipTraits usual = takeover.family().make(*pipe, {})->traits();
@@ -25,16 +25,20 @@ void check_usb_memory(const takeover::Takeover& takeover, const datapath::Option
       [&](std::size_t bytes) { return usb::has_free_memory(takeover.device(), bytes); });
 }
 
+// For making something that starts a thread. A thread has the privileges of the one that starts it,
+// and this one still needs its own.
+template <typename Make>
+auto without_privileges(Make make) {
+  const auto dropping = [&] {
+    host::drop_privileges();
+    return make();
+  };
+  return std::async(std::launch::async, dropping).get();
+}
+
 std::unique_ptr<DrivenAdapter> make_adapter(Config& config, EventLoop& loop) {
-  if (!config.emulation) return std::make_unique<DrivenAdapter>(config, loop);
-  // The emulator's thread has the privileges of the thread that starts it, and this one still
-  // needs its own.
-  return std::async(std::launch::async,
-                    [&] {
-                      host::drop_privileges();
-                      return std::make_unique<DrivenAdapter>(config, loop);
-                    })
-      .get();
+  const auto make = [&] { return std::make_unique<DrivenAdapter>(config, loop); };
+  return config.emulation ? without_privileges(make) : make();
 }
 
 std::optional<Firmware> choose_firmware(const Config& config, const DrivenAdapter& adapter,
@@ -68,7 +72,17 @@ void check_speed(const LinkOptions& link, const DrivenAdapter& adapter) {
 }  // namespace
 
 void with_adapter(MainLoop& main, Config& config, const std::function<void(DrivenAdapter&)>& work) {
+  with_adapter(main, config, [&](DrivenAdapter& adapter, const Privileged& privileged) {
+    privileged.drop();
+    work(adapter);
+  });
+}
+
+void with_adapter(MainLoop& main, Config& config,
+                  const std::function<void(DrivenAdapter&, const Privileged&)>& work) {
   EventLoop& loop = main.loop();
+  // First, so that a stuck log does not hold up the hand-back either.
+  const auto log_thread = without_privileges([] { return std::make_unique<log::Background>(); });
   std::optional<undo::Journal> wire_journal;  // outlasts the emulator, which has that TAP open
   if (config.emulation) {
     takeover::restore_before_start();
@@ -79,39 +93,40 @@ void with_adapter(MainLoop& main, Config& config, const std::function<void(Drive
   const auto owned_adapter = make_adapter(config, loop);
   DrivenAdapter& adapter = *owned_adapter;
   // While the kernel's driver still has the adapter, so that a mistake changes nothing.
-  check_speed(config.datapath.chip.link, adapter);
+  check_speed(config.engine.chip.link, adapter);
   std::string no_patch;
-  config.datapath.chip.firmware = choose_firmware(config, adapter, no_patch);
+  config.engine.chip.firmware = choose_firmware(config, adapter, no_patch);
   // Only once it runs, so that a start that fails says nothing but why.
   const auto warning =
       loop.timer([&no_patch] { log::warning(no_patch + ", or give --firmware none"); });
   if (!no_patch.empty()) warning->start({});
   takeover::Takeover* takeover = adapter.takeover();
   if (takeover != nullptr) {
-    fit_urbs_to_controller(config.datapath.chip, takeover->device().controller_driver,
+    fit_urbs_to_controller(config.engine.chip, takeover->device().controller_driver,
                            usb::has_scatter_gather(takeover->device()));
-    check_usb_memory(*takeover, config.datapath);
-    inherit_settings(config.datapath, *takeover);
+    check_usb_memory(*takeover, config.engine);
+    inherit_settings(config, *takeover);
   }
   // After the emulator's thread has started, so that it stays free to run elsewhere.
-  place_thread(config.placement, takeover != nullptr ? takeover->device().info.port : "");
-  host::drop_privileges(takeover != nullptr ? takeover->device().node() : "");
-  work(adapter);
+  const auto helper_cores =
+      place_thread(config.placement, takeover != nullptr ? takeover->device().info.port : "");
+  const std::string node = takeover != nullptr ? takeover->device().node() : "";
+  work(adapter, {helper_cores, [&node] { host::drop_privileges(node); }});
   const bool tap_restored = adapter.tap_journal().undo();
   if ((takeover != nullptr && !takeover->hand_back()) || !tap_restored) {
     throw Error("not everything could be restored; see the warnings above");
   }
 }
 
-MacAddress station_address(DrivenAdapter& adapter, const datapath::Datapath& datapath) {
+MacAddress station_address(DrivenAdapter& adapter, const engine::Snapshot& engine) {
   // The interface's address comes first: a dock or the user may have replaced the chip's.
   const takeover::Takeover* takeover = adapter.takeover();
   if (takeover != nullptr && takeover->interface() != nullptr) return takeover->interface()->mac;
-  return datapath.chip_address().value_or(substitute_address(datapath.device()));
+  return engine.chip_address.value_or(substitute_address(engine.device));
 }
 
-std::string describe(const DrivenAdapter& adapter, const datapath::Datapath& datapath) {
-  const UsbDeviceInfo& device = datapath.device();
+std::string describe(const DrivenAdapter& adapter, const engine::Snapshot& engine) {
+  const UsbDeviceInfo& device = engine.device;
   return fmt::format("{} ({}, USB {} speed)", adapter.identity().name,
                      device.emulated ? "emulated" : "port " + device.port, name_of(device.speed));
 }

@@ -25,9 +25,9 @@ double seconds_in(Duration time) {
   return static_cast<double>(time / std::chrono::milliseconds(1)) / 1000;
 }
 
-Json recovery_list(const datapath::Datapath& datapath, TimePoint started) {
+Json recovery_list(const engine::Snapshot& engine, TimePoint started) {
   Json list = Json::array();
-  for (const datapath::Incident& recovery : datapath.recoveries()) {
+  for (const engine::Incident& recovery : engine.recoveries) {
     list.push_back({{"at_s", seconds_in(recovery.began - started)},
                     {"cause", recovery.cause},
                     {"remedy", describe(recovery.remedy)},
@@ -45,12 +45,12 @@ std::array<std::uint64_t, 32> log2_counts(const Histogram& times) {
   return counts;
 }
 
-Json probe_table(const datapath::Probes& probes) {
+Json probe_table(const engine::Probes& probes) {
   Json phases = Json::object();
-  for (std::size_t i = 0; i < datapath::phase_names.size(); ++i) {
-    const Histogram& times = probes.times_ns(static_cast<datapath::Phase>(i));
+  for (std::size_t i = 0; i < engine::phase_names.size(); ++i) {
+    const Histogram& times = probes.times_ns(static_cast<engine::Phase>(i));
     if (times.empty()) continue;
-    phases[std::string(datapath::phase_names[i])] = {
+    phases[std::string(engine::phase_names[i])] = {
         {"count", times.count()},
         {"sum_ns", static_cast<std::uint64_t>(times.sum())},
         {"max_ns", static_cast<std::uint64_t>(times.greatest())},
@@ -61,15 +61,15 @@ Json probe_table(const datapath::Probes& probes) {
 
 }  // namespace
 
-void obey(std::string_view request, bool trusted, DrivenAdapter& adapter,
-          datapath::Datapath& datapath) {
+void handle_request(std::string_view request, bool trusted, DrivenAdapter& adapter,
+                    engine::Runner& runner) {
   if (request == "stats") return;
   if (!trusted) throw Error("only root and the driver's own user may change it");
-  datapath::Probes& probes = datapath.probes();
   if (request == "probes on" || request == "probes off") {
-    probes.set_on(request == "probes on");
+    runner.to_engine(
+        [on = request == "probes on"](engine::Engine& engine) { engine.probes().set_on(on); });
   } else if (request == "probes reset") {
-    probes.reset();
+    runner.to_engine([](engine::Engine& engine) { engine.probes().reset(); });
   } else if (request.starts_with("fault ") && adapter.emulator() != nullptr) {
     // As lab-fault does in the lab, for tests that must first get their traffic going.
     adapter.emulator()->inject(emu::parse_fault_kind(request.substr(request.find(' ') + 1)));
@@ -79,17 +79,16 @@ void obey(std::string_view request, bool trusted, DrivenAdapter& adapter,
 }
 
 std::string status_json(const std::string& name, const DrivenAdapter& adapter,
-                        const datapath::Datapath& datapath, TimePoint started, TimePoint now,
-                        const capture::Totals* capture) {
-  const UsbDeviceInfo& device = datapath.device();
-  const datapath::Options& options = datapath.options();
-  const std::vector<unsigned> cpus = host::cores_of(0);
-  const LinkState& link = datapath.link();
+                        const engine::Snapshot& engine, const PortStatus& port, TimePoint started) {
+  const UsbDeviceInfo& device = engine.device;
+  const engine::Options& options = engine.options;
+  const std::vector<unsigned> cpus = host::cores_of(::getpid());
+  const LinkState& link = engine.link;
   const LinkOptions& wanted = options.chip.link;
   Json status{
       {"tap", name},
       {"pid", ::getpid()},
-      {"uptime_s", seconds_in(now - started)},
+      {"uptime_s", seconds_in(engine.time - started)},
       {"adapter",
        {{"chip", adapter.family().name},
         {"name", adapter.identity().name},
@@ -102,20 +101,20 @@ std::string status_json(const std::string& name, const DrivenAdapter& adapter,
       {"settings",
        {{"cpu", cpus.size() == 1 ? Json(cpus[0]) : Json()},
         {"cpus", cpus},
-        {"buffers", name_of(options.buffers.value_or(datapath::BufferMode::heap))},
+        {"buffers", name_of(options.buffers.value_or(engine::BufferMode::heap))},
         {"rx_urbs", options.rx_urbs},
-        {"rx_urb_size", datapath.traits().rx_urb_size},
+        {"rx_urb_size", engine.traits.rx_urb_size},
         {"tx_urbs", options.tx_urbs},
-        {"tx_urb_size", datapath.traits().tx_urb_size},
+        {"tx_urb_size", engine.traits.tx_urb_size},
         {"tx_frames", options.tx_frames},
         {"checksum_offload", options.chip_checksums},
-        {"rx_checksum_offload", options.trusts_checksums},
+        {"rx_checksum_offload", port.tap.trusts_checksums},
         {"tso",
-         options.chip_checksums && options.chip_segmentation && datapath.traits().tx.segments_ipv4},
-        {"gro", options.coalesce_tcp},
-        {"udp_gro", options.coalesce_udp},
-        {"ack_thinning", options.coalesce_tcp && options.thin_acks},
-        {"io_uring", datapath.uses_io_uring()},
+         options.chip_checksums && options.chip_segmentation && engine.traits.tx.segments_ipv4},
+        {"gro", port.tap.coalesce},
+        {"ack_thinning", port.tap.coalesce && port.tap.thin_acks},
+        {"io_uring", port.tap.io_uring},
+        {"napi_thread", port.napi_thread},
         {"batch_time_us", options.batch_time.count()},
         {"busy_poll", options.busy_poll},
         {"flow_control", options.chip.flow_control},
@@ -125,14 +124,14 @@ std::string status_json(const std::string& name, const DrivenAdapter& adapter,
         {"eee", wanted.eee},
         {"legacy_mode", options.chip.legacy_mode}}},
       {"link", {{"up", link.up}, {"mbit", link.mbit}, {"full_duplex", link.full_duplex}}}};
-  const datapath::Counters counters = datapath.counters();
+  const engine::Counters& counters = engine.counters;
   add_counters(status, named(counters));
   status["probes"] = probe_table(counters.probes);
-  status["recent_recoveries"] = recovery_list(datapath, started);
+  status["recent_recoveries"] = recovery_list(engine, started);
   if (const auto* replaced = adapter.takeover() ? adapter.takeover()->interface() : nullptr) {
     status["replaces"] = {{"name", replaced->name}, {"index", replaced->index}};
   }
-  if (capture != nullptr) {
+  if (const auto& capture = port.capture) {
     status["capture"] = {{"written", capture->written},
                          {"filtered_out", capture->filtered_out},
                          {"output_drops", capture->output_drops}};

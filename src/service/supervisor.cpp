@@ -34,7 +34,7 @@ Supervisor::Supervisor(EventLoop& loop) {
   // A quarter, because a recovery can hold the loop up for seconds.
   period_ = std::chrono::microseconds(std::min<std::int64_t>(limit / 4, 60'000'000));
   timer_ = loop.timer([this] {
-    notify("WATCHDOG=1");
+    relay_([] { notify("WATCHDOG=1"); });
     timer_->start(period_);
   });
   timer_->start(period_);

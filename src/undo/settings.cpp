@@ -13,6 +13,7 @@
 #include "netlink/network_manager.hpp"
 #include "netlink/nftables.hpp"
 #include "netlink/qdisc.hpp"
+#include "netlink/shaper.hpp"
 #include "undo/lowered_link.hpp"
 #include "undo/revert.hpp"
 
@@ -92,7 +93,7 @@ std::optional<netlink::Qdisc> read(const RootQdisc& root, const Files& /*files*/
   Interface interface(root.interface);
   std::optional<netlink::Qdisc> found;
   for (const auto& qdisc : netlink::list_qdiscs(interface.socket, interface.link.index)) {
-    if (qdisc.handle == 0) continue;
+    if (!netlink::is_users_qdisc(qdisc.handle)) continue;
     if (!qdisc.root || !netlink::is_simple_qdisc(qdisc.kind)) {
       throw Error(fmt::format("its {} qdisc could not be put back afterwards", qdisc.kind));
     }

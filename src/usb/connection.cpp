@@ -41,8 +41,8 @@ class LazyPipe final : public ControlPipe {
  public:
   explicit LazyPipe(Device device) : device_(std::move(device)) {}
   const UsbDeviceInfo& device() const override { return device_.info; }
-  void read(VendorRequest request, MutableBytes data) override { opened().read(request, data); }
-  void write(VendorRequest request, Bytes data) override { opened().write(request, data); }
+  void read(ControlRequest request, MutableBytes data) override { opened().read(request, data); }
+  void write(ControlRequest request, Bytes data) override { opened().write(request, data); }
   void pause(Duration time) override { opened().pause(time); }
 
  private:
@@ -116,14 +116,15 @@ void Connection::fail(UsbStatus status, std::string_view action, std::string_vie
                  fmt::format("adapter on port {}: cannot {}: {}", info_.port, action, reason));
 }
 
-std::vector<std::uint8_t> Connection::control(std::uint8_t direction, VendorRequest request,
+std::vector<std::uint8_t> Connection::control(std::uint8_t direction, ControlRequest request,
                                               Bytes data) {
   const std::unique_ptr<libusb_transfer, void (*)(libusb_transfer*)> urb(libusb_alloc_transfer(0),
                                                                          libusb_free_transfer);
   if (!urb) throw std::bad_alloc();
   std::vector<std::uint8_t> buffer(LIBUSB_CONTROL_SETUP_SIZE + data.size());
-  libusb_fill_control_setup(buffer.data(), direction | LIBUSB_REQUEST_TYPE_VENDOR, request.request,
-                            request.value, request.index, static_cast<std::uint16_t>(data.size()));
+  libusb_fill_control_setup(buffer.data(), direction | static_cast<std::uint8_t>(request.type),
+                            request.request, request.value, request.index,
+                            static_cast<std::uint16_t>(data.size()));
   std::ranges::copy(data, buffer.data() + LIBUSB_CONTROL_SETUP_SIZE);
   int finished = 0;
   const auto on_finished = [](libusb_transfer* done) { *static_cast<int*>(done->user_data) = 1; };
@@ -157,11 +158,11 @@ std::vector<std::uint8_t> Connection::control(std::uint8_t direction, VendorRequ
   return buffer;
 }
 
-void Connection::read(VendorRequest request, MutableBytes data) {
+void Connection::read(ControlRequest request, MutableBytes data) {
   std::ranges::copy(control(LIBUSB_ENDPOINT_IN, request, data), data.begin());
 }
 
-void Connection::write(VendorRequest request, Bytes data) {
+void Connection::write(ControlRequest request, Bytes data) {
   control(LIBUSB_ENDPOINT_OUT, request, data);
 }
 

@@ -23,8 +23,8 @@ class Connection final : public ControlPipe {
   explicit Connection(const Device& device);
 
   const UsbDeviceInfo& device() const override { return info_; }
-  void read(VendorRequest request, MutableBytes data) override;
-  void write(VendorRequest request, Bytes data) override;
+  void read(ControlRequest request, MutableBytes data) override;
+  void write(ControlRequest request, Bytes data) override;
   void pause(Duration time) override;
 
   // See Transport::while_waiting.
@@ -38,7 +38,7 @@ class Connection final : public ControlPipe {
 
  private:
   // Returns the bytes that were read, or written.
-  std::vector<std::uint8_t> control(std::uint8_t direction, VendorRequest request, Bytes data);
+  std::vector<std::uint8_t> control(std::uint8_t direction, ControlRequest request, Bytes data);
   [[noreturn]] void fail(UsbStatus status, std::string_view action, std::string_view reason) const;
 
   UsbDeviceInfo info_;

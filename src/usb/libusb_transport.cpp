@@ -62,11 +62,11 @@ class LibusbTransport final : public Transport {
   const UsbDeviceInfo& device() const override { return connection_->device(); }
   void pause(Duration time) override { connection_->pause(time); }
 
-  void read(VendorRequest request, MutableBytes data) override {
+  void read(ControlRequest request, MutableBytes data) override {
     then_remind([&] { connection_->read(request, data); });
   }
 
-  void write(VendorRequest request, Bytes data) override {
+  void write(ControlRequest request, Bytes data) override {
     then_remind([&] { connection_->write(request, data); });
   }
 
@@ -104,8 +104,6 @@ class LibusbTransport final : public Transport {
     slot.order = ++submissions_;
     return UsbStatus::ok;
   }
-
-  void poll() override { handle_events({}); }
 
   Transfer* reap() override {
     Slot* slot = oldest_finished_;

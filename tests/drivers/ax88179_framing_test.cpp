@@ -80,11 +80,11 @@ TEST(Ax88179Rx, FcsIsRemovedOnlyUntilAFrameComesWithoutOne) {
 TEST(Ax88179Tx, HeadersHoldLengthSegmentSizeAndPadding) {
   const auto header = [](const Frame& record) { return Frame(record.begin(), record.begin() + 8); };
   Frame record(8 + 15994);
-  write_header(record, {.offload = TxOffload::segment, .segment_size = 1448});
+  write_header(record, {.offload = net::TxOffload::segment, .segment_size = 1448});
   EXPECT_EQ(header(record), from_hex("7a 3e 00 00 a8 05 00 00"));
 
   record.assign(1025, 0xff);
-  write_header(MutableBytes(record).first(1024), {.offload = TxOffload::checksum});
+  write_header(MutableBytes(record).first(1024), {.offload = net::TxOffload::checksum});
   EXPECT_EQ(pad_lone_record(record, 1024), 1025U);
   EXPECT_EQ(header(record), from_hex("f8 03 00 00 00 80 00 80"));
   EXPECT_EQ(record.back(), 0);
@@ -118,7 +118,6 @@ TEST(NativeFraming, HeadersCarryAsixsCheckValueAndNeverBit31) {
   Frame record(8 + 1514);
   native::write_header(record);
   EXPECT_EQ(load_le32(record, 0), 0x0de005eaU);
-  EXPECT_EQ(native::tx_rules().avoided_multiple, 0U);
 }
 
 }  // namespace

@@ -59,7 +59,7 @@ TEST(R8152Rx, AbandonsATransferAtAnImpossibleLength) {
   }
 }
 
-Frame descriptor_for(std::size_t length, const TxRecord& kind) {
+Frame descriptor_for(std::size_t length, const net::TxRecord& kind) {
   Frame record(8 + length);
   write_header(record, kind);
   record.resize(8);
@@ -67,7 +67,7 @@ Frame descriptor_for(std::size_t length, const TxRecord& kind) {
 }
 
 TEST(R8152Tx, DescriptorsNameTheOffload) {
-  using enum TxOffload;
+  using enum net::TxOffload;
   EXPECT_EQ(descriptor_for(42, {}), from_hex("2a 00 00 c0 00 00 00 00"));
   EXPECT_EQ(descriptor_for(1514, {.offload = checksum, .transport_offset = 34}),
             from_hex("ea 05 00 c0 00 00 44 60"));
@@ -83,9 +83,10 @@ TEST(R8152Tx, Ipv6SuperFrameLosesItsLengths) {
   Frame record = packets::tap_packet({.ipv6 = true, .payload = 3075 - 86}, 1440);
   record.erase(record.begin(), record.begin() + 2);
   ASSERT_EQ(load_be16(record, 8 + 70), 0x6748);
-  write_header(
-      record,
-      {.offload = TxOffload::segment, .ipv6 = true, .transport_offset = 54, .segment_size = 1440});
+  write_header(record, {.offload = net::TxOffload::segment,
+                        .ipv6 = true,
+                        .transport_offset = 54,
+                        .segment_size = 1440});
   EXPECT_EQ(Frame(record.begin(), record.begin() + 8), from_hex("03 0c d8 c8 00 00 40 0b"));
   EXPECT_EQ(load_be16(record, 8 + 70), 0x5b7b);
   EXPECT_EQ(load_be16(record, 8 + 18), 0);

@@ -188,7 +188,7 @@ TEST_P(FaultTest, ReportOverflowSparesTheDataAndOutlastsAUsbReset) {
   expect_health();
 }
 
-TEST_P(FaultTest, ControlSlowDelaysOnlyVendorRequestsForTenSeconds) {
+TEST_P(FaultTest, ControlSlowDelaysOnlyControlRequestsForTenSeconds) {
   Frame data(4);
   inject(FaultKind::control_slow);
   run_for(9999ms);
@@ -209,7 +209,7 @@ TEST_P(FaultTest, ADriverThatSlowAnswersHoldUpInARestartIsNotBlamed) {
   EXPECT_FALSE(sends());
 }
 
-TEST_P(FaultTest, ADeafChipMissesTwoVendorRequestsAfterEachPowerOn) {
+TEST_P(FaultTest, ADeafChipMissesTwoControlRequestsAfterEachPowerOn) {
   Bench bench({.chip = GetParam(), .variants = {"deaf-at-first"}});
   const auto ask = [&] { return bench.write(some_read(), Frame(4)); };
   for (int round = 0; round < 2; ++round) {

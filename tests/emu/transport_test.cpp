@@ -114,6 +114,13 @@ TEST_F(Simulated, FramesPassWhileAnAnswerIsLateOrNeverComes) {
   EXPECT_EQ(received, 20);
 }
 
+TEST_F(Simulated, AClassRequestIsNotTakenForAVendorsOfTheSameNumber) {
+  Frame medium(2);
+  transport->read({1, 0x22, 2}, medium);
+  EXPECT_EQ(medium, hex("3b01"));
+  EXPECT_THROW(transport->read({1, 0x22, 2, RequestType::class_to_interface}, medium), UsbError);
+}
+
 TEST_F(Simulated, AnUnplugEndsTheWaitForAnAnswer) {
   simulation.inject(FaultKind::control_timeout);
   transport->while_waiting([&] { simulation.inject(FaultKind::unplug); });

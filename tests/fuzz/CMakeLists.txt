@@ -5,7 +5,7 @@ endif()
 
 usbeth_sources(sources)
 add_executable(usbeth-fuzz ${sources})
-target_link_libraries(usbeth-fuzz PRIVATE usbeth::ax88179 usbeth::r8152 usbeth::datapath usbeth::doctor
+target_link_libraries(usbeth-fuzz PRIVATE usbeth::ax88179 usbeth::r8152 usbeth::net usbeth::doctor
                       usbeth::drivers usbeth::emu usbeth::packets usbeth::report usbeth::selftest
                       usbeth::service usbeth::undo usbeth::trace PkgConfig::CRYPTO)
 target_link_options(usbeth-fuzz PRIVATE -fsanitize=fuzzer)

@@ -4,10 +4,10 @@
 #include "../support/memory_far_end.hpp"
 #include "ax88179/framing.hpp"
 #include "ax88179/native.hpp"
-#include "datapath/tx_packer.hpp"
 #include "drivers/families.hpp"
 #include "emu/device.hpp"
 #include "net/coalescer.hpp"
+#include "net/tx_source.hpp"
 #include "r8152/framing.hpp"
 #include "selftest/frames.hpp"
 #include "targets.hpp"
@@ -60,8 +60,8 @@ Frame asix_transfer(const std::vector<Frame>& frames) {
 class SilentPipe final : public ControlPipe {
  public:
   const UsbDeviceInfo& device() const override { return device_; }
-  void read(VendorRequest /*request*/, MutableBytes /*data*/) override {}
-  void write(VendorRequest /*request*/, Bytes /*data*/) override {}
+  void read(ControlRequest /*request*/, MutableBytes /*data*/) override {}
+  void write(ControlRequest /*request*/, Bytes /*data*/) override {}
   void pause(Duration /*time*/) override {}
 
  private:
@@ -72,10 +72,10 @@ class DirectPipe final : public ControlPipe {
  public:
   DirectPipe(emu::Device& device, TimePoint& now) : device_(device), now_(now) {}
   const UsbDeviceInfo& device() const override { return device_.info(); }
-  void read(VendorRequest request, MutableBytes data) override {
+  void read(ControlRequest request, MutableBytes data) override {
     device_.control(now_, {0xc0, request.request, request.value, request.index}, data);
   }
-  void write(VendorRequest request, Bytes data) override {
+  void write(ControlRequest request, Bytes data) override {
     Frame copy(data.begin(), data.end());
     device_.control(now_, {0x40, request.request, request.value, request.index}, copy);
   }
@@ -90,7 +90,7 @@ class DirectPipe final : public ControlPipe {
 
 void receive(Bytes input) {
   static net::Coalescer coalescer;
-  coalescer.set_merging(true, true);
+  coalescer.set_vouching(true);
   std::vector<RxFrame> frames;
   drivers::r8152::split(input, frames);
   drivers::ax88179::FcsDetector fcs;
@@ -140,21 +140,21 @@ void send(Bytes input) {
   for (const ChipFamily& family : drivers::families()) {
     SilentPipe pipe;
     const auto chip = family.make(pipe, {});
-    std::uint64_t too_long = 0;
-    datapath::TxPacker packer(*chip, {.tx_frames = 64}, queue, too_long);
+    const auto packer = chip->make_packer();
     Frame buffer(chip->traits().tx_urb_size);
-    packer.set_mtu(1500);
-    packer.set_transfer_size(buffer.size());
+    const net::TxLimits limits{.bytes = buffer.size(), .frames = 64, .longest_frame = 1522};
+    net::TxSource source(queue, limits, {});
+    const std::uint64_t too_long = queue.losses().too_long;
 
     Frame packet(input.begin(), input.end());
     for (int copies = 0; copies < 2; ++copies) queue.admit(packet, {});
     std::size_t waiting = queue.frames();
-    while (packer.has_frames()) {
-      const datapath::TxLoad load = packer.pack(buffer, {});
+    while (queue.frames() + packer->held_frames() != 0) {
+      const TxLoad load = packer->pack(source, buffer);
       require(load.length <= buffer.size());
       waiting -= load.frames;
     }
-    require(waiting == too_long);
+    require(waiting == queue.losses().too_long - too_long);
   }
 }
 

@@ -15,34 +15,51 @@ using packets::Spec;
 
 std::vector<Frame> coalesce(const std::vector<Frame>& frames, bool verified = false) {
   Coalescer coalescer;
-  coalescer.set_merging(true, true);
   return delivered(coalescer, frames, verified);
 }
 
-TEST(Coalescer, LeavesUdpAloneUnlessAsked) {
+TEST(Coalescer, LeavesUdpAlone) {
   Coalescer coalescer;
   const auto datagrams = packets::segments_of({.udp = true, .payload = 1000}, 100);
   EXPECT_EQ(delivered(coalescer, datagrams, true), untouched(datagrams));
 }
 
+TEST(Coalescer, VouchesOnlyForLongDatagramsThatTheChipHasVerified) {
+  Coalescer coalescer;
+  coalescer.set_vouching(true);
+  for (const bool ipv6 : {false, true}) {
+    const Spec spec{.ipv6 = ipv6, .udp = true, .payload = 1200};
+    const Frame datagram = packets::frame_of(spec);
+    const Frame written = delivered(coalescer, {datagram}, true).at(0);
+    // As the stack would hand it to a card that finishes checksums, but for the hint of a length.
+    Frame expected = packets::tap_packet(spec);
+    std::copy_n(written.begin() + 2, 2, expected.begin() + 2);
+    EXPECT_EQ(written, expected);
+    EXPECT_EQ(delivered(coalescer, {datagram}, false), untouched({datagram}));
+
+    Frame padded = datagram;
+    padded.push_back(1);
+    Frame unsummed = datagram;
+    store_be16(unsummed, spec.transport() + 6, 0);
+    const std::vector others{padded, unsummed, packets::frame_of({.udp = true, .payload = 500})};
+    EXPECT_EQ(delivered(coalescer, others, true), untouched(others));
+  }
+}
+
 TEST(Coalescer, RebuildsTheSuperFrameThatWasSent) {
-  for (unsigned kind = 0; kind < 8; ++kind) {
-    const bool udp = (kind & 2) != 0;
-    const Spec spec{.ipv6 = (kind & 1) != 0,
-                    .udp = udp,
-                    .tagged = (kind & 4) != 0,
-                    .flags = 0x18,
-                    .payload = udp ? 14000U : 14001U};
+  for (unsigned kind = 0; kind < 4; ++kind) {
+    const Spec spec{
+        .ipv6 = (kind & 1) != 0, .tagged = (kind & 2) != 0, .flags = 0x18, .payload = 14001};
     EXPECT_EQ(coalesce(packets::segments_of(spec, 1400)),
               std::vector<Frame>{packets::tap_packet(spec, 1400)})
         << kind;
   }
 }
 
-// Accurate ECN and QUIC count the marked packets.
+// Accurate ECN counts the marked packets.
 TEST(Coalescer, FramesWithACongestionMarkStayApart) {
-  for (unsigned kind = 0; kind < 4; ++kind) {
-    Spec spec{.ipv6 = (kind & 1) != 0, .udp = (kind & 2) != 0, .traffic_class = 3, .payload = 900};
+  for (unsigned kind = 0; kind < 2; ++kind) {
+    Spec spec{.ipv6 = kind != 0, .traffic_class = 3, .payload = 900};
     const auto marked = packets::segments_of(spec, 100);
     EXPECT_EQ(coalesce(marked, true), untouched(marked)) << kind;
     for (const int capable : {1, 2}) {

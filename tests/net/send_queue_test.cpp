@@ -55,15 +55,68 @@ TEST_F(SendQueueTest, OverflowCostsTheGreediestFlowAndIsCounted) {
   for (const std::size_t payload : {10U, 60000U}) {
     const std::uint64_t before = queue.losses().overflow;
     const packets::Frame packet = packets::tap_packet({.udp = true, .port = 1, .payload = payload});
-    for (int i = 0; i < 3000; ++i) put_bytes(packet);
+    const std::uint64_t count = (14 << 20) / (payload + 128);
+    for (std::uint64_t i = 0; i < count; ++i) put_bytes(packet);
     const std::uint64_t lost = queue.losses().overflow - before;
     EXPECT_GT(lost, 0U);
-    EXPECT_EQ(queue.frames() + lost, 3000U);
+    EXPECT_EQ(queue.frames() + lost, count);
     for (int i = 0; i < 10; ++i) put({.port = 2, .payload = payload});
-    EXPECT_EQ(queue.clear() + lost, 3010U);
+    EXPECT_EQ(queue.clear() + lost, count + 10);
     EXPECT_EQ(queue.bytes(), 0U);
     EXPECT_EQ(queue.front(now), nullptr);
   }
+}
+
+TEST_F(SendQueueTest, ACallNeverWaitsForARoundOfUploads) {
+  for (std::uint16_t port = 100; port < 200; ++port) put({.port = port, .payload = 60000}, 1000);
+  for (int i = 0; i < 1700; ++i) take();
+  for (int packet = 0; packet < 50; ++packet) {
+    put({.udp = true, .port = 2, .payload = 160});
+    ASSERT_EQ(take(), 2) << packet;
+    for (int i = 0; i < 30; ++i) take();
+  }
+}
+
+TEST_F(SendQueueTest, AFlowThatIsAlwaysJustInTimeGetsNoMoreThanItsShare) {
+  for (int i = 0; i < 20; ++i) put({.port = 1, .payload = 60000}, 1000);
+  std::map<std::uint16_t, int> sent;
+  put({.port = 2, .payload = 1000});
+  for (int i = 0; i < 1000; ++i) {
+    const std::uint16_t port = take();
+    ++sent[port];
+    if (port == 2) put({.port = 2, .payload = 1000});
+  }
+  EXPECT_LE(sent[2], sent[1]);
+}
+
+// The fast flows leave at once, so each block of the pool is left with a few of the slow one.
+TEST_F(SendQueueTest, NothingIsDroppedAsFullWhileLittleWaits) {
+  const auto slow = [](int id) {
+    return packets::frame_of(
+        {.udp = true, .id = static_cast<std::uint16_t>(id), .port = 1, .payload = 1000});
+  };
+  packets::Frame fast = packets::tap_packet({.udp = true, .payload = 60000});
+  std::uint16_t next = 0;
+  const auto take_one = [&] {
+    const Bytes frame = queue.front(now)->frame();
+    const bool is_slow = frame.size() < 2000;
+    EXPECT_TRUE(!is_slow || std::ranges::equal(frame, slow(next++)));
+    queue.consume(1);
+    return is_slow;
+  };
+  queue.set_quantum(1000);
+  for (std::uint16_t id = 0; id < 1000; ++id) {
+    put_bytes(packets::tap_packet(slow(2 * id)));
+    put_bytes(packets::tap_packet(slow(2 * id + 1)));
+    store_be16(fast, sizeof(VirtioHeader) + 14 + 20, 2U + id);
+    put_bytes(fast);
+    while (take_one()) {
+    }
+  }
+  EXPECT_GT(queue.frames(), 500U);
+  while (queue.frames() != 0) take_one();
+  EXPECT_EQ(next, 2000);
+  EXPECT_EQ(queue.losses().overflow, 0U);
 }
 
 TEST_F(SendQueueTest, PacketsOfEverySizeStayWhereTheyWereReadAndIntact) {

@@ -14,6 +14,8 @@ namespace usbeth::emu {
 class VirtualLoop : public EventLoop {
  public:
   std::unique_ptr<Watch> watch(int fd, Ready ready, Callback callback) override;
+  // Work takes no virtual time.
+  Duration cpu_time() const override { return {}; }
   std::unique_ptr<Watch> watch_signals(std::initializer_list<int> signals,
                                        std::function<void(int)> callback) override;
   std::unique_ptr<Timer> timer(Callback callback) override;

@@ -11,7 +11,8 @@ foreach(chip ax88179 r8153)
   endif()
 endforeach()
 if(TARGET usbeth-lab)
-  foreach(plan archive bench care installed kills restore takeover trace units unknown-chip variants)
+  foreach(plan archive bench care installed kills restore stuck takeover trace units unknown-chip
+               variants backpressure-6.12)
     usbeth_python_test(lab.${plan} lab run.py ${plan} r8153)
   endforeach()
   # `scripts/soak extras` runs each of these two on the other chip.
@@ -35,7 +36,7 @@ if(TARGET usbeth-lab)
   # These keep one core busy at most, and count no frames.
   set_tests_properties(lab.installed lab.kills lab.restore lab.takeover lab.unknown-chip lab.variants
                        lab.registers.ax88179 lab.registers.r8153 lab.port lab.boot lab.archive lab.units
-                       lab.programs lab.leases
+                       lab.programs lab.leases lab.stuck lab.backpressure-6.12
                        PROPERTIES RUN_SERIAL OFF)
   set_tests_properties(lab.port lab.programs PROPERTIES COST 200)  # the longest starts first
 endif()

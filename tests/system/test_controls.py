@@ -68,6 +68,11 @@ class AwayFromTheInterrupt(BedTest):
         cpu = int(Path(f"/proc/irq/{busiest[0]}/effective_affinity_list").read_text())
         self.assertEqual(os.sched_getaffinity(self.bed.usbeth.process.pid), {1 - cpu})
         self.assertEqual(self.bed.usbeth.stats()["settings"]["cpu"], 1 - cpu)
+        # Under load there is no other core for these two.
+        self.assertEqual(threads_of(self.bed.usbeth.process.pid)["usbeth-receive"], {cpu})
+        napi = int(self.bed.near.run("pgrep", f"^napi/{self.bed.interface}-"))
+        self.assertEqual(os.sched_getaffinity(napi), {cpu})
+        self.assertEqual(os.getpriority(os.PRIO_PROCESS, napi), -15)
 
 
 class Chosen(BedTest):
@@ -76,7 +81,9 @@ class Chosen(BedTest):
     def test_the_core_and_the_priority_are_the_users(self) -> None:
         assert self.bed.usbeth
         pid = self.bed.usbeth.process.pid
-        self.assertEqual(threads_of(pid), {"usbeth": {0}})
+        self.assertEqual(
+            threads_of(pid), {"usbeth": {0}, "usbeth-control": {0, 1}, "usbeth-log": {0, 1}}
+        )
         self.assertEqual(os.sched_getscheduler(pid), os.SCHED_FIFO)
         self.assertEqual(os.sched_getparam(pid).sched_priority, 7)
 
@@ -87,4 +94,4 @@ class ChosenCores(BedTest):
     def test_a_second_thread_shares_them(self) -> None:
         assert self.bed.usbeth
         threads = threads_of(self.bed.usbeth.process.pid)
-        self.assertEqual(threads, {"usbeth": {0, 1}, "usbeth-receive": {0, 1}})
+        self.assertEqual((threads["usbeth"], threads["usbeth-receive"]), ({0, 1}, {0, 1}))

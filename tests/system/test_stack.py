@@ -9,7 +9,7 @@ import traffic
 from bed import FAR_IPV4, NEAR_IPV4, PATIENCE, BedTest
 
 
-class UdpTest(BedTest):
+class Firewall(BedTest):
     def let_through(self, rule: str) -> list[bytes]:
         """Of 100 short datagrams that arrive at once. Every second one starts with B."""
         chain = f"type filter hook input priority 0; udp dport {peer.PORT} {rule};"
@@ -31,8 +31,6 @@ class UdpTest(BedTest):
                     received.append(guarded.recv(1000, socket.MSG_DONTWAIT)[:1])
             return received
 
-
-class Firewall(UdpTest):
     def test_a_rule_on_the_payload_sees_each_datagram(self) -> None:
         self.assertEqual(self.let_through("@th,64,8 0x42 drop"), [b"A"] * 50)
 
@@ -41,16 +39,6 @@ class Firewall(UdpTest):
 
     def test_a_rate_limit_counts_each_datagram(self) -> None:
         self.assertEqual(len(self.let_through("limit rate over 1/hour burst 10 packets drop")), 10)
-
-
-class MergedUdp(UdpTest):
-    """Needs --udp-gro."""
-
-    def test_fewer_packets_carry_the_same_datagrams(self) -> None:
-        assert self.bed.usbeth
-        before = self.bed.usbeth.stats()["rx"]["packets"]
-        self.assertEqual(self.let_through("accept"), [b"A", b"B"] * 50)
-        self.assertLess(self.bed.usbeth.stats()["rx"]["packets"] - before, 50)
 
 
 class LossAndReordering(BedTest):

@@ -75,14 +75,14 @@ Item check_lengths(const Fixture& fixture) {
 
 // More than a transfer holds, and no more than a slow link's queue does.
 std::vector<std::vector<std::size_t>> filling_bursts(const Fixture& fixture) {
-  const std::size_t short_ones = fixture.nic.datapath().link().mbit >= 1000 ? 500 : 60;
+  const std::size_t short_ones = fixture.nic.engine().link().mbit >= 1000 ? 500 : 60;
   return {std::vector(48, longest_frame), std::vector(short_ones, shortest_frame)};
 }
 
 Item check_tx_aggregation(const Fixture& fixture) {
-  const datapath::Datapath& datapath = fixture.nic.datapath();
-  if (datapath.traits().tx.one_record) return skipped("this chip takes one frame per transfer");
-  if (datapath.options().tx_frames == 1) return skipped("turned off");
+  const engine::Engine& engine = fixture.nic.engine();
+  if (!engine.traits().tx.aggregates) return skipped("this chip takes one frame per transfer");
+  if (engine.options().tx_frames == 1) return skipped("turned off");
   auto bursts = filling_bursts(fixture);
   for (std::size_t length = shortest_frame; length <= longest_frame; ++length) {
     if ((length - shortest_frame) % 48 == 0) bursts.emplace_back();
@@ -94,7 +94,7 @@ Item check_tx_aggregation(const Fixture& fixture) {
     if (!problem.empty()) return failed("in a burst, " + problem, "--tx-frames 1");
   }
   return passed(fmt::format("every length, in transfers of up to {} bytes; the limit is {}",
-                            fixture.logger.longest_out, datapath.traits().tx_urb_size));
+                            fixture.logger.longest_out, engine.traits().tx_urb_size));
 }
 
 Item check_rx_aggregation(const Fixture& fixture) {
@@ -108,7 +108,7 @@ Item check_rx_aggregation(const Fixture& fixture) {
   if (most_frames == 1) return skipped("no transfer held more than one frame");
   return passed(fmt::format("up to {} frames and {} bytes in a transfer; the buffer holds {}",
                             most_frames, fixture.logger.longest_in,
-                            fixture.nic.datapath().traits().rx_urb_size));
+                            fixture.nic.engine().traits().rx_urb_size));
 }
 
 std::vector<Sample> single_frames() {
@@ -132,21 +132,21 @@ Item check_samples(const Fixture& fixture, const std::vector<Sample>& samples, c
 }
 
 Item check_tx_checksum(const Fixture& fixture) {
-  const datapath::Datapath& datapath = fixture.nic.datapath();
-  if (!datapath.options().chip_checksums) return skipped("turned off");
-  if (datapath.traits().tx.max_checksum_offset == 0) return skipped(in_software);
+  const engine::Engine& engine = fixture.nic.engine();
+  if (!engine.options().chip_checksums) return skipped("turned off");
+  if (!engine.traits().tx.checksums) return skipped(in_software);
   return check_samples(fixture, single_frames(), no_checksums);
 }
 
 Item check_tso(const Fixture& fixture) {
-  const datapath::Datapath& datapath = fixture.nic.datapath();
-  const datapath::Options& options = datapath.options();
+  const engine::Engine& engine = fixture.nic.engine();
+  const engine::Options& options = engine.options();
   if (!options.chip_checksums || !options.chip_segmentation) return skipped("turned off");
-  if (!datapath.traits().tx.segments_ipv4) return skipped(in_software);
+  if (!engine.traits().tx.segments_ipv4) return skipped(in_software);
   // The longer one is more than any of the chips takes at once.
   std::vector<Sample> samples{{false, false, 40100, 1460}, {false, false, 1700, 536}};
-  if (datapath.traits().tx.segments_ipv6) samples.push_back({true, false, 40100, 1440});
-  const auto saved = [&] { return datapath.counters().tx.frames - datapath.counters().tx.records; };
+  if (engine.traits().tx.segments_ipv6) samples.push_back({true, false, 40100, 1440});
+  const auto saved = [&] { return engine.counters().tx.frames - engine.counters().tx.records; };
   const std::uint64_t before = saved();
   Item item = check_samples(fixture, samples, "--no-tso");
   if (item.verdict != Verdict::pass || saved() != before) return item;
@@ -154,7 +154,7 @@ Item check_tso(const Fixture& fixture) {
 }
 
 Item check_rx_checksum(const Fixture& fixture) {
-  if (!fixture.nic.datapath().options().chip_checksums) return skipped("turned off");
+  if (!fixture.nic.engine().options().chip_checksums) return skipped("turned off");
   std::size_t good = 0, verified = 0, bad = 0;
   for (const Received& frame : fixture.partner.good_and_bad(single_frames())) {
     const bool right = has_right_checksums(frame.bytes);

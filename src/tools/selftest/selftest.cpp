@@ -96,7 +96,7 @@ class Selftest {
     outcome_.identity = adapter.identity();
     outcome_.device = found_ ? found_->info : adapter.emulator()->info();
     if (found_) outcome_.controller = found_->controller_driver;
-    if (const auto& patch = config_.datapath.chip.firmware) outcome_.firmware = patch->version;
+    if (const auto& patch = config_.engine.chip.firmware) outcome_.firmware = patch->version;
     add({"identity", Verdict::pass,
          fmt::format("{}, version {}, {}, USB {} speed{}", outcome_.identity.name,
                      outcome_.identity.version, format_usb_id(outcome_.device.id),
@@ -105,7 +105,7 @@ class Selftest {
     UsbLogger logger(adapter.source());
     try {
       TestNic nic(loop, logger, adapter, config_);
-      outcome_.addresses = {nic.address(), nic.datapath().chip_address().value_or(nic.address())};
+      outcome_.addresses = {nic.address(), nic.engine().chip_address().value_or(nic.address())};
       add({"bring-up", Verdict::pass, fmt::format("{} requests", logger.controls.size())});
       if (check_link(nic)) check_traffic(nic, logger);
     } catch (const Stopped&) {
@@ -119,7 +119,7 @@ class Selftest {
   }
 
   bool check_link(TestNic& nic) {
-    const LinkState& link = nic.datapath().link();
+    const LinkState& link = nic.engine().link();
     const TimePoint start = Clock::now();
     if (!nic.wait(link_patience, [&] { return link.up; })) {
       add({"link", Verdict::fail,
@@ -150,7 +150,7 @@ class Selftest {
       add(std::move(item));
     }
     if (found) partner->dismiss();
-    check_transfers(nic.datapath());
+    check_transfers(nic.engine());
     outcome_.complete = found;
   }
 
@@ -168,10 +168,10 @@ class Selftest {
     return "the far end does not answer";
   }
 
-  void check_transfers(const datapath::Datapath& datapath) {
-    const datapath::Counters counters = datapath.counters();
-    if (!datapath.recoveries().empty()) {
-      add({"transfers", Verdict::fail, datapath.recoveries().front().cause});
+  void check_transfers(const engine::Engine& engine) {
+    const engine::Counters counters = engine.counters();
+    if (!engine.recoveries().empty()) {
+      add({"transfers", Verdict::fail, engine.recoveries().front().cause});
     } else {
       add({"transfers", counters.rx.malformed_urbs == 0 ? Verdict::pass : Verdict::fail,
            fmt::format("{} of {} were malformed", counters.rx.malformed_urbs,
@@ -212,7 +212,7 @@ bool Outcome::passed() const {
 
 Outcome run(service::Config config, const Request& request) {
   // Long enough for a burst at gigabit to reach the size limit.
-  auto& timer = config.datapath.chip.rx_timer;
+  auto& timer = config.engine.chip.rx_timer;
   timer = timer.value_or(500us);
   return Selftest(config, request).run();
 }

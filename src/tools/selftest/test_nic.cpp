@@ -5,20 +5,28 @@
 #include "service/startup.hpp"
 
 namespace usbeth::selftest {
+namespace {
+
+engine::Options without_arp_probes(engine::Options options) {
+  options.arp_probes = false;
+  return options;
+}
+
+}  // namespace
 
 TestNic::TestNic(EventLoop& loop, AdapterSource& source, service::DrivenAdapter& adapter,
                  const service::Config& config)
     : loop_(loop),
-      datapath_(loop, source, adapter.family(), *this, config.datapath,
-                [this](const LinkState&) { wake(); }) {
-  address_ = config.mac.value_or(service::station_address(adapter, datapath_));
-  datapath_.configure({address_});
+      engine_(loop, source, adapter.family(), *this, without_arp_probes(config.engine),
+              {.link_changed = [this](const LinkState&) { wake(); }}) {
+  address_ = config.mac.value_or(service::station_address(adapter, engine_.snapshot()));
+  engine_.configure({address_});
 }
 
 void TestNic::send(std::vector<Packet> packets) {
   received_.clear();
   most_frames_ = 0;
-  datapath_.send(packets);
+  engine_.send(packets);
 }
 
 bool TestNic::wait(Duration timeout, const std::function<bool()>& done) {
@@ -38,7 +46,7 @@ bool TestNic::wait(Duration timeout, const std::function<bool()>& done) {
   return true;
 }
 
-void TestNic::receive(std::span<const RxFrame> frames) {
+void TestNic::write(std::span<const RxFrame> frames) {
   constexpr std::size_t most_kept = 10000;
   most_frames_ = std::max(most_frames_, frames.size());
   for (const auto& [bytes, verified] : frames) {

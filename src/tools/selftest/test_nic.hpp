@@ -4,7 +4,7 @@
 #include <functional>
 #include <vector>
 
-#include "datapath/datapath.hpp"
+#include "engine/engine.hpp"
 #include "selftest/frames.hpp"
 #include "service/driven_adapter.hpp"
 
@@ -18,13 +18,13 @@ struct Received {
 // A signal has ended the wait.
 struct Stopped {};
 
-class TestNic final : private datapath::FrameSink {
+class TestNic final : private Port {
  public:
   // Brings the chip up, or throws Error.
   TestNic(EventLoop& loop, AdapterSource& source, service::DrivenAdapter& adapter,
           const service::Config& config);
 
-  const datapath::Datapath& datapath() const { return datapath_; }
+  const engine::Engine& engine() const { return engine_; }
   const MacAddress& address() const { return address_; }
 
   // Forgets what has been received.
@@ -37,7 +37,7 @@ class TestNic final : private datapath::FrameSink {
   std::size_t most_frames_per_transfer() const { return most_frames_; }
 
  private:
-  void receive(std::span<const RxFrame> frames) override;
+  void write(std::span<const RxFrame> frames) override;
   void flush() override { wake(); }
   void wake();
 
@@ -46,7 +46,7 @@ class TestNic final : private datapath::FrameSink {
   std::vector<Received> received_;
   std::size_t most_frames_ = 0;
   bool woken_ = false;
-  datapath::Datapath datapath_;
+  engine::Engine engine_;
 };
 
 }  // namespace usbeth::selftest

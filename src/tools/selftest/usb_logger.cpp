@@ -9,10 +9,10 @@ class UsbLogger::LoggedTransport final : public Transport {
   LoggedTransport(std::unique_ptr<Transport> real, UsbLogger& logger)
       : real_(std::move(real)), logger_(logger) {}
 
-  void read(VendorRequest request, MutableBytes data) override {
+  void read(ControlRequest request, MutableBytes data) override {
     record(true, request, data, [&] { real_->read(request, data); });
   }
-  void write(VendorRequest request, Bytes data) override {
+  void write(ControlRequest request, Bytes data) override {
     record(false, request, data, [&] { real_->write(request, data); });
   }
 
@@ -32,7 +32,6 @@ class UsbLogger::LoggedTransport final : public Transport {
     return real_->allocate(endpoint, type, size, memory);
   }
   UsbStatus submit(Transfer& transfer) override { return real_->submit(transfer); }
-  void poll() override { real_->poll(); }
   void set_listener(std::function<void()> call) override { real_->set_listener(std::move(call)); }
   void cancel(std::uint8_t endpoint) override { real_->cancel(endpoint); }
   void clear_halt(std::uint8_t endpoint) override { real_->clear_halt(endpoint); }
@@ -40,7 +39,7 @@ class UsbLogger::LoggedTransport final : public Transport {
 
  private:
   template <typename Call>
-  void record(bool is_read, VendorRequest request, Bytes data, Call call) {
+  void record(bool is_read, ControlRequest request, Bytes data, Call call) {
     const auto note = [&, at = Clock::now() - logger_.started_](UsbStatus status) {
       constexpr std::size_t most = 20000;
       if (logger_.controls.size() == most) return;

@@ -11,7 +11,7 @@ namespace usbeth::selftest {
 struct ControlTransfer {
   Duration at{};  // from the recorder's start
   bool is_read = false;
-  VendorRequest request;
+  ControlRequest request;
   std::vector<std::uint8_t> data;
   UsbStatus status = UsbStatus::ok;
 };

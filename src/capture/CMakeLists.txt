@@ -1,1 +1,0 @@
-usbeth_module(capture USES usbeth::datapath PRIVATE usbeth::host PkgConfig::PCAP Threads::Threads)

@@ -1,0 +1,1 @@
+usbeth_module(engine USES usbeth::base usbeth::net PRIVATE usbeth::host)

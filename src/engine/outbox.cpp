@@ -1,0 +1,43 @@
+#include "engine/outbox.hpp"
+
+#include <algorithm>
+
+namespace usbeth::engine {
+
+using namespace std::chrono_literals;
+
+void Outbox::read(Port& port, TimePoint now) {
+  const Probe probe(counters_.probes, Phase::tap_read);
+  now_ = now;
+  may_hold_ = port.has_backpressure();
+  budget_ = 1 << 20;  // so that a flood cannot starve reception
+  port.read(*this);
+  queue_.set_spares_datagrams(now < held_until_);
+}
+
+// Policy. A burst is no congestion, and CoDel keeps a few TCP flows near its target of 20 ms. From
+// about 600 Mbit/s on, holding TCP back would treble its CPU time, so there it is left to CoDel.
+void Outbox::set_rate(const TxWindow& window) {
+  datagram_limit_ = std::max<std::size_t>(window.bytes_in(10ms), 128 << 10);
+  limit_ = std::max<std::size_t>(window.bytes_in(60ms), 256 << 10);
+  if (limit_ > 4'500'000) limit_ = SIZE_MAX;
+}
+
+MutableBytes Outbox::room() {
+  // Not for TCP: it slows down for a drop, and would fill the port's FIFO in front of every call.
+  if (may_hold_ && queue_.datagram_bytes() > datagram_limit_ &&
+      (early_backpressure_ || queue_.is_full())) {
+    held_until_ = now_ + net::Codel::interval;
+    return {};
+  }
+  return budget_ == 0 ? MutableBytes() : queue_.inbox();
+}
+
+void Outbox::add(std::size_t length) {
+  queue_.admit(queue_.inbox().first(length), now_);
+  ++counters_.tx.packets;
+  constexpr std::size_t least_cost = 1024;
+  budget_ -= std::min(budget_, std::max(length, least_cost));
+}
+
+}  // namespace usbeth::engine

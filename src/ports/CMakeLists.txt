@@ -1,0 +1,2 @@
+add_subdirectory(tap)
+add_subdirectory(capture)

@@ -1,0 +1,1 @@
+usbeth_module(capture USES usbeth::base PRIVATE usbeth::host PkgConfig::PCAP Threads::Threads)
