@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.25)
-project(usbeth VERSION 0.4.0 LANGUAGES CXX
+project(usbeth VERSION 0.5.0 LANGUAGES CXX
         DESCRIPTION "USB Ethernet driver in user space, and a test rig")
 
 option(USBETH_LAB "Build usbeth-lab, the virtual machine" ON)

@@ -80,6 +80,16 @@ def headline() -> None:
     side_by_side(bench("headline", f"{ALL_DRIVERS} {BULK}"), list(CHIPS.values()))
 
 
+def heap() -> None:
+    cells = bench("heap", f"{BOTH_CHIPS} {BULK} --driver usbeth --set buffers=heap --repeats 1")
+    heading("`--buffers heap`", "Mbit/s", "Instructions per byte", "CPU0 busy, %")
+    for chip in CHIPS.values():
+        for workload, title in WORKLOADS.items():
+            figures = cells[chip, "usbeth", workload]
+            costs = f"{figures['instructions_per_byte']:.2f}", f"{figures['cpu0_busy_pct']:.0f}"
+            row(f"{chip} {title}", slashed(rates(figures)), *costs)
+
+
 def rtl8153b() -> None:
     cells = bench("rtl8153b", f"{RTL8153B} {BULK}")
     side_by_side(cells, ["RTL8153B"])
@@ -100,13 +110,13 @@ def rtl8156() -> None:
 
 
 def receive_timer() -> None:
-    timers, workloads = ["15", "60", "125", "250"], ["tcp-rx", "tcp-duplex", "rtt-idle"]
+    timers, workloads = ["15", "40", "125"], ["tcp-rx", "tcp-duplex", "request"]
     sweep = f"--workload {','.join(workloads)} --sweep rx-timer={','.join(timers)} --repeats 1"
     cells = bench("receive-timer", f"{RTL8153B} --driver usbeth {sweep}")
-    heading("Timer, µs", "RX, Mbit/s", "Duplex", "Instructions per byte, RX", "Idle ping, ms")
+    heading("Timer, µs", "RX, Mbit/s", "Duplex", "Instructions per byte, RX", "`request`")
     for timer in timers:
-        rx, duplex, idle = (cells["RTL8153B", "usbeth", each, timer] for each in workloads)
-        costs = f"{rx['instructions_per_byte']:.2f}", f"{idle['rtt_p50_ms']:.2f}"
+        rx, duplex, asks = (cells["RTL8153B", "usbeth", each, timer] for each in workloads)
+        costs = f"{rx['instructions_per_byte']:.2f}", f"{asks['requests_per_s']:,.0f}"
         row(timer, slashed(rates(rx)), slashed(rates(duplex)), *costs)
 
 

@@ -1,24 +1,19 @@
-"""`--preset everyday` on the board, in two boots side by side. The table is of the first."""
+"""`--preset everyday` on the board, with two boots side by side."""
 
+import statistics
 from concurrent.futures import ThreadPoolExecutor
 
 from board import DRIVERS, Figures, bench, require
 from tables import heading, row
 
-OPTIONS = "--board pi4 --chip r8153 --preset everyday"
+Cells = dict[tuple[str, ...], Figures]
 ONE_AT_A_TIME = {"request", "fetch", "store", "request-load"}
-# Those of its losses that usbeth has yet to mend.
-LOSSES = [
-    "request",
-    "request-parallel",
-    "fetch",
-    "connect",
-    "quic-rx",
-    "quic-rx-gro",
-    "quic-tx-gso",
-    "tunnel-rx",
-    "tunnel-tx",
-]
+ADAPTERS = {
+    "RTL8153A": "--chip r8153",
+    "AX88179": "--chip ax88179",
+    "RTL8153B": "--chip r8153 --variant rtl8153b",
+    "RTL8156B": "--chip r8156",
+}
 
 
 def merit(figures: Figures) -> float:
@@ -36,25 +31,55 @@ def shown(figures: Figures) -> str:
     return f"{figures['total_mbit']:.0f} Mbit/s"
 
 
-def table() -> None:
+def measure(boots: dict[str, str]) -> list[Cells]:
+    """By the result's name, each boot's options."""
+
+    def boot(name: str) -> Cells:
+        return bench(f"everyday-{name}", f"--board pi4 --preset everyday {boots[name]}")
+
     with ThreadPoolExecutor() as pool:
-        first, second = pool.map(lambda boot: bench(f"everyday-{boot}", OPTIONS), "12")
+        return list(pool.map(boot, boots))
+
+
+def compare(cells: Cells) -> None:
+    adapter = next(iter(cells))[0]
+    heading(adapter, *DRIVERS.values(), "Ratio")
+    ratios = []
+    for workload in dict.fromkeys(key[2] for key in cells):
+        each = [cells[adapter, driver, workload] for driver in DRIVERS]
+        *kernels, usbeth = map(merit, each)
+        ratios.append(usbeth / max(kernels))
+        row(f"`{workload}`", *map(shown, each), f"{ratios[-1]:.2f}")
+    row("Geometric mean", "", "", "", f"{statistics.geometric_mean(ratios):.2f}")
+    print()
+
+
+def of_adapters(names: list[str], suffix: str = "", options: str = "") -> None:
+    for cells in measure({name + suffix: f"{ADAPTERS[name]} {options}" for name in names}):
+        compare(cells)
+
+
+def table() -> None:
+    of_adapters(["RTL8153A", "AX88179"])
+
+
+def fixed_timer() -> None:
+    of_adapters(["RTL8153B", "RTL8156B"], options="--repeats 1")
+
+
+def slow_clock() -> None:
+    of_adapters(["RTL8153A", "AX88179"], "-750", "--board-mhz 750 --repeats 1")
+
+
+def repeatability() -> None:
+    first, second = measure(dict.fromkeys("12", ADAPTERS["RTL8153A"]))
+    heading("Workload", "The most that a driver differs between two boots")
     findings = {}
-    heading("Workload", *DRIVERS.values(), "usbeth against the better kernel", "Between boots")
     for workload in dict.fromkeys(key[2] for key in first):
         keys = [("RTL8153A", driver, workload) for driver in DRIVERS]
-        *kernels, usbeth = (merit(first[key]) for key in keys)
         boots = [(merit(first[key]), merit(second[key])) for key in keys]
         spread = max(max(each) / min(each) - 1 for each in boots)
-        ratio = usbeth / max(kernels)
-        row(f"`{workload}`", *(shown(first[key]) for key in keys), f"{ratio:.2f}", f"{spread:.1%}")
+        row(f"`{workload}`", f"{spread:.1%}")
         limit = 0.1 if workload in ONE_AT_A_TIME else 0.05
         findings[f"{workload} repeats within {limit:.0%}"] = spread <= limit
-        if workload in LOSSES:
-            findings[f"{workload} shows usbeth's loss"] = ratio < 1
-    print()
-    heading("Median / p99, ms", *DRIVERS.values())
-    for workload in dict.fromkeys(key[2] for key in first if "rtt_p50_ms" in first[key]):
-        cells = (first["RTL8153A", driver, workload] for driver in DRIVERS)
-        row(f"`{workload}`", *(f"{x['rtt_p50_ms']:.2f} / {x['rtt_p99_ms']:.2f}" for x in cells))
     require(findings)

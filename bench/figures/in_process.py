@@ -30,7 +30,7 @@ def drivers_cpu_time(process: Path) -> int:
     threads = [
         thread
         for thread in (process / "task").iterdir()
-        if thread.name == process.name or (thread / "comm").read_text() == "usbeth-receive\n"
+        if (thread / "comm").read_text() != "usbeth-emulator\n"
     ]
     return sum(int((thread / "schedstat").read_text().split()[0]) for thread in threads)
 

@@ -10,8 +10,10 @@ import in_process
 import large_setup
 import late_acks
 import micro
+import mirror
 import paths
 import searching
+import stacked
 from namespaces import require_namespaces, unshare_command
 
 # These run inside namespaces of their own.
@@ -25,6 +27,12 @@ NATIVE = {
 LAB = {
     "headline": board.headline,
     "everyday": everyday.table,
+    "everyday-fixed-timer": everyday.fixed_timer,
+    "everyday-750": everyday.slow_clock,
+    "everyday-repeatability": everyday.repeatability,
+    "stacked": stacked.table,
+    "mirror": mirror.table,
+    "heap": board.heap,
     "rtl8153b": board.rtl8153b,
     "rtl8156": board.rtl8156,
     "receive-timer": board.receive_timer,

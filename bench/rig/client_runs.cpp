@@ -36,7 +36,16 @@ void RequestMeter::sample() {
   seconds_ = now() - *opened_;
 }
 
-result::Requests RequestMeter::finish(result::Run& run) const {
+result::Requests RequestMeter::finish(result::Run& run) {
+  // After a lost frame, one request can outlast a short window. It is then the slowest answer.
+  constexpr double longest_answer_seconds = 20;
+  wait_until(
+      longest_answer_seconds,
+      [this] {
+        if (answers_.times_ns.empty()) sample();
+        return !answers_.times_ns.empty() || answers_.lost != 0;
+      },
+      0.05);
   const result::Count answered = answers_.times_ns.count();
   if (answered == 0) throw Error("no request was answered within the window");
   run.round_trips = {.sent = answered + answers_.lost, .times_ns = answers_.times_ns};

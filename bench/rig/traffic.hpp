@@ -97,7 +97,7 @@ class RequestMeter {
   // As measure_window calls it.
   void sample();
   // Keeps the round trips. Throws Error if there were none.
-  result::Requests finish(result::Run& run) const;
+  result::Requests finish(result::Run& run);
 
  private:
   client::ClosedLoop loop_;

@@ -54,13 +54,25 @@ MemoryTimes time_memory(Bytes memory) {
   return {.copy = fastest(copy_all), .scan = fastest(scan_all)};
 }
 
+// What a controller has just written is in no cache. Here each piece has been pushed out of it by
+// what was written afterwards.
+Duration time_cold_copy() {
+  constexpr std::size_t more_than_a_cache = 8 << 20, spacing = 8 * timed_size;
+  const std::vector<std::uint8_t> memory(more_than_a_cache, 1);
+  std::vector<std::uint8_t> copy(timed_size);
+  std::uint8_t* const volatile target = copy.data();
+  std::size_t at = 0;
+  return fastest([&] { net::copy_wide(target, Bytes(memory).subspan(at += spacing, timed_size)); });
+}
+
 }  // namespace
 
-BufferMode best_buffer_mode(const MemoryTimes& mapped, const MemoryTimes& heap) {
+BufferMode best_buffer_mode(const MemoryTimes& mapped, const MemoryTimes& heap,
+                            Duration cold_copy) {
   if (mapped.scan <= 2 * heap.scan && mapped.copy <= 2 * heap.copy) return BufferMode::mapped;
-  // Policy. For a heap URB usbfs allocates, maintains the CPU's cache, and copies memory that is
-  // cold, unlike ours here; that is taken to cost as much as six of these copies.
-  return mapped.copy <= 6 * heap.copy ? BufferMode::staged : BufferMode::heap;
+  // Policy. For a heap URB usbfs makes such a copy, and also allocates, clears and twice flushes
+  // the whole buffer, once on the interrupt's core. That is taken to cost as much as four copies.
+  return mapped.copy <= 4 * cold_copy ? BufferMode::staged : BufferMode::heap;
 }
 
 BufferMode choose_buffer_mode(Transport& transport, std::uint8_t rx_endpoint) {
@@ -71,9 +83,11 @@ BufferMode choose_buffer_mode(Transport& transport, std::uint8_t rx_endpoint) {
   if (sample.memory != TransferMemory::mapped) return BufferMode::heap;
   const MemoryTimes mapped = time_memory(sample.buffer);
   const MemoryTimes heap = time_memory(std::vector<std::uint8_t>(timed_size));
-  log::debug(fmt::format("copying 16 KiB takes {} ns from USB memory and {} ns from the heap",
-                         mapped.copy.count(), heap.copy.count()));
-  return best_buffer_mode(mapped, heap);
+  const Duration cold = time_cold_copy();
+  log::debug(fmt::format(
+      "copying 16 KiB takes {} ns from USB memory, {} ns from the cache and {} ns from outside it",
+      mapped.copy.count(), heap.copy.count(), cold.count()));
+  return best_buffer_mode(mapped, heap, cold);
 }
 
 }  // namespace usbeth::engine

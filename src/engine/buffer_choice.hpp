@@ -13,9 +13,10 @@ struct MemoryTimes {
   Duration scan;  // a byte here and there, as parsing does
 };
 
-BufferMode best_buffer_mode(const MemoryTimes& mapped, const MemoryTimes& heap);
+// `heap` is in the cache. `cold_copy` is of heap memory that is not.
+BufferMode best_buffer_mode(const MemoryTimes& mapped, const MemoryTimes& heap, Duration cold_copy);
 
-// Takes a few milliseconds, except on x86, where DMA is always coherent.
+// Takes some milliseconds, except on x86, where DMA is always coherent.
 BufferMode choose_buffer_mode(Transport& transport, std::uint8_t rx_endpoint);
 
 }  // namespace usbeth::engine

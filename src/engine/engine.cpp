@@ -17,7 +17,8 @@ bool Engine::run_once(Cause cause) {
 
   // A write may have caused an answer. Otherwise the loop says when a watched port has packets.
   const TimePoint now = loop_.now();
-  if (received || cause != Cause::usb || !port_is_watched_) outbox_.read(port_, now);
+  if (received || cause != Cause::usb || !port_is_watched_)
+    outbox_.read(port_, now, state_ == State::running);
   if (!reported_link_.up && !link_.up) counters_.tx.link_down += outbox_.queue().clear();
 
   if (state_ == State::running && !fault_) {
@@ -130,7 +131,7 @@ void Engine::check_pass() {
 void Engine::moderate() {
   const TimePoint now = loop_.now();
   outbox_.set_rate(traffic_->transmitter.window());
-  if (outbox_.congested() && now >= next_congestion_report_) {
+  if (outbox_.is_congested(now) && now >= next_congestion_report_) {
     next_congestion_report_ = now + 100ms;
     events_.congested();
   }

@@ -46,7 +46,7 @@ struct Events {
   std::function<void(const LinkState&)> link_changed = [](const LinkState&) {};
   // See Moderation::wants_port_thread.
   std::function<void(bool)> port_thread_wanted = [](bool) {};
-  // See Outbox::congested. It comes at most ten times a second.
+  // See Outbox::is_congested. It comes at most ten times a second.
   std::function<void()> congested = [] {};
 };
 

@@ -41,7 +41,10 @@ Engine::Engine(EventLoop& loop, AdapterSource& source, const ChipFamily& family,
       recovery_(
           loop, counters_, [this](Remedy remedy) { apply(remedy); },
           [this] { handle_event(Cause::other); }),
-      port_timer_(loop.timer([this] { handle_event(Cause::other); })),
+      port_timer_(loop.timer([this] {
+        port_timer_due_ = {};
+        handle_event(Cause::other);
+      })),
       tick_timer_(loop.timer([this] { tick(); })) {
   if (port.fd() >= 0) {
     port_watch_ =

@@ -93,7 +93,9 @@ void Moderation::choose_threads(const Load& load) {
   // The same work costs a tenth more once it is shared.
   const bool needs_two =
       wants_receive_thread() ? load.engine + load.receive >= full * 11 / 10 : load.engine >= full;
-  if (needs_two && (wants_port_thread() || !mostly_stack)) receive_thread_until_ = until;
+  // A write waits while the port's thread is behind, and sending must go on meanwhile.
+  if ((needs_two && (wants_port_thread() || !mostly_stack)) || load.port >= full)
+    receive_thread_until_ = until;
 
   const bool stack_needs_a_core =
       mostly_stack && (wants_port_thread() ? busy : load.engine >= full);

@@ -5,6 +5,7 @@
 #pragma once
 
 #include <cstddef>
+#include <optional>
 #include <random>
 
 #include "engine/counters.hpp"
@@ -21,14 +22,14 @@ class Outbox final : private SendBuffer {
   net::SendQueue& queue() { return queue_; }
   const net::SendQueue& queue() const { return queue_; }
 
-  void read(Port& port, TimePoint now);
+  // Unless `sending`, it empties the port regardless, or that would wake the loop without end.
+  void read(Port& port, TimePoint now, bool sending = true);
 
-  // Sets the limits of congested() by what the adapter takes.
+  // Sets the limits of is_congested() by what the adapter takes.
   void set_rate(const TxWindow& window);
-  // Senders offer more than the link carries, and drops do not slow them enough.
-  bool congested() const {
-    return queue_.datagram_bytes() > datagram_limit_ || queue_.bytes() > limit_;
-  }
+  // Senders keep offering more than the link carries, and drops do not slow them enough. Ask after
+  // each pass.
+  bool is_congested(TimePoint now);
   // Nothing else slows those senders, so backpressure is to begin well before the queue is full.
   void set_early_backpressure(bool on) { early_backpressure_ = on; }
 
@@ -42,6 +43,7 @@ class Outbox final : private SendBuffer {
   std::size_t limit_ = SIZE_MAX;
   bool early_backpressure_ = false;
   TimePoint held_until_;
+  std::optional<TimePoint> over_limit_since_;
   // Of the current read().
   TimePoint now_;
   bool may_hold_ = false;

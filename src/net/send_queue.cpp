@@ -45,7 +45,7 @@ void SendQueue::admit(Bytes read, Codel::TimePoint now) {
   Flow& flow = flows_[flow_hash(frame, packet->layout(), seed_) % flow_buckets];
   note_kind(*packet, flow, now);
   // The last of the room is kept for flows that have less than the average.
-  const bool takes_too_much = is_full() && flow.bytes * busy_flows_ >= bytes_;
+  const bool takes_too_much = is_full() && std::uint64_t{flow.bytes} * busy_flows_ >= bytes_;
   QueuedPacket* slot = takes_too_much ? nullptr : pool_.keep(read.size());
   const std::size_t segments = packet->segments_left();
   if (slot == nullptr) {

@@ -74,7 +74,9 @@ void Backpressure::begin() {
 
 // Returns whether the shaper is still there.
 bool Backpressure::adjust(Shaping& shaping) {
-  netlink::Netlink netlink(tap_.open_socket_beside());
+  Fd socket = tap_.open_socket_beside();
+  if (!socket) return false;  // the TAP was moved out of reach
+  netlink::Netlink netlink(std::move(socket));
   const auto waits = netlink::shaper_waits(netlink, index_);
   if (!waits) return false;
   const engine::Snapshot now = runner_.snapshot();

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <climits>
 #include <iterator>
 
 #include "host/system_files.hpp"
@@ -30,8 +31,6 @@ NapiThread::NapiThread(netlink::Tap& tap, const std::vector<unsigned>& cores,
   switch_to(false);
   switchable_ = false;
   id_.reset();
-  // Writes can still pile up where the kernel leaves them to ksoftirqd.
-  tap.set_write_limit(16 << 20);
 }
 
 std::optional<pid_t> NapiThread::start(const netlink::Link& link) {
@@ -56,13 +55,16 @@ std::optional<pid_t> NapiThread::start(const netlink::Link& link) {
 }
 
 void NapiThread::set_wanted(bool wanted) {
-  // Asking the TAP sleeps while RTNL is held, where a write to /sys would spin.
-  if (switchable_ && wanted != on_ && !tap_.deleted()) switch_to(wanted);
+  if (switchable_ && wanted != on_) switch_to(wanted);
 }
 
 bool NapiThread::switch_to(bool on) {
+  // Without the thread, writes can pile up where the kernel leaves them to ksoftirqd. This call
+  // comes first, as it sleeps while RTNL is held, where a write to /sys would spin.
+  tap_.set_write_limit(16 << 20);
   if (::pwrite(threaded_.get(), on ? "1" : "0", 1, 0) != 1) return false;
   on_ = on;
+  if (on) tap_.set_write_limit(INT_MAX);  // see tap/napi_queue.hpp
   return true;
 }
 

@@ -81,8 +81,8 @@ void with_adapter(MainLoop& main, Config& config, const std::function<void(Drive
 void with_adapter(MainLoop& main, Config& config,
                   const std::function<void(DrivenAdapter&, const Privileged&)>& work) {
   EventLoop& loop = main.loop();
-  // First, so that a stuck log does not hold up the hand-back either.
-  const auto log_thread = without_privileges([] { return std::make_unique<log::Background>(); });
+  // It ends last, so that a stuck log does not hold up the hand-back either.
+  std::unique_ptr<log::Background> log_thread;
   std::optional<undo::Journal> wire_journal;  // outlasts the emulator, which has that TAP open
   if (config.emulation) {
     takeover::restore_before_start();
@@ -92,6 +92,8 @@ void with_adapter(MainLoop& main, Config& config,
   }
   const auto owned_adapter = make_adapter(config, loop);
   DrivenAdapter& adapter = *owned_adapter;
+  // Only now, as the takeover forks its helper.
+  log_thread = without_privileges([] { return std::make_unique<log::Background>(); });
   // While the kernel's driver still has the adapter, so that a mistake changes nothing.
   check_speed(config.engine.chip.link, adapter);
   std::string no_patch;

@@ -64,8 +64,7 @@ TEST_F(AdviceTest, ATunedMachineWithAFullCoreIsSentToTheBenchmarkAndWarned) {
   EXPECT_THAT(all_advice(), Not(HasSubstr("usbeth tune")));
   EXPECT_EQ(finding_on("interrupt-load").fix.command, "usbeth top eth1");
   live["2-1.supported"] = "yes";
-  EXPECT_THAT(fix_for("interrupt-load"),
-              HasSubstr("slower at requests, short connections, incoming UDP and tunnels"));
+  EXPECT_THAT(fix_for("interrupt-load"), HasSubstr("slower at requests for large blocks"));
   EXPECT_THAT(fix_for("interrupt-load"), HasSubstr("usbeth bench --preset everyday --adapter 2-1"));
 }
 

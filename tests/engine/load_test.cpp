@@ -61,10 +61,10 @@ TEST(AckThinning, DoesNotSlowARoutedSenderThatCountsAcks) {
 TEST(Congestion, IsReportedForAFloodButNotForABurst) {
   Harness harness({.chip = "r8153", .link_speed = 100});
   const Frame datagram = packets::tap_packet({.udp = true, .payload = 1400});
-  for (int i = 0; i < 80; ++i) harness.send(datagram);
+  for (int i = 0; i < 500; ++i) harness.send(datagram);
   harness.on_wire();
   EXPECT_EQ(harness.congestion_reports, 0U);
-  for (int i = 0; i < 500; ++i) harness.send(datagram);
+  for (int i = 0; i < 1500; ++i) harness.send(datagram);
   harness.on_wire();
   EXPECT_EQ(harness.congestion_reports, 1U);
 }

@@ -10,11 +10,14 @@ namespace {
 using namespace std::chrono_literals;
 
 TEST(BufferChoice, FollowsHowSlowMappedMemoryIs) {
-  const MemoryTimes heap{.copy = 3us, .scan = 1us};
-  EXPECT_EQ(best_buffer_mode({.copy = 4us, .scan = 1us}, heap), BufferMode::mapped);
-  EXPECT_EQ(best_buffer_mode({.copy = 4us, .scan = 35us}, heap), BufferMode::staged);
-  EXPECT_EQ(best_buffer_mode({.copy = 15us, .scan = 35us}, heap), BufferMode::staged);
-  EXPECT_EQ(best_buffer_mode({.copy = 60us, .scan = 35us}, heap), BufferMode::heap);
+  const auto choice = [](const MemoryTimes& mapped) {
+    return best_buffer_mode(mapped, {.copy = 2us, .scan = 1us}, 6us);
+  };
+  EXPECT_EQ(choice({.copy = 3us, .scan = 1us}), BufferMode::mapped);
+  EXPECT_EQ(choice({.copy = 3us, .scan = 35us}), BufferMode::staged);
+  // A Pi 4 is reported to copy uncached memory at about 750 MB/s.
+  EXPECT_EQ(choice({.copy = 22us, .scan = 35us}), BufferMode::staged);
+  EXPECT_EQ(choice({.copy = 60us, .scan = 35us}), BufferMode::heap);
 }
 
 TEST(TxWindow, ShrinksToWhatCompletesAndGrowsWhenTheAdapterRunsDry) {

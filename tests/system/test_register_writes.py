@@ -42,6 +42,7 @@ DIFFERENCES: dict[str, dict[Register, str]] = {
         ),
         ("bit 0 is left by Linux's shutdown, and neither driver clears it", "pla:e84f"),
         ("VLAN tags stay in the frame, where a TAP wants them", "pla:e854"),
+        ("the receive timer starts short, and follows the load", "usb:d42c"),
         ("USB link power states stay off", "usb:b426 usb:b460 usb:d490 usb:d494"),
     ),
 }

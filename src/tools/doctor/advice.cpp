@@ -37,8 +37,9 @@ bool tune_would_spread(const ExaminedAdapter& adapter) {
 std::optional<Fix> try_usbeth(const ExaminedAdapter& adapter) {
   if (adapter.usbeth || adapter.fact("supported") != "yes") return std::nullopt;
   return Fix{
-      "usbeth may carry bulk TCP faster, but it is slower at requests, short connections, incoming "
-      "UDP and tunnels. To decide, run this with the far end's address. It says which servers to "
+      "usbeth may carry heavy traffic faster, but it is slower at requests for large blocks, one "
+      "at "
+      "a time. To decide, run this with the far end's address. It says which servers to "
       "start there, and interrupts the link at each change of driver",
       fmt::format("sudo usbeth bench --preset everyday --adapter {} --uplink --server ADDRESS",
                   host::quote(adapter.device.info.port))};
