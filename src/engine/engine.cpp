@@ -171,7 +171,8 @@ void Engine::sleep_for_batch(TimePoint began, std::uint64_t urbs_before) {
 void Engine::watch_port(Cause cause) {
   const bool sending = traffic_ && traffic_->transmitter.sending();
   const bool in_vain = cause == Cause::port && outbox_.queue().frames() != 0;
-  port_is_watched_ = port_.fd() >= 0 && !(sending && (in_vain || !port_is_watched_));
+  port_is_watched_ =
+      port_.fd() >= 0 && (!sending || outbox_.left_some() || (port_is_watched_ && !in_vain));
   if (port_watch_) port_watch_->set_enabled(port_is_watched_);
   // Behind a slow or stuck URB the port is still read, or it would drop packets uncounted. And the
   // receive thread does not say when it has finished.

@@ -77,7 +77,7 @@ void Moderation::choose_timer(const Load& load) {
     trial_pause_ = std::clamp<Duration>(2 * trial_pause_, 2 * window, 1s);
     next_trial_ = start_.time + trial_pause_;
   }
-  RxTimer for_traffic = load.steady && !load.conversation ? RxTimer::usual : RxTimer::shortest;
+  RxTimer for_traffic = load.steady ? RxTimer::usual : RxTimer::shortest;
   if (wire_is_full_) for_traffic = load.conversation ? RxTimer::usual : RxTimer::longest;
   rx_timer_ = std::max(timer_for_cpu_, for_traffic);
 }
@@ -98,7 +98,8 @@ void Moderation::choose_threads(const Load& load) {
     receive_thread_until_ = until;
 
   const bool stack_needs_a_core =
-      mostly_stack && (wants_port_thread() ? busy : load.engine >= full);
+      mostly_stack &&
+      (wants_port_thread() ? busy : load.engine >= (load.steady ? full * 7 / 8 : full));
   const bool writes_need_two = load.receive + load.port >= full && !wire_is_the_limit_;
   if (stack_needs_a_core || writes_need_two) port_thread_until_ = until;
 

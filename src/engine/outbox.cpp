@@ -10,7 +10,7 @@ void Outbox::read(Port& port, TimePoint now, bool sending) {
   const Probe probe(counters_.probes, Phase::tap_read);
   now_ = now;
   may_hold_ = sending && port.has_backpressure();
-  budget_ = 1 << 20;  // so that a flood cannot starve reception
+  budget_ = 256 << 10;  // about the send window, so that reading cannot starve the rest of a pass
   port.read(*this);
   queue_.set_spares_datagrams(now < held_until_);
 }
@@ -46,7 +46,7 @@ MutableBytes Outbox::room() {
 void Outbox::add(std::size_t length) {
   queue_.admit(queue_.inbox().first(length), now_);
   ++counters_.tx.packets;
-  constexpr std::size_t least_cost = 1024;
+  constexpr std::size_t least_cost = 2048;
   budget_ -= std::min(budget_, std::max(length, least_cost));
 }
 

@@ -24,6 +24,8 @@ class Outbox final : private SendBuffer {
 
   // Unless `sending`, it empties the port regardless, or that would wake the loop without end.
   void read(Port& port, TimePoint now, bool sending = true);
+  // The last read() stopped only for the rest of the pass to have its turn.
+  bool left_some() const { return budget_ == 0; }
 
   // Sets the limits of is_congested() by what the adapter takes.
   void set_rate(const TxWindow& window);
@@ -47,7 +49,7 @@ class Outbox final : private SendBuffer {
   // Of the current read().
   TimePoint now_;
   bool may_hold_ = false;
-  std::size_t budget_ = 0;
+  std::size_t budget_ = 1;
 };
 
 }  // namespace usbeth::engine

@@ -98,7 +98,7 @@ TEST(Backpressure, LeavesDatagramsInThePortInsteadOfDroppingThem) {
     outbox.set_rate(window);
     outbox.set_early_backpressure(early);
     EndlessPort port(udp, backpressure);
-    for (int pass = 0; pass < 20; ++pass) outbox.read(port, {});
+    for (int pass = 0; pass < 80; ++pass) outbox.read(port, {});
     return std::pair(outbox.queue().bytes() >> 20, outbox.queue().losses().overflow);
   };
   EXPECT_EQ(flood(true, true, true), std::pair(std::size_t{1}, std::uint64_t{0}));

@@ -61,10 +61,13 @@ TEST_F(ModerationTest, OneRequestEndsTheSleepAtOnce) {
   EXPECT_TRUE(may_sleep());
 }
 
-TEST_F(ModerationTest, RequestsGetTheShortestTimerUntilTheCoreIsFull) {
-  Window requests{.rx_frames = 300, .frame_size = 160, .messages = 300, .engine_percent = 70};
+TEST_F(ModerationTest, LoneRequestsGetTheShortestTimerAndManyGetLinuxs) {
+  Window requests{.rx_frames = 40, .frame_size = 160, .messages = 40, .engine_percent = 70};
   pass(requests, 5);
   EXPECT_EQ(moderation.rx_timer(), RxTimer::shortest);
+  requests.rx_frames = requests.messages = 300;
+  pass(requests, 5);
+  EXPECT_EQ(moderation.rx_timer(), RxTimer::usual);
   requests.engine_percent = 100;
   pass(requests, 5);
   EXPECT_EQ(moderation.rx_timer(), RxTimer::usual);
@@ -87,7 +90,7 @@ TEST_F(ModerationTest, LongAnswersKeepTheLongestTimerOnlyWhileTheCoreStaysFull) 
 }
 
 TEST_F(ModerationTest, MergedBulkGetsTheReceiveThreadOnlyWhileOneCoreIsTooLittle) {
-  pass({.rx_frames = 810, .port_packets = 50, .engine_percent = 80});
+  pass({.rx_frames = 810, .port_packets = 50, .engine_percent = 85});
   EXPECT_FALSE(moderation.wants_receive_thread());
   pass({.rx_frames = 810, .port_packets = 50, .engine_percent = 99});
   pass({.rx_frames = 810, .port_packets = 50, .engine_percent = 60, .receive_percent = 60}, 10);
