@@ -1,5 +1,6 @@
 // The pass, and what leads to one. The thread waits in its loop until URBs have finished, the port
-// has packets, or a timer or a command is due. Each of these goes through handle_event().
+// has packets, or a timer or a command is due. Whatever may move frames goes through
+// handle_event().
 #include "engine/engine.hpp"
 
 #include <exception>
@@ -33,8 +34,8 @@ void Engine::handle_event(Cause cause, const std::function<void()>& work) {
   const std::uint64_t urbs_before = counters_.rx.urbs;
   try {
     if (work && is_working()) work();
-    while (run_once(cause)) check_pass();
-    check_pass();
+    while (run_once(cause)) check_faults_and_link();
+    check_faults_and_link();
     if (state_ == State::running) moderate();
     if (is_working()) report_link(link_);
   } catch (const Fault& fault) {
@@ -104,8 +105,8 @@ void Engine::receive() {
   receiver.write(moderation.wants_receive_thread(), may_thin_acks);
 }
 
-void Engine::wait_for_port() const {
-  if (!traffic_ || !traffic_->receiver.is_writing()) return;
+void Engine::wait_for_receive_thread() const {
+  if (!traffic_ || !traffic_->receiver.thread_has_urbs()) return;
   traffic_->receiver.wait_for_thread();
   port_timer_->start({});  // to submit those URBs again
 }
@@ -119,7 +120,7 @@ void Engine::finish_transfers() {
   end_traffic();
 }
 
-void Engine::check_pass() {
+void Engine::check_faults_and_link() {
   if (fault_) throw Fault(*std::exchange(fault_, std::nullopt));
   if (traffic_ && traffic_->receiver.out_of_step()) {
     throw Fault(Remedy::restart_mac, "the adapter sends nothing but malformed transfers",
@@ -171,13 +172,13 @@ void Engine::sleep_for_batch(TimePoint began, std::uint64_t urbs_before) {
 void Engine::watch_port(Cause cause) {
   const bool sending = traffic_ && traffic_->transmitter.sending();
   const bool in_vain = cause == Cause::port && outbox_.queue().frames() != 0;
-  port_is_watched_ =
-      port_.fd() >= 0 && (!sending || outbox_.left_some() || (port_is_watched_ && !in_vain));
+  port_is_watched_ = port_.fd() >= 0 &&
+                     (!sending || outbox_.read_budget_spent() || (port_is_watched_ && !in_vain));
   if (port_watch_) port_watch_->set_enabled(port_is_watched_);
   // Behind a slow or stuck URB the port is still read, or it would drop packets uncounted. And the
   // receive thread does not say when it has finished.
   if ((port_is_watched_ || !sending || port_.fd() < 0) &&
-      !(traffic_ && traffic_->receiver.is_writing()))
+      !(traffic_ && traffic_->receiver.thread_has_urbs()))
     return;
   if (const TimePoint now = loop_.now(); port_timer_due_ <= now + 500us) {
     port_timer_->start(2ms);
@@ -238,7 +239,7 @@ void Engine::refresh_chip_counters() {
 }
 
 Counters Engine::counters() const {
-  wait_for_port();
+  wait_for_receive_thread();
   Counters all = counters_;
   all.port = port_.counters();
   all.queue = outbox_.queue().losses();

@@ -81,7 +81,7 @@ class Engine {
   // Packets as a port would give them, all queued before the first is sent.
   void send(std::span<const std::vector<std::uint8_t>> packets);
   // Until the next pass, the receive thread then leaves the port and the probes to the caller.
-  void wait_for_port() const;
+  void wait_for_receive_thread() const;
   // Asks the chip now. Otherwise its counts in counters() are up to a second old.
   void refresh_chip_counters();
 
@@ -105,7 +105,7 @@ class Engine {
   void note_failure(const Transfer& transfer, Activity activity);
   void receive();
   void finish_transfers();
-  void check_pass();
+  void check_faults_and_link();
   void moderate();
   LoadSample sample_load() const;
   void sleep_for_batch(TimePoint began, std::uint64_t urbs_before);
@@ -158,7 +158,7 @@ class Engine {
   TimePoint next_congestion_report_;
   Duration time_not_spinning_{};
 
-  // What reap() has seen, for check_pass() to act on outside the chip's own calls.
+  // What reap() has seen, for check_faults_and_link() to act on outside the chip's own calls.
   std::optional<Fault> fault_;
   std::optional<bool> link_hint_;
   // Once a transfer was cut short, the chip and we disagree on where the next record starts.

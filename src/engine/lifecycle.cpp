@@ -23,7 +23,7 @@ auto ask_chip(Call call) {
   }
 }
 
-bool may_pass(const Error& error) {
+bool is_transient(const Error& error) {
   const auto* usb = dynamic_cast<const UsbError*>(&error);
   return usb != nullptr ? is_worth_retrying(*usb) : dynamic_cast<const Fault*>(&error) != nullptr;
 }
@@ -61,7 +61,7 @@ Engine::Engine(EventLoop& loop, AdapterSource& source, const ChipFamily& family,
       open();
     } catch (const Error& error) {
       close();
-      if (tries_left == 0 || !may_pass(error)) throw;
+      if (tries_left == 0 || !is_transient(error)) throw;
       log::warning(fmt::format("{}; trying again", error.what()));
     }
   }
@@ -193,7 +193,7 @@ void Engine::empty_chip() {
   if (adapter_->chip().holds_frames_to_send()) throw Error("frames are still stuck in the chip");
 }
 
-// Only now, so that a restart which keeps the link, as for a new MTU, keeps the carrier.
+// Called after the pass, so that a restart for a new MTU keeps the carrier.
 void Engine::report_link(const LinkState& link) {
   if (link == reported_link_) return;
   reported_link_ = link;

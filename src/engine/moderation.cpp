@@ -23,7 +23,7 @@ struct Moderation::Load {
   bool bulk = false;    // requests and answers are a small part of it
   bool steady = false;  // frames keep arriving
   bool large_frames = false;
-  bool unmerged = false;  // the port gets nearly as many packets as there were frames
+  bool unmerged = false;  // the port's packets hold only a few frames each
 };
 
 bool Moderation::is_due(TimePoint now) const { return now - start_.time >= window; }
@@ -35,6 +35,8 @@ void Moderation::update(const LoadSample& now, TimePoint last_message) {
   const std::uint64_t rx_bytes = now.rx.bytes - start.rx.bytes;
   const std::uint64_t tx_frames = now.tx.frames - start.tx.frames;
   const std::uint64_t tx_bytes = now.tx.bytes - start.tx.bytes;
+  const std::uint64_t packets =
+      now.port_packets - start.port_packets + now.tx.packets - start.tx.packets;
   const Load load{.engine = 100 * (now.engine_cpu - start.engine_cpu) / time,
                   .receive = 100 * (now.receive_cpu - start.receive_cpu) / time,
                   .port = 100 * (now.port_cpu - start.port_cpu) / time,
@@ -42,7 +44,7 @@ void Moderation::update(const LoadSample& now, TimePoint last_message) {
                   .bulk = rx_bytes + tx_bytes >= (now.messages - start.messages) * 150000,
                   .steady = std::cmp_greater_equal(rx_frames, time / 125us),
                   .large_frames = rx_bytes + tx_bytes >= 500 * (rx_frames + tx_frames),
-                  .unmerged = 4 * (now.port_packets - start.port_packets) > rx_frames};
+                  .unmerged = 4 * packets > rx_frames + tx_frames};
 
   const auto percent_of_wire = [&](std::uint64_t frames, std::uint64_t bytes) {
     constexpr std::uint64_t frame_overhead = 24;  // preamble, FCS and gap
@@ -54,7 +56,8 @@ void Moderation::update(const LoadSample& now, TimePoint last_message) {
   wire_is_full_ = wire >= (wire_is_full_ ? 90U : 93U);
   // The other direction must not be held back either: it is full too, or has little but ACKs.
   wire_is_the_limit_ = wire_is_full_ && (other_way >= 93 || other_way < 15);
-  engine_has_slack_ = load.engine < 85;
+  // Merged traffic gets much cheaper in larger batches, so there the sleep makes its own slack.
+  engine_has_slack_ = load.engine < 85 || (!load.unmerged && wire >= 97);
 
   choose_timer(load);
   choose_threads(load);
@@ -100,7 +103,9 @@ void Moderation::choose_threads(const Load& load) {
   const bool stack_needs_a_core =
       mostly_stack &&
       (wants_port_thread() ? busy : load.engine >= (load.steady ? full * 7 / 8 : full));
-  const bool writes_need_two = load.receive + load.port >= full && !wire_is_the_limit_;
+  // A faster link is not filled both ways even so, and there the interrupt's core is left free.
+  const bool writes_need_two =
+      load.receive + load.port >= full && !wire_is_the_limit_ && link_mbit_ <= 1000;
   if (stack_needs_a_core || writes_need_two) port_thread_until_ = until;
 
   if (load.engine >= full || (is_short_of_cpu() && busy)) short_of_cpu_until_ = until;

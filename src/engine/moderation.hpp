@@ -30,9 +30,10 @@ struct LoadSample {
 
 class Moderation {
  public:
-  // `shares_core`: programs have no other core than the engine's, so it is full much sooner.
-  Moderation(unsigned link_mbit, bool shares_core, const LoadSample& now)
-      : link_mbit_(link_mbit), full_percent_(shares_core ? 45 : 92), start_(now) {}
+  // `one_spare_core`: the board has two cores, so programs share the engine's, and threads join in
+  // at half the load.
+  Moderation(unsigned link_mbit, bool one_spare_core, const LoadSample& now)
+      : link_mbit_(link_mbit), full_percent_(one_spare_core ? 45 : 92), start_(now) {}
 
   bool is_due(TimePoint now) const;
   // Judges the time since the last call. `last_message`: see net::SendQueue.
@@ -58,7 +59,7 @@ class Moderation {
   LoadSample start_;
   RxTimer rx_timer_ = RxTimer::shortest;
   RxTimer timer_for_cpu_ = RxTimer::shortest;
-  // Of the longest timer on requests.
+  // When to try the longest timer on requests again.
   TimePoint next_trial_;
   Duration trial_pause_{};
   bool wire_is_full_ = false;

@@ -10,7 +10,7 @@ void Outbox::read(Port& port, TimePoint now, bool sending) {
   const Probe probe(counters_.probes, Phase::tap_read);
   now_ = now;
   may_hold_ = sending && port.has_backpressure();
-  budget_ = 256 << 10;  // about the send window, so that reading cannot starve the rest of a pass
+  budget_ = full_budget_;
   port.read(*this);
   queue_.set_spares_datagrams(now < held_until_);
 }
@@ -18,6 +18,7 @@ void Outbox::read(Port& port, TimePoint now, bool sending) {
 // Policy. CoDel keeps a few TCP flows near its target of 20 ms. From
 // about 600 Mbit/s on, holding TCP back would treble its CPU time, so there it is left to CoDel.
 void Outbox::set_rate(const TxWindow& window) {
+  full_budget_ = std::max(window.bytes(), least_budget);
   datagram_limit_ = std::max<std::size_t>(window.bytes_in(10ms), 128 << 10);
   limit_ = std::max<std::size_t>(window.bytes_in(60ms), 256 << 10);
   if (limit_ > 4'500'000) limit_ = SIZE_MAX;
@@ -34,7 +35,8 @@ bool Outbox::is_congested(TimePoint now) {
 }
 
 MutableBytes Outbox::room() {
-  // Not for TCP: it slows down for a drop, and would fill the port's FIFO in front of every call.
+  // Not for TCP: it slows down for a drop, and would fill the port's FIFO in front of every voice
+  // packet.
   if (may_hold_ && queue_.datagram_bytes() > datagram_limit_ &&
       (early_backpressure_ || queue_.is_full())) {
     held_until_ = now_ + net::Codel::interval;

@@ -25,7 +25,7 @@ class Outbox final : private SendBuffer {
   // Unless `sending`, it empties the port regardless, or that would wake the loop without end.
   void read(Port& port, TimePoint now, bool sending = true);
   // The last read() stopped only for the rest of the pass to have its turn.
-  bool left_some() const { return budget_ == 0; }
+  bool read_budget_spent() const { return budget_ == 0; }
 
   // Sets the limits of is_congested() by what the adapter takes.
   void set_rate(const TxWindow& window);
@@ -46,6 +46,9 @@ class Outbox final : private SendBuffer {
   bool early_backpressure_ = false;
   TimePoint held_until_;
   std::optional<TimePoint> over_limit_since_;
+  // Reading more than can be sent would starve the rest of a pass.
+  static constexpr std::size_t least_budget = 256 << 10;
+  std::size_t full_budget_ = least_budget;
   // Of the current read().
   TimePoint now_;
   bool may_hold_ = false;

@@ -50,8 +50,8 @@ std::span<const RxFrame> Receiver::split(std::size_t number) {
 void Receiver::write(bool by_thread, bool may_thin_acks) {
   const std::size_t count = std::exchange(batch_, 0);
   for (std::size_t i = 0; i < count; ++i) slot(handed_over_ + i).may_thin_acks = may_thin_acks;
-  if (is_writing() && !by_thread) hand_over(0);  // to learn whether it has finished
-  if (is_writing() || (by_thread && thread_ != nullptr)) return hand_over(count);
+  if (!by_thread) reclaim_written_urbs();
+  if (thread_has_urbs() || (by_thread && thread_ != nullptr)) return hand_over(count);
   next_to_deliver_ = oldest_;
   release(count);  // first, as the port may throw
   deliver(count);
@@ -82,8 +82,12 @@ void Receiver::hand_over(std::size_t count) {
   release(before - handed_over_);
 }
 
+void Receiver::reclaim_written_urbs() {
+  if (thread_has_urbs()) hand_over(0);
+}
+
 void Receiver::wait_for_thread() {
-  if (!is_writing()) return;
+  if (!thread_has_urbs()) return;
   thread_->wait();
   release(std::exchange(handed_over_, 0));
 }
@@ -96,7 +100,7 @@ void Receiver::release(std::size_t count) {
 }
 
 void Receiver::submit() {
-  if (is_writing()) hand_over(0);
+  reclaim_written_urbs();
   if (idle_.empty()) return;
   const Probe probe(probes_, Phase::rx_submit);
   for (; !idle_.empty(); idle_.pop_back()) {

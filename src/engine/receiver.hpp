@@ -38,7 +38,7 @@ class Receiver {
   void submit();
 
   // The thread has some URBs, so submit() must be called again soon.
-  bool is_writing() const { return handed_over_ != 0; }
+  bool thread_has_urbs() const { return handed_over_ != 0; }
   // Until the next write(), the port and its counters are then the caller's.
   void wait_for_thread();
   // Writes the next URBs, at most so many, and returns how many. For the thread that has the port.
@@ -59,6 +59,7 @@ class Receiver {
 
   Slot& slot(std::size_t after_oldest) { return slots_[(oldest_ + after_oldest) % slots_.size()]; }
   void hand_over(std::size_t count);
+  void reclaim_written_urbs();
   void release(std::size_t count);
 
   Adapter& adapter_;

@@ -57,7 +57,7 @@ void Runner::run(const std::function<void()>& control) {
     to_control([engine_failure] { std::rethrow_exception(engine_failure); });
   }
   thread.join();
-  engine_.wait_for_port();
+  engine_.wait_for_receive_thread();
   running_ = false;
   if (engine_failure) std::rethrow_exception(engine_failure);
   if (control_failure) std::rethrow_exception(control_failure);
@@ -66,7 +66,7 @@ void Runner::run(const std::function<void()>& control) {
 void Runner::to_engine(std::function<void(Engine&)> command) {
   if (!running_) return command(engine_);
   engine_mailbox_.post([this, command = std::move(command)] {
-    engine_.wait_for_port();
+    engine_.wait_for_receive_thread();
     command(engine_);
   });
 }

@@ -1,6 +1,6 @@
 // An engine on its own thread, beside a control thread that does everything which can wait.
 //
-// The two share nothing. Commands reach the engine through one mailbox, and events and snapshots
+// Commands reach the engine through one mailbox, and events and snapshots
 // come back. The engine gets the calling thread, so that `taskset -p` and `chrt -p` on the process
 // act on the packet work.
 #pragma once
@@ -33,7 +33,7 @@ class Runner {
   void to_engine(std::function<void(Engine&)> command);
   void to_control(std::function<void()> task) { control_mailbox_.post(std::move(task)); }
 
-  // After all earlier commands. If the chip holds the engine up, it is the last one instead.
+  // After all earlier commands. If the engine does not answer within 1 s, the previous snapshot.
   Snapshot snapshot();
 
  private:

@@ -16,8 +16,8 @@ void TxWindow::reset(unsigned link_mbit) {
   constexpr std::size_t bytes_per_mbit_and_ms = 125;
   // Policy: two URBs of nine full frames, or at 10 Mbit/s of one.
   least_ = link_mbit >= 100 ? 28000 : 3200;
-  carried_ = link_mbit * bytes_per_mbit_and_ms * (window_time / 1ms);
-  most_ = bytes_ = std::max(carried_, least_);
+  measured_bytes_ = link_mbit * bytes_per_mbit_and_ms * (window_time / 1ms);
+  most_ = bytes_ = std::max(measured_bytes_, least_);
 }
 
 std::size_t TxWindow::limit() const {
@@ -34,11 +34,11 @@ void TxWindow::observe(bool idle, bool backlog, TimePoint now) {
                           idle && !backlog ? Duration() : std::min<Duration>(gap, window_time));
   if (idle) {
     // The adapter went idle while frames waited: the window, not the wire, was the limit.
-    if (backlog) carried_ = bytes_ = std::min(2 * bytes_, most_);
+    if (backlog) measured_bytes_ = bytes_ = std::min(2 * bytes_, most_);
   } else if (now - busy_since_ >= measuring_time) {
     const auto windows = static_cast<std::size_t>((now - busy_since_) / window_time);
-    carried_ = std::min(completed_ / windows, most_);
-    bytes_ = std::max(carried_, least_);
+    measured_bytes_ = std::min(completed_ / windows, most_);
+    bytes_ = std::max(measured_bytes_, least_);
   } else {
     return;
   }

@@ -17,7 +17,8 @@ class TxWindow {
   std::size_t bytes() const { return bytes_; }
   // What the adapter takes in that time, as last measured.
   std::size_t bytes_in(std::chrono::microseconds time) const {
-    return static_cast<std::size_t>(static_cast<std::int64_t>(carried_) * time / window_time);
+    return static_cast<std::size_t>(static_cast<std::int64_t>(measured_bytes_) * time /
+                                    window_time);
   }
   // No more URBs are submitted once so much is in flight.
   std::size_t limit() const;
@@ -32,7 +33,7 @@ class TxWindow {
   std::size_t least_ = 0;
   std::size_t most_ = 0;
   std::size_t bytes_ = 0;
-  std::size_t carried_ = 0;  // in `window_time`; `bytes_` without its lower limit
+  std::size_t measured_bytes_ = 0;  // in `window_time`; `bytes_` without its lower limit
   std::size_t completed_ = 0;
   TimePoint busy_since_;
   TimePoint last_chance_;

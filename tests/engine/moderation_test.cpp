@@ -49,7 +49,7 @@ TEST_F(ModerationTest, SleepsOnlyWhileAStreamFillsTheWire) {
   EXPECT_EQ(moderation.rx_timer(), RxTimer::usual);
   pass({.rx_frames = 810, .tx_frames = 500, .engine_percent = 50});
   EXPECT_FALSE(may_sleep());
-  pass({.rx_frames = 810, .engine_percent = 90});
+  pass({.rx_frames = 810, .port_packets = 810, .engine_percent = 90});
   EXPECT_FALSE(may_sleep());
 }
 

@@ -97,12 +97,12 @@ TEST_P(ReceiveThreadTest, TheFirstThreadTakesTheWorkBack) {
   complete_one();
   end_batch();
   by_thread = false;
-  for (int round = 0; round < 1000 && receiver.is_writing(); ++round) {
+  for (int round = 0; round < 1000 && receiver.thread_has_urbs(); ++round) {
     std::this_thread::sleep_for(std::chrono::milliseconds(10));
     if (!submitted.empty()) complete_one();
     end_batch();
   }
-  EXPECT_FALSE(receiver.is_writing());
+  EXPECT_FALSE(receiver.thread_has_urbs());
   receiver.wait_for_thread();
   expect_all_in_order();
 }
@@ -117,7 +117,7 @@ TEST_P(ReceiveThreadTest, ASlowPortHoldsItsUrbsButNotTheFirstThread) {
     by_thread = false;  // the rest must still queue behind the first
   }
   EXPECT_EQ(completed, options.rx_urbs);
-  EXPECT_TRUE(receiver.is_writing());
+  EXPECT_TRUE(receiver.thread_has_urbs());
   open.set_value();
   receiver.wait_for_thread();
   expect_all_in_order();
