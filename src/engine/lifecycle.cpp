@@ -165,6 +165,7 @@ void Engine::raise_link(const LinkState& link) {
 
 void Engine::start_traffic() {
   const unsigned mtu = settings_.value_or(MacSettings{}).mtu;
+  // NOLINTNEXTLINE(modernize-make-unique): the parts cannot be moved, so they are made in place
   traffic_.reset(new Traffic{{*adapter_, port_, receive_thread_.get(), options_, counters_},
                              {*adapter_, outbox_.queue(), options_, link_.mbit, mtu, counters_},
                              {link_.mbit, options_.receive_cpus.size() == 1, sample_load()}});

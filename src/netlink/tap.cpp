@@ -24,6 +24,12 @@
 namespace usbeth::netlink {
 namespace {
 
+// Writes fail with EAGAIN while the stack holds so much of them. This bounds what piles up for
+// ksoftirqd, and is more than fq_codel holds at another port of a bridge.
+// Never lift it, although writes would be a fifth cheaper. Without a limit the kernel builds
+// packets in a way that GRO leaves 256 bytes of each charged to the socket, for good.
+constexpr int napi_write_limit = 48 << 20;
+
 // Newer than Debian 12's headers.
 constexpr unsigned tun_backpressure = 0x0080;    // IFF_BACKPRESSURE
 constexpr unsigned tun_udp_segmentation = 0x60;  // TUN_F_USO4 and TUN_F_USO6, only valid together
@@ -125,6 +131,7 @@ Tap::Tap(std::string_view name, TapOptions options) {
   // A persistent TAP remembers these from its last user. Kernels before 6.0 ignore IFF_NO_CARRIER.
   io_control(fd(), TUNGETVNETHDRSZ, &found_header_size_);
   io_control(fd(), TUNSETVNETHDRSZ, &virtio_header_size);
+  if (napi_) io_control(fd(), TUNSETSNDBUF, &napi_write_limit);
   set_offloads({});
   set_carrier(options.carrier);
 }
@@ -176,8 +183,6 @@ void Tap::set_mac(const MacAddress& mac) {
     throw_errno(fmt::format("cannot give {} the address {}", name(), format_mac(mac)));
   }
 }
-
-void Tap::set_write_limit(int bytes) { io_control(fd(), TUNSETSNDBUF, &bytes); }
 
 TapOffloads Tap::set_offloads(TapOffloads wanted) {
   if (!wanted.checksum) wanted = {};

@@ -69,8 +69,6 @@ class Tap {
   // These need no privilege, and do nothing once the interface is deleted.
   void set_carrier(bool on);
   void set_mac(const MacAddress& mac);
-  // Writes fail with EAGAIN while the stack holds so much of what was written.
-  void set_write_limit(int bytes);
   // Returns what the kernel accepted.
   TapOffloads set_offloads(TapOffloads wanted);
 

@@ -4,7 +4,6 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <climits>
 #include <iterator>
 
 #include "host/system_files.hpp"
@@ -59,12 +58,10 @@ void NapiThread::set_wanted(bool wanted) {
 }
 
 bool NapiThread::switch_to(bool on) {
-  // Without the thread, writes can pile up where the kernel leaves them to ksoftirqd. This call
-  // comes first, as it sleeps while RTNL is held, where a write to /sys would spin.
-  tap_.set_write_limit(16 << 20);
+  // This call sleeps while RTNL is held, where the write to /sys would spin.
+  if (tap_.deleted()) return false;
   if (::pwrite(threaded_.get(), on ? "1" : "0", 1, 0) != 1) return false;
   on_ = on;
-  if (on) tap_.set_write_limit(INT_MAX);  // see tap/napi_queue.hpp
   return true;
 }
 

@@ -2,9 +2,12 @@
 
 #include <fcntl.h>
 #include <linux/capability.h>
+#include <linux/if_tun.h>
+#include <sys/ioctl.h>
 #include <sys/syscall.h>
 
 #include <array>
+#include <climits>
 
 #include "../host/fixtures.hpp"
 #include "netlink/link_watch.hpp"
@@ -53,6 +56,13 @@ TEST_F(TapTest, LivesAsLongAsItsOwnerAndShowsWhatWasSet) {
     EXPECT_THAT(sh("ethtool tap0"), HasSubstr("Speed: 100Mb/s\n\tDuplex: Half"));
   }
   EXPECT_THAT(sh("ip link"), Not(HasSubstr("tap0")));
+}
+
+TEST_F(TapTest, WithNapiItHasAWriteLimitFromTheStart) {
+  const Tap tap("tap0", {.napi = true});
+  int limit = INT_MAX;
+  ASSERT_EQ(::ioctl(tap.fd(), TUNGETSNDBUF, &limit), 0);
+  EXPECT_LT(limit, INT_MAX);
 }
 
 TEST_F(TapTest, OffloadsAreReportedAsTheKernelHasThem) {

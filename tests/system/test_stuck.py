@@ -45,7 +45,7 @@ class Log(BedTest):
             while True:
                 os.write(writer, b"\n" * 4096)
         os.set_blocking(writer, True)
-        command = [BUILD / "usbeth", "--chip", self.bed.chip, "--tap", TAP]
+        command = [str(BUILD / "usbeth"), "--chip", self.bed.chip, "--tap", TAP]
         with subprocess.Popen(command, stderr=writer) as usbeth:
             try:
                 for _ in range(2):
