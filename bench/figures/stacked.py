@@ -44,6 +44,9 @@ def stacked_interfaces(bed: LabBed) -> Iterator[None]:
     ):
         far_wg = str(FAR_TOOLS / "wg")
         wait_until("wireguard-go", lambda: bed.far.attempt(far_wg, "show", "wg0").returncode == 0)
+        wait_until(
+            "the VLAN", lambda: bed.far.attempt("ip", "link", "show", "vlan7").returncode == 0
+        )
         bed.near.ip("link add link eth0 name vlan7 type vlan id 7", "link add wg0 type wireguard")
         configure_wireguard(bed.near, str(NEAR_TOOLS / "wg"), NEAR_KEYS[0], FAR_KEYS[1], FAR_IPV4)
         configure_wireguard(bed.far, far_wg, FAR_KEYS[0], NEAR_KEYS[1], NEAR_IPV4)

@@ -25,9 +25,12 @@ netlink::ShaperRate shaper_rate(double rate) {
 }  // namespace
 
 double next_shaper_rate(double rate, double link_rate, double carried_rate, double queued_bytes) {
-  const double target = 4 * burst_at(carried_rate);
+  const double burst = burst_at(std::max(rate, carried_rate));
   // With so short a queue, what the adapter took says nothing of what it could take.
-  if (queued_bytes < target / 2) return std::min(link_rate, 1.1 * std::max(rate, carried_rate));
+  if (queued_bytes < 2 * burst) return std::min(link_rate, 1.1 * std::max(rate, carried_rate));
+  // A sender that began late in the period can make this one too.
+  if (queued_bytes < 4 * burst) return rate;
+  const double target = 4 * burst_at(carried_rate);
   constexpr double settling_seconds = 0.2;
   const double wanted = carried_rate + (target - queued_bytes) / settling_seconds;
   return std::clamp(std::max(wanted, carried_rate / 2), link_rate / 100, link_rate);

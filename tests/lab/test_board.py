@@ -75,6 +75,18 @@ class Boards(unittest.TestCase):
                 self.assertTrue(any(file == f and part in name for f, name in window), part)
         self.assertEqual(expected, {})
 
+    def test_the_napi_thread_takes_a_tunnel_and_leaves_the_tap_working(self) -> None:
+        result, profile = self.folder / "result.json", self.folder / "profile"
+        options = "--board pi4 --chip r8153 --driver usbeth --workload tunnel-rx,request --no-trace"
+        lab("bench", *options.split(), "--repeats=1", "--output", result, "--profile", profile)
+        self.assertEqual(
+            [run["status"] for run in json.loads(result.read_text())["runs"]], ["ok"] * 2
+        )
+        for workload, threaded in ("tunnel-rx", True), ("request connections=1", False):
+            window = window_of(profile.read_text(), f"eth0 usbeth {workload}, run 1")
+            self.assertIn(("all", "(total)"), window)
+            self.assertEqual(any("napi_threaded_poll" in name for _, name in window), threaded)
+
 
 if __name__ == "__main__":
     require_namespaces()

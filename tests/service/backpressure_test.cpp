@@ -42,5 +42,10 @@ TEST(ShaperRate, DoesNotFallForASenderThatPauses) {
   EXPECT_EQ(next_shaper_rate(link_rate, link_rate, 1e6, 0), link_rate);
 }
 
+TEST(ShaperRate, DoesNotFallForASenderThatHasJustBegun) {
+  for (const double queued : {64e3, 190e3, 400e3})
+    EXPECT_EQ(next_shaper_rate(link_rate, link_rate, 5e6, queued), link_rate) << queued;
+}
+
 }  // namespace
 }  // namespace usbeth::service
