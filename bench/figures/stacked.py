@@ -31,27 +31,29 @@ FAR_KEYS = (
 NEAR_TOOLS, FAR_TOOLS = BUILD / "wireguard-arm64/usr/bin", BUILD / "wireguard/usr/bin"
 
 
-def configure_wireguard(machine: Machine, wg: str, key: str, other: str, endpoint: str) -> None:
-    settings = f"listen-port 51820 private-key /tmp/key peer {other} endpoint {endpoint}:51820"
-    machine.shell(f"umask 77; echo {key} >/tmp/key; {wg} set wg0 {settings} allowed-ips 0.0.0.0/0")
+def configure_wireguard(machine: Machine, wg_set: str, key: str, other: str, endpoint: str) -> None:
+    settings = f"listen-port 51820 private-key /dev/stdin peer {other} endpoint {endpoint}:51820"
+    machine.shell(f"echo {key} | {wg_set} {settings} allowed-ips 0.0.0.0/0")
 
 
 @contextlib.contextmanager
 def stacked_interfaces(bed: LabBed) -> Iterator[None]:
+    # All far ends share the folder of wireguard-go's sockets, so each boot needs its own name.
+    tunnel = f"wg-{bed.chip}"
+    near_wg, far_wg = NEAR_TOOLS / "wg", str(FAR_TOOLS / "wg")
     with (
         traffic.far_service(bed, peer.serve_vlan, "vlan7", 7),
-        bed.far.background(str(FAR_TOOLS / "wireguard-go"), "--foreground", "wg0"),
+        bed.far.background(str(FAR_TOOLS / "wireguard-go"), "--foreground", tunnel),
     ):
-        far_wg = str(FAR_TOOLS / "wg")
-        wait_until("wireguard-go", lambda: bed.far.attempt(far_wg, "show", "wg0").returncode == 0)
-        wait_until(
-            "the VLAN", lambda: bed.far.attempt("ip", "link", "show", "vlan7").returncode == 0
+        wait_until("wireguard-go", lambda: bed.far.attempt(far_wg, "show", tunnel).returncode == 0)
+        bed.near.ip("link add link eth0 name vlan7 type vlan id 7")
+        bed.near.ip(f"link add {tunnel} type wireguard")
+        configure_wireguard(
+            bed.near, f"{near_wg} set {tunnel}", NEAR_KEYS[0], FAR_KEYS[1], FAR_IPV4
         )
-        bed.near.ip("link add link eth0 name vlan7 type vlan id 7", "link add wg0 type wireguard")
-        configure_wireguard(bed.near, str(NEAR_TOOLS / "wg"), NEAR_KEYS[0], FAR_KEYS[1], FAR_IPV4)
-        configure_wireguard(bed.far, far_wg, FAR_KEYS[0], NEAR_KEYS[1], NEAR_IPV4)
+        configure_wireguard(bed.far, f"{far_wg} set {tunnel}", FAR_KEYS[0], NEAR_KEYS[1], NEAR_IPV4)
         for machine, host in (bed.near, 1), (bed.far, 2):
-            for name, network in ("vlan7", "10.7.0"), ("wg0", "10.8.0"):
+            for name, network in ("vlan7", "10.7.0"), (tunnel, "10.8.0"):
                 machine.ip(f"link set {name} up", f"address add {network}.{host}/24 dev {name}")
         yield
 

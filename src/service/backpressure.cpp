@@ -27,7 +27,10 @@ netlink::ShaperRate shaper_rate(double rate) {
 double next_shaper_rate(double rate, double link_rate, double carried_rate, double queued_bytes) {
   const double burst = burst_at(std::max(rate, carried_rate));
   // With so short a queue, what the adapter took says nothing of what it could take.
-  if (queued_bytes < 2 * burst) return std::min(link_rate, 1.1 * std::max(rate, carried_rate));
+  if (queued_bytes < 2 * burst) {
+    const double growth = queued_bytes < burst / 2 ? 2 : 1.1;
+    return std::min(link_rate, growth * std::max(rate, carried_rate));
+  }
   // A sender that began late in the period can make this one too.
   if (queued_bytes < 4 * burst) return rate;
   const double target = 4 * burst_at(carried_rate);

@@ -38,6 +38,15 @@ TEST(ShaperRate, FollowsWhatTheAdapterTakesAndKeepsItBusy) {
   }
 }
 
+TEST(ShaperRate, IsBackSoonAfterTheAdapterHasStalled) {
+  Flood flood;
+  flood.run(123e6, 20);
+  flood.run(1e6, 2);
+  flood.run(123e6, 3);
+  EXPECT_GT(flood.run(123e6, 4), 0.99);
+  EXPECT_GE(next_shaper_rate(20e6, link_rate, 18e6, 0), 40e6);
+}
+
 TEST(ShaperRate, DoesNotFallForASenderThatPauses) {
   EXPECT_EQ(next_shaper_rate(link_rate, link_rate, 1e6, 0), link_rate);
 }
