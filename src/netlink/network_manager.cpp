@@ -111,7 +111,13 @@ void activate(const std::string& uuid, const std::string& interface) {
 
 void activate_on_tap(const std::optional<Profile>& original, const std::string& tap,
                      const std::stop_token& stop) {
-  const Fields profiles = list_profiles();
+  // The original is a profile too, so an empty list means that nmcli has failed.
+  Fields profiles;
+  const auto is_listed = [&] {
+    profiles = list_profiles();
+    return !profiles.empty() || !original || stop.stop_requested();
+  };
+  host::wait_until(10, is_listed, 0.5);
   std::string name = fmt::format("{}{}", profile_prefix, tap);
   if (!profiles.contains(name)) {
     if (!original) return;
