@@ -9,7 +9,7 @@ namespace {
 
 using namespace std::chrono_literals;
 
-constexpr Duration window = 8ms;
+constexpr Duration load_window = 8ms;
 // Traffic counts as requests and answers for so long after the last one.
 constexpr Duration conversation_time = 25ms;
 
@@ -26,7 +26,7 @@ struct Moderation::Load {
   bool unmerged = false;  // the port's packets hold only a few frames each
 };
 
-bool Moderation::is_due(TimePoint now) const { return now - start_.time >= window; }
+bool Moderation::is_due(TimePoint now) const { return now - start_.time >= load_window; }
 
 void Moderation::update(const LoadSample& now, TimePoint last_message) {
   const LoadSample start = std::exchange(start_, now);
@@ -77,7 +77,7 @@ void Moderation::choose_timer(const Load& load) {
   } else if (cpu < (load.bulk ? full_percent_ / 2 : full_percent_ * 9 / 10)) {
     // Requests that leave the core idle are waiting for the timer.
     timer_for_cpu_ = RxTimer::usual;
-    trial_pause_ = std::clamp<Duration>(2 * trial_pause_, 2 * window, 1s);
+    trial_pause_ = std::clamp<Duration>(2 * trial_pause_, 2 * load_window, 1s);
     next_trial_ = start_.time + trial_pause_;
   }
   RxTimer for_traffic = load.steady ? RxTimer::usual : RxTimer::shortest;

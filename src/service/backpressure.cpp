@@ -11,7 +11,7 @@ namespace {
 
 using namespace std::chrono_literals;
 
-constexpr auto period = 50ms;
+constexpr auto shaper_period = 50ms;
 constexpr double least_burst = 26000;  // two of the longest frames
 
 double bytes_per_second(const LinkState& link) { return std::max(link.mbit, 10U) * 125000.0; }
@@ -63,7 +63,7 @@ void Backpressure::tick() {
   engine::attempt([this] {
     if (shaping_ && !adjust(*shaping_)) shaping_.reset();
   });
-  if (shaping_) timer_->start(period);
+  if (shaping_) timer_->start(shaper_period);
 }
 
 void Backpressure::begin() {
@@ -75,7 +75,7 @@ void Backpressure::begin() {
   if (!shaped) return;
   log::debug("the send queue is congested, so a shaper holds the senders back");
   shaping_ = {.rate = rate, .time = now.time, .sent = now.counters.tx, .last_wait = now.time};
-  timer_->start(period);
+  timer_->start(shaper_period);
 }
 
 // Returns whether the shaper is still there.
