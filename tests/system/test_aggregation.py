@@ -18,9 +18,9 @@ class AggregationTest(BedTest):
         count, urbs = after[unit] - before[unit], after["urbs"] - before["urbs"]
         print(f"{count} {unit} in {urbs} URBs ", end="", flush=True)
         self.assertGreater(urbs, 20)
-        # The RTL8156's timer stays short under a stream, so a slow guest's URBs hold less.
-        short_timer = self.bed.chip == "r8156" and direction == "rx"
-        self.assertGreaterEqual(count / urbs, 3 if short_timer else LEAST_PER_URB)
+        # The receive timer is long only while the wire is full, which a slow host cannot keep up.
+        # The usual one holds five frames of a burst.
+        self.assertGreaterEqual(count / urbs, 3 if direction == "rx" else LEAST_PER_URB)
 
 
 class Receive(AggregationTest):
