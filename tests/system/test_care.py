@@ -160,7 +160,9 @@ class TopOnATerminal(BedTest):
             wait_until("a bar", lambda: "█" in tmux.run("capture-pane", "-p"))
             screen = tmux.run("capture-pane", "-p")
         self.assertRegex(screen, r"\Ausbeth top: tap0 on usbeth")
-        self.assertRegex(screen, rf"\nlink {self.bed.link_speed} Mbit/s, USB 5000 Mbit/s\nlimit: \w")
+        self.assertRegex(
+            screen, rf"\nlink {self.bed.link_speed} Mbit/s, USB 5000 Mbit/s\nlimit: \w"
+        )
         self.assertRegex(screen, r"\nreceived .* max +\d+\n")
         self.assertRegex(screen, r"busy +irq +softirq +system +user +processes\nCPU\d")
         self.assertRegex(screen, "(?i)sample")
