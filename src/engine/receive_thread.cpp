@@ -44,7 +44,7 @@ void ReceiveThread::wait() {
 std::chrono::nanoseconds ReceiveThread::cpu_time() const { return time_on(clock_); }
 
 void ReceiveThread::run(const std::vector<unsigned>& cpus) {
-  std::ignore = host::set_cores(0, cpus);  // then it keeps the engine's cores
+  std::ignore = host::set_cores(0, cpus);  // if this fails, it keeps the engine's cores
   pthread_setname_np(pthread_self(), "usbeth-receive");
   std::unique_lock lock(mutex_);
   for (;;) {

@@ -24,10 +24,10 @@
 namespace usbeth::netlink {
 namespace {
 
-// Writes fail with EAGAIN while the stack holds so much of them. This bounds what piles up for
-// ksoftirqd, and is more than fq_codel holds at another port of a bridge.
-// Never lift it, although writes would be a fifth cheaper. Without a limit the kernel builds
-// packets in a way that GRO leaves 256 bytes of each charged to the socket, for good.
+// Writes fail with EAGAIN while the stack holds this many bytes of them. That bounds the queue for
+// ksoftirqd, and is more than fq_codel can hold at another port of a bridge.
+// Never remove the limit, although writes would be a fifth cheaper. Without one, each frame that
+// GRO merges leaks 256 bytes of the socket's send buffer accounting.
 constexpr int napi_write_limit = 48 << 20;
 
 // Newer than Debian 12's headers.

@@ -28,10 +28,11 @@ double next_shaper_rate(double rate, double link_rate, double carried_rate, doub
   const double burst = burst_at(std::max(rate, carried_rate));
   // With so short a queue, what the adapter took says nothing of what it could take.
   if (queued_bytes < 2 * burst) {
+    // An almost empty queue may follow a stall, after which the rate must come back quickly.
     const double growth = queued_bytes < burst / 2 ? 2 : 1.1;
     return std::min(link_rate, growth * std::max(rate, carried_rate));
   }
-  // A sender that began late in the period can make this one too.
+  // This may be only the first burst of a sender that began late in the period.
   if (queued_bytes < 4 * burst) return rate;
   const double target = 4 * burst_at(carried_rate);
   constexpr double settling_seconds = 0.2;

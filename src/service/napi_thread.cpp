@@ -58,7 +58,7 @@ void NapiThread::set_wanted(bool wanted) {
 }
 
 bool NapiThread::switch_to(bool on) {
-  // This call sleeps while RTNL is held, where the write to /sys would spin.
+  // deleted() also sleeps until RTNL is free. The write to /sys would spin for it.
   if (tap_.deleted()) return false;
   if (::pwrite(threaded_.get(), on ? "1" : "0", 1, 0) != 1) return false;
   on_ = on;

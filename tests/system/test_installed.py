@@ -253,6 +253,6 @@ class NetworkManager(InstalledTest):
         example.chmod(0o600)
         self.nmcli("connection reload")
         self.start(UNIT)
-        wait_until("the hand-over", lambda: unit_log().count("keeps the lease and DNS") == 2, 120)
+        wait_until("the hand-over", lambda: unit_log().count("keeps the lease and DNS") == 2)
         self.assertIn("usbeth-tap0:tap0", self.nmcli("-f NAME,DEVICE connection"))
         self.check_managed(TAP)

@@ -1,5 +1,5 @@
 // Bounds what waits for a TAP's NAPI thread. A write then only queues its packet, and older kernels
-// let that queue grow. The TAP's own write limit is too high for a short delay, and drops.
+// let that queue grow. The TAP's own write limit allows a long delay, and then drops packets.
 //
 // The thread sleeps only when its queue is empty. So the writer goes on as long as the thread
 // sleeps now and then, and otherwise lets it catch up, as it would if it ran the stack itself.
