@@ -8,6 +8,7 @@
 #include <sys/wait.h>
 
 #include <algorithm>
+#include <chrono>
 #include <csignal>
 #include <filesystem>
 
@@ -41,7 +42,9 @@ int run_board_tool(const std::vector<std::string>& arguments) {
   const auto board = board::Control::find();
   if (!board) throw UsageError(fmt::format("{} needs a board: give the lab --board", board_tool));
   if (arguments.empty()) {
+    const std::chrono::duration<double> now = std::chrono::steady_clock::now().time_since_epoch();
     Json state{{"board", board->page().name.get()},
+               {"seconds", now.count()},
                {"speed", board->page().fixed_speed.actual ? "fixed" : "full"}};
     for (const auto& core : board->cores()) {
       state["instructions_per_second"].push_back(core.instructions_per_second);

@@ -39,10 +39,8 @@ def far_segments() -> tuple[int, int]:
     return int(tcp["InSegs"]), int(tcp["OutSegs"])
 
 
-def keep_busy(seconds: float) -> None:
-    end = time.monotonic() + seconds
-    while time.monotonic() < end:
-        sum(range(10_000))
+def keep_busy() -> Any:
+    return near.background("sh", "-c", "while :; do :; done")
 
 
 class OnBoard(unittest.TestCase):
@@ -57,24 +55,27 @@ class OnBoard(unittest.TestCase):
         self.assertEqual(list(tree.rglob("dma-coherent")), [])
 
     def test_a_core_runs_a_quarter_of_its_clock_but_for_set_up(self) -> None:
-        def instructions() -> int:
-            return int(json.loads(near.run("lab-board"))["instructions"][3])
+        def count() -> tuple[int, float]:
+            state = json.loads(near.run("lab-board"))
+            return state["instructions"][3], state["seconds"]
 
         self.stay_on(3)
-        instructions()  # the first call waits for files
-        start, before = time.monotonic(), instructions()
-        keep_busy(0.5)
-        end, after = time.monotonic(), instructions()
+        # A program of its own fills the waits for files, which take as long as the host does.
+        with keep_busy():
+            count()  # by now that program runs
+            before, start = count()
+            time.sleep(0.5)
+            after, end = count()
         self.assertAlmostEqual((after - before) / (end - start) / 250e6, 1, delta=0.02)
 
         near.run("lab-board", "full")
         self.addCleanup(near.run, "lab-board", "fixed")
-        self.assertEqual(instructions(), instructions())
+        self.assertEqual(count()[0], count()[0])
 
     def test_the_far_end_has_the_boards_clock(self) -> None:
         # The host takes several times as long over a busy board.
         script = "date +%s.%N; timeout 0.3 sleep 9; sleep 0.2; date +%s.%N"
-        with near.background("sh", "-c", "while :; do :; done"):
+        with keep_busy():
             start = time.monotonic()
             first, last = map(float, far.run("sh", "-c", script).split())
             here = time.monotonic() - start
