@@ -60,9 +60,9 @@ class OnBoard(unittest.TestCase):
             return state["instructions"][3], state["seconds"]
 
         self.stay_on(3)
-        # A program of its own fills the waits for files, which take as long as the host does.
+        # Without a busy loop, the core would idle while lab-board waits for the host's files.
         with keep_busy():
-            count()  # by now that program runs
+            count()  # gives the busy loop time to start
             before, start = count()
             time.sleep(0.5)
             after, end = count()
