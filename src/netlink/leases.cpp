@@ -100,6 +100,17 @@ NetworkState without_lease(NetworkState state) {
   return without_expired(std::move(state));
 }
 
+NetworkState without_ipv6(NetworkState state) {
+  for (Address& address : state.base.addresses) {
+    if (address.family == AF_INET6) address.valid = 0;
+  }
+  std::erase_if(state.routes, [&](const Route& route) {
+    return route.family == AF_INET6 &&
+           std::ranges::count(route.hops, state.base.link.name, &NextHop::interface) != 0;
+  });
+  return without_expired(std::move(state));
+}
+
 Strings apply_beside_networkd(const NetworkState& state, int index, Role role,
                               const std::vector<Lease>& leases) {
   Strings problems = apply_network_state(state, index, role), unmanaged;

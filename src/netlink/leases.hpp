@@ -31,6 +31,9 @@ bool is_kept_by(const std::vector<Lease>& leases, Lease::Keeper keeper,
 // The state less the base's leased addresses and the routes that need them. ifupdown's new client
 // must find them absent, or it would not set their lifetimes.
 NetworkState without_lease(NetworkState state);
+// The state less the base's IPv6 addresses and routes. NetworkManager keeps IPv6 switched off on an
+// interface until it connects it, so these can only be added after that.
+NetworkState without_ipv6(NetworkState state);
 
 // As apply_network_state(). networkd clears each new interface, perhaps in the midst of that, so
 // once it has taken on those of `leases`, the state is applied again.

@@ -141,19 +141,26 @@ void restore_interface(const TakenAdapter& taken, int index, Report& report) {
       netlink::is_kept_by(taken.leases, Keeper::ifupdown, name) && link_now(index).name == name;
   if (by_ifup) append(report.failed, resume_leases(taken, Keeper::ifupdown));
   const netlink::NetworkState ours = by_ifup ? netlink::without_lease(state) : state;
+  const bool by_manager = !taken.profile.empty();
   append(report.failed,
-         netlink::apply_beside_networkd(ours, index, netlink::Role::original, taken.leases));
+         netlink::apply_beside_networkd(by_manager ? netlink::without_ipv6(ours) : ours, index,
+                                        netlink::Role::original, taken.leases));
   // Once it is up, as a driver may reset its chip then.
   append(report.failed, netlink::apply_driver_tuning(tuning, link_now(index).name));
   if (link_now(index).index == 0) throw Error(name + " has gone again");
+  // Until NetworkManager has connected the interface, it may change it at any moment.
+  if (by_manager) {
+    reconnect(taken.profile, index);
+    append(report.failed, netlink::add_addresses_and_routes(state, index));
+  }
   append(report.failed, restore_carrier_state(ours, index));
   for (const auto& each : netlink::compare_network_state(ours, index, netlink::Role::original)) {
     report.failed.push_back("after the hand-back, " + each);
   }
-  if (by_ifup) netlink::ifupdown::await_configured(name, lease_wait);
-  if (!taken.profile.empty()) reconnect(taken.profile, index);
-  if (by_ifup || !taken.profile.empty())
+  if (by_ifup) {
+    netlink::ifupdown::await_configured(name, lease_wait);
     append(report.failed, netlink::add_addresses_and_routes(state, index));
+  }
   append(report.failed, resume_leases(taken, Keeper::network_manager));
   append(report.failed, resume_leases(taken, Keeper::client));
   Journal::undo_put_off(report, name);

@@ -77,11 +77,14 @@ void revert(const LoweredLink& lowered, Replay& replay) {
   const auto link = netlink::find_link(netlink, found.index);
   if (!link || link->name != found.name || link->kind != found.kind)
     throw Missing(found.name + " has gone");
+  const bool by_manager = !lowered.profile.empty();
   append(replay.report.failed,
-         netlink::apply_network_state(lowered.network, found.index, netlink::Role::original));
+         netlink::apply_network_state(
+             by_manager ? netlink::without_ipv6(lowered.network) : lowered.network, found.index,
+             netlink::Role::original));
+  if (by_manager) reconnect(lowered.profile, found.index);
   append(replay.report.failed, restore_carrier_state(lowered.network, found.index));
-  if (!lowered.profile.empty()) reconnect(lowered.profile, found.index);
-  if (!lowered.profile.empty() || !netlink::find_leases(lowered.network).empty()) {
+  if (by_manager || !netlink::find_leases(lowered.network).empty()) {
     // The kernel tells of the lost carrier up to a second late, and a DHCP client then clears up.
     constexpr double clearing_up = 2;
     host::pause(clearing_up);

@@ -53,6 +53,7 @@ BENCH = (
 INSTALLED = ("test_installed.Service", "test_installed.PersistentTuning")
 LEASES = ("test_installed.NetworkManager", "test_installed.Networkd")
 USUAL_LEASE = f"{LEASES[0]}.test_the_lease_and_dns_last_through_a_takeover_and_a_bench_run"
+IPV6_OFF = f"{LEASES[0]}.test_ipv6_returns_though_it_is_switched_off_during_the_hand_back"
 LEASES_SAMPLE = (
     "test_leases.Dhclient.test_beside_avahi_it_needs_no_force",
     "test_leases.Networkd.test_a_file_that_matches_the_permanent_address",
@@ -159,7 +160,7 @@ PLANS = {
         "--disk --cpus 2 --serial-cpus --kernel-option threadirqs --timeout 1800",
         kernel("test_advice.Limits", "test_advice.Each"),
     ),
-    "installed": in_lab("", kernel(*INSTALLED, USUAL_LEASE)),
+    "installed": in_lab("", kernel(*INSTALLED, USUAL_LEASE, IPV6_OFF)),
     "units": in_lab("", kernel("test_units")),
     "archive": in_lab("", kernel("test_archive.OnBusyBox", "test_archive.Persistence")),
     "archive-boot": in_lab("", kernel("test_archive.Tools", "test_archive_boot")),

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import installing
 import traffic
-from bed import FAR_IPV4, NEAR_IPV4, TAP, BedTest, wait_until
+from bed import BUILD, FAR_IPV4, FAR_IPV6, NEAR_IPV4, NEAR_IPV6, TAP, BedTest, wait_until
 from benching import running_bench
 from installing import EXAMPLES, unit_log, write
 
@@ -227,6 +227,23 @@ class NetworkManager(InstalledTest):
         self.start_manager()
         wait_until("a lease", lambda: self.lease_left(self.interface()), 60)
         self.check_stand_in(self.interface(), check)
+
+    def test_ipv6_returns_though_it_is_switched_off_during_the_hand_back(self) -> None:
+        self.serve_dhcp()
+        self.start_manager()
+        interface = self.interface()
+        wait_until("a lease", lambda: self.lease_left(interface), 60)
+        self.check_managed(interface)
+        self.bed.near.ip(f"address add {NEAR_IPV6}/64 dev {interface} nodad")
+        preload = f"LD_PRELOAD={BUILD}/tests/system/libipv6_off.so"
+        self.system.run("systemctl", "set-environment", preload)
+        self.addCleanup(self.system.run, "systemctl", "unset-environment", preload)
+        self.start(UNIT)
+        wait_until("the hand-over", lambda: "keeps the lease and DNS" in unit_log())
+        self.system.run("systemctl", "stop", UNIT)
+        self.assertNotIn("warning: ", unit_log())
+        self.check_managed(interface)
+        self.bed.wait_for_ping(FAR_IPV6)
 
     def test_the_lease_and_dns_last_through_a_takeover_and_a_bench_run(self) -> None:
         self.serve_dhcp()
