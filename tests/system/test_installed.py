@@ -192,6 +192,14 @@ class NetworkManager(InstalledTest):
         self.start_udev()
         self.start_network_manager()
 
+    def get_first_lease(self) -> str:
+        """Returns the interface that has it."""
+        self.serve_dhcp()
+        self.start_manager()
+        interface = self.interface()
+        wait_until("a lease", lambda: self.lease_left(interface), 60)
+        return interface
+
     def is_asking(self) -> bool:
         return "getting IP" in self.system.attempt("nmcli", "device").stdout
 
@@ -223,16 +231,10 @@ class NetworkManager(InstalledTest):
             self.check_managed(name)
             self.check_lease_is_renewed(name)
 
-        self.serve_dhcp()
-        self.start_manager()
-        wait_until("a lease", lambda: self.lease_left(self.interface()), 60)
-        self.check_stand_in(self.interface(), check)
+        self.check_stand_in(self.get_first_lease(), check)
 
     def test_ipv6_returns_though_it_is_switched_off_during_the_hand_back(self) -> None:
-        self.serve_dhcp()
-        self.start_manager()
-        interface = self.interface()
-        wait_until("a lease", lambda: self.lease_left(interface), 60)
+        interface = self.get_first_lease()
         self.check_managed(interface)
         self.bed.near.ip(f"address add {NEAR_IPV6}/64 dev {interface} nodad")
         preload = f"LD_PRELOAD={BUILD}/tests/system/libipv6_off.so"
@@ -246,10 +248,7 @@ class NetworkManager(InstalledTest):
         self.bed.wait_for_ping(FAR_IPV6)
 
     def test_the_lease_and_dns_last_through_a_takeover_and_a_bench_run(self) -> None:
-        self.serve_dhcp()
-        self.start_manager()
-        interface = self.interface()
-        wait_until("a lease", lambda: self.lease_left(interface), 60)
+        interface = self.get_first_lease()
         self.check_managed(interface)
         profiles = self.nmcli("-f NAME,DEVICE connection")
 
