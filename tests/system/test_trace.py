@@ -6,6 +6,7 @@ import os
 import signal
 import subprocess
 import tempfile
+from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 from subprocess import PIPE
@@ -54,9 +55,24 @@ class Traced(BedTest):
 
 
 class Agreement(Traced):
-    def assert_agrees(self, ours: int, theirs: int) -> None:
-        self.assertGreater(theirs, 100)
-        self.assertAlmostEqual(ours, theirs, delta=theirs / 100)
+    def counts(self) -> Counter[str]:
+        return Counter(self.lab.emulator()["counters"], interrupts=controller_interrupts())
+
+    def assert_agrees(self, trace: Any, least: Counter[str], most: Counter[str]) -> None:
+        seen = trace["interrupts"]
+        bulk = {e["direction"]: e for e in trace["endpoints"] if e["type"] == "bulk"}
+        traced = {"interrupts": seen["count"]}
+        for way in "in", "out":
+            traced[f"bulk_{way}.urbs"] = bulk[way]["urbs"]["completed"]
+            traced[f"bulk_{way}.bytes"] = bulk[way]["urbs"]["bytes"]
+            self.assertGreater(least[f"bulk_{way}.bytes"], 1_000_000)
+            self.assertGreater(bulk[way]["completion_us"]["p50"], 0)
+        for key, count in traced.items():
+            print(f"{trace['source']}: {count} {key} for {least[key]} to {most[key]}")
+            self.assertIn(count, range(least[key], most[key] + 1), key)
+        # Packets are matched to URBs by their order, which may miss a few.
+        received = range(least["bulk_in.urbs"] * 99 // 100, most["bulk_in.urbs"] + 1)
+        self.assertIn(seen["to_stack_ns"]["count"], received)
 
     def test_both_sources_count_the_emulators_urbs_and_the_kernels_interrupts(self) -> None:
         self.bed.near.run("modprobe", "usbmon")
@@ -64,30 +80,21 @@ class Agreement(Traced):
         name = "--tap" if self.bed.usbeth else "--interface", self.bed.interface
         timeline = Path(self.enterContext(tempfile.TemporaryDirectory()), "timeline.json")
         tracepoints = "--source=xhci", f"--timeline={timeline}"
-        at_first = controller_interrupts()
+        # The stack sends frames of its own at any time, so the counts are read just inside the
+        # trace's ends, and just outside them.
+        at_first = self.counts()
         with self.tracing(*name) as usbmon, self.tracing(*name, *tracepoints) as xhci:
-            before, interrupts = self.lab.emulator()["counters"], controller_interrupts()
+            before = self.counts()
             for direction in [], ["--reverse"]:
-                traffic.iperf3(self.bed, "--bytes=4M", *direction)
-            theirs = {key: n - before[key] for key, n in self.lab.emulator()["counters"].items()}
-            least = controller_interrupts() - interrupts
+                traffic.iperf3(self.bed, "--bytes=5M", *direction)
+            least = self.counts() - before
             for source, process in ("usbmon", usbmon), ("xhci", xhci):
                 trace = self.ended(process)
                 self.assertEqual((trace["source"], trace["lost_events"]), (source, 0))
                 self.assertEqual(trace["urbs"]["errors"], 0 if source == "usbmon" else None)
-                bulk = {e["direction"]: e for e in trace["endpoints"] if e["type"] == "bulk"}
-                for way in "in", "out":
-                    self.assert_agrees(bulk[way]["urbs"]["completed"], theirs[f"bulk_{way}.urbs"])
-                    self.assert_agrees(bulk[way]["urbs"]["bytes"], theirs[f"bulk_{way}.bytes"])
-                    self.assertGreater(bulk[way]["completion_us"]["p50"], 0)
-                seen = trace["interrupts"]
-                # /proc/interrupts is read just inside the trace's ends, and just outside them.
-                most = controller_interrupts() - at_first
-                print(f"{source}: {seen['count']} interrupts for {least} to {most}")
-                self.assertGreater(least, 100)
-                self.assertIn(seen["count"], range(least, most + 1))
-                self.assert_agrees(seen["to_completion_ns"]["count"], trace["urbs"]["completed"])
-                self.assert_agrees(seen["to_stack_ns"]["count"], theirs["bulk_in.urbs"])
+                self.assert_agrees(trace, least, self.counts() - at_first)
+        seen, completed = trace["interrupts"], trace["urbs"]["completed"]
+        self.assertAlmostEqual(seen["to_completion_ns"]["count"], completed, delta=completed / 100)
         self.assertEqual(list(INSTANCES.iterdir()), [])
         kinds = [event.get("cat") for event in json.loads(timeline.read_text())["traceEvents"]]
         self.assertEqual(kinds.count("interrupt"), seen["count"])
