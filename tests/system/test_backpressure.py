@@ -20,13 +20,18 @@ class Shaper(BedTest):
                 sender.sendto(bytes(1400), (FAR_IPV4, 9))
 
     def test_a_blocking_sender_waits_and_the_default_qdisc_returns(self) -> None:
-        with self.bed.driven_by_usbeth() as usbeth:
+        with self.bed.driven_by_usbeth("--verbose") as usbeth:
             default = self.qdiscs()
+            # The kernel drops what is sent while it changes the qdisc, however long that takes.
+            for _ in range(1000):
+                self.flood(100)
+                if "a shaper holds the senders back" in usbeth.log():
+                    break
             self.flood(DATAGRAMS)
             wait_until("an empty queue", lambda: usbeth.stats()["tx"]["queued"] == 0)
             sent = usbeth.stats()["tx"]
             self.assertEqual(sent["drops"]["queue_full"], 0)
-            self.assertGreater(sent["frames"], 0.8 * DATAGRAMS)
+            self.assertGreater(sent["frames"], 0.9 * DATAGRAMS)
             wait_until("the default qdisc", lambda: self.qdiscs() == default)
 
     def test_it_is_not_carried_back_as_a_users_qdisc_would_be(self) -> None:
