@@ -35,8 +35,7 @@ JUMBO = "test_card.Jumbo"
 VLAN = "test_card.Vlan"
 SPEED = "test_link.Speed"
 CABLE = "test_link.Cable"
-RECEIVE = "test_aggregation.Receive"
-TRANSMIT = "test_aggregation.Transmit"
+SEGMENTS = "test_aggregation.Segments"
 BACKLOG = "test_aggregation.Backlog"
 COUNTERS = "test_aggregation.Counters"
 LOSS = "test_stack.LossAndReordering"
@@ -99,7 +98,7 @@ PLANS = {
     "linux-6.12": in_lab(
         "--kernel 6.12",
         kernel(TRAFFIC, FRAMES, CARD, JUMBO, SPEED),
-        usbeth(TRAFFIC, FRAMES, CARD, JUMBO, VLAN, SPEED, CABLE, RECEIVE, BACKLOG, COUNTERS, LOSS),
+        usbeth(TRAFFIC, FRAMES, CARD, JUMBO, VLAN, SPEED, CABLE, BACKLOG, COUNTERS, LOSS),
         kernel(TRAFFIC),
     ),
     "rtl8156": in_lab(
@@ -113,7 +112,7 @@ PLANS = {
         kernel(TRAFFIC, "test_trace.Containers"),
         usbeth(TRAFFIC, SPEED, "test_trace.Containers"),
         kernel(TRAFFIC),
-        usbeth(TRAFFIC, f"{TRANSMIT}.test_tcp_fills_urbs", options="--no-tso"),
+        usbeth(TRAFFIC, SEGMENTS, options="--no-tso"),
     ),
     "high-speed": in_lab(
         "--usb high --cpus 2 --serial-cpus",
@@ -194,14 +193,14 @@ PLANS = {
                 JUMBO,
                 SPEED,
                 "test_link.Ethtool",
-                RECEIVE,
+                BACKLOG,
                 "test_stack.Firewall",
                 "test_controls.Probes",
                 "test_controls.Refusals",
                 "test_bench.OfARunningDriver",
                 "test_soak",
             ),
-            usbeth(TRAFFIC, TRANSMIT, "test_stack.Firewall", options="--no-tso --udp-gro"),
+            usbeth(TRAFFIC, SEGMENTS, "test_stack.Firewall", options="--no-tso --udp-gro"),
             usbeth(TRAFFIC, FRAMES, SPEED, options="--usb high --link-speed 100"),
             usbeth(TRAFFIC, SPEED, options="--link-speed 10 --tx-frames 1"),
             usbeth(TRAFFIC, options="--busy-poll --no-io-uring --buffers staged"),

@@ -1,62 +1,62 @@
-"""Under saturation, usbeth moves many frames in each URB."""
+"""usbeth moves many frames in each URB.
 
+How full a flood's URBs get depends on the host's speed, so the engine's unit tests check that, in
+simulated time.
+"""
+
+import contextlib
 import socket
+from collections.abc import Iterator
 
+import peer
 import traffic
-from bed import FAR_IPV4, BedTest, LabBed, wait_until
+from bed import FAR_IPV4, NEAR_IPV4, BedTest, LabBed, wait_until
 
 LEAST_PER_URB = 8
 DISCARD_PORT = 9
 
 
 class AggregationTest(BedTest):
-    def check(self, direction: str, unit: str, *iperf3_options: str) -> None:
-        assert self.bed.usbeth
-        before = self.bed.usbeth.stats()[direction]
-        traffic.iperf3(self.bed, "--time=2", *iperf3_options)
-        after = self.bed.usbeth.stats()[direction]
+    @contextlib.contextmanager
+    def sharing_urbs(self, direction: str, unit: str, least: int) -> Iterator[None]:
+        """The block must send at least so many."""
+        usbeth = self.bed.usbeth
+        assert usbeth
+        before = usbeth.stats()[direction]
+        yield
+        wait_until(
+            f"{least} {unit}", lambda: usbeth.stats()[direction][unit] >= before[unit] + least
+        )
+        after = usbeth.stats()[direction]
         count, urbs = after[unit] - before[unit], after["urbs"] - before["urbs"]
         print(f"{count} {unit} in {urbs} URBs ", end="", flush=True)
-        self.assertGreater(urbs, 20)
-        # The receive timer is long only while the wire is full, which a slow host cannot keep up.
-        # The usual one holds five frames of a burst.
-        self.assertGreaterEqual(count / urbs, 3 if direction == "rx" else LEAST_PER_URB)
+        self.assertGreaterEqual(count / urbs, LEAST_PER_URB)
 
 
-class Receive(AggregationTest):
-    def test_udp_fills_urbs(self) -> None:
-        self.check("rx", "frames", "--reverse", "--udp", "--bitrate=1G")
+class Backlog(AggregationTest):
+    def test_datagrams_that_wait_in_the_tap_share_urbs(self) -> None:
+        count = 400
+        with (
+            self.sharing_urbs("tx", "records", count),
+            socket.socket(type=socket.SOCK_DGRAM) as sender,
+            self.bed.held(),
+        ):
+            for _ in range(count):
+                sender.sendto(bytes(100), (FAR_IPV4, DISCARD_PORT))
 
-    def test_tcp_fills_urbs(self) -> None:
-        self.check("rx", "frames", "--reverse", "--parallel=4")
+    def test_datagrams_that_wait_on_the_wire_share_urbs(self) -> None:
+        count = 800
+        self.bed.far.run("ping", "-nq", "-c1", NEAR_IPV4)  # a held usbeth answers no ARP
+        with self.sharing_urbs("rx", "frames", count), self.bed.held():
+            traffic.call_far(self.bed, peer.send_datagrams, NEAR_IPV4, count)
 
 
-class Transmit(AggregationTest):
+class Segments(AggregationTest):
     """Needs --no-tso, or one record would hold many segments."""
 
-    def test_udp_fills_urbs(self) -> None:
-        self.check("tx", "records", "--udp", "--bitrate=0")
-
     def test_tcp_fills_urbs(self) -> None:
-        self.check("tx", "records", "--parallel=4")
-
-
-class Backlog(BedTest):
-    """Stands in for a flood in the lab, where the sender is too slow to make one."""
-
-    def test_waiting_datagrams_share_urbs(self) -> None:
-        assert self.bed.usbeth
-        count, before = 80, self.bed.usbeth.stats()["tx"]
-        with socket.socket(socket.AF_INET, socket.SOCK_DGRAM) as sender, self.bed.held():
-            for _ in range(count):
-                sender.sendto(bytes(1400), (FAR_IPV4, DISCARD_PORT))
-
-        def sent(unit: str) -> int:
-            assert self.bed.usbeth
-            return int(self.bed.usbeth.stats()["tx"][unit] - before[unit])
-
-        wait_until("the datagrams to leave", lambda: sent("records") >= count)
-        self.assertGreaterEqual(sent("records") / sent("urbs"), LEAST_PER_URB)
+        with self.sharing_urbs("tx", "records", 200):
+            traffic.iperf3(self.bed, "--time=2", "--parallel=4")
 
 
 class Counters(BedTest):
