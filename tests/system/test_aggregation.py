@@ -19,7 +19,7 @@ DISCARD_PORT = 9
 class AggregationTest(BedTest):
     @contextlib.contextmanager
     def sharing_urbs(self, direction: str, unit: str, least: int) -> Iterator[None]:
-        """The block must send at least so many."""
+        """Waits for `least` frames or records after the block, and checks how many a URB held."""
         usbeth = self.bed.usbeth
         assert usbeth
         before = usbeth.stats()[direction]
@@ -35,14 +35,14 @@ class AggregationTest(BedTest):
 
 class Backlog(AggregationTest):
     def test_datagrams_that_wait_in_the_tap_share_urbs(self) -> None:
-        count = 400
+        count = 160
         with (
             self.sharing_urbs("tx", "records", count),
             socket.socket(type=socket.SOCK_DGRAM) as sender,
             self.bed.held(),
         ):
             for _ in range(count):
-                sender.sendto(bytes(100), (FAR_IPV4, DISCARD_PORT))
+                sender.sendto(bytes(1400), (FAR_IPV4, DISCARD_PORT))
 
     def test_datagrams_that_wait_on_the_wire_share_urbs(self) -> None:
         count = 800

@@ -69,7 +69,10 @@ class Agreement(Traced):
             self.assertGreater(bulk[way]["completion_us"]["p50"], 0)
         for key, count in traced.items():
             print(f"{trace['source']}: {count} {key} for {least[key]} to {most[key]}")
+            self.assertGreater(least[key], 100, key)
             self.assertIn(count, range(least[key], most[key] + 1), key)
+        completed = trace["urbs"]["completed"]
+        self.assertAlmostEqual(seen["to_completion_ns"]["count"], completed, delta=completed / 100)
         # Packets are matched to URBs by their order, which may miss a few.
         received = range(least["bulk_in.urbs"] * 99 // 100, most["bulk_in.urbs"] + 1)
         self.assertIn(seen["to_stack_ns"]["count"], received)
@@ -93,8 +96,7 @@ class Agreement(Traced):
                 self.assertEqual((trace["source"], trace["lost_events"]), (source, 0))
                 self.assertEqual(trace["urbs"]["errors"], 0 if source == "usbmon" else None)
                 self.assert_agrees(trace, least, self.counts() - at_first)
-        seen, completed = trace["interrupts"], trace["urbs"]["completed"]
-        self.assertAlmostEqual(seen["to_completion_ns"]["count"], completed, delta=completed / 100)
+        seen = trace["interrupts"]
         self.assertEqual(list(INSTANCES.iterdir()), [])
         kinds = [event.get("cat") for event in json.loads(timeline.read_text())["traceEvents"]]
         self.assertEqual(kinds.count("interrupt"), seen["count"])
